@@ -18,18 +18,19 @@ from sklearn.model_selection import KFold
 from benchmarks.markdown import markdown_table, publish
 from benchmarks.score_tables import verdict
 from credenet import BayesianMLPRegressor
-from credenet._inference.interface import Options, Problem
-from credenet._inference.rows import Rows
+from credenet._arrays import single_threaded_blas
+from credenet._auto.options import Options
+from credenet._auto.problem import Problem
+from credenet._auto.sampling import learn_encoding
+from credenet._auto.sampling_plan import plan_sampling
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
 from credenet._inference.sampling.compiled import compiled_integrator
-from credenet._inference.sampling.engine import learn_encoding
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.plan import plan_sampling
 from credenet._inference.sampling.start import initial_state
 from credenet._inference.sampling.state import propose
 from credenet._inference.sampling.target import Target
 from credenet._model.targets import noise_model_for
-from credenet._table.schema import Schema
-from credenet._threads import single_threaded_blas
 
 # What was measured, its value, the goal, and the verdict.
 Findings = Iterator[tuple[str, str, str, str]]
@@ -146,7 +147,7 @@ def fitting() -> Findings:
 def _plain_forward(model: BayesianMLPRegressor, inputs: np.ndarray) -> np.ndarray:
     """The kept networks one after another, as a textbook would run them, on encoded inputs."""
     means = []
-    for chain in model._state.posterior.chains:
+    for chain in model._fitted.posterior.chains:
         network = chain.model.network
         read = np.ascontiguousarray(inputs[: network.n_inputs].T)
         for weights in chain.weights.astype(float):
@@ -164,7 +165,7 @@ def prediction() -> Findings:
         *make_friedman1(500, noise=1, random_state=0)
     )
     X, _ = make_friedman1(10_000, random_state=1)
-    state = model._state
+    state = model._fitted
     inputs = state.encoding.encode(X)
     plain_mean = _plain_forward(model, inputs) * state.scaling.scale + state.scaling.center
     np.testing.assert_allclose(model.predict(X), plain_mean, rtol=1e-6, atol=1e-6)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._posterior.interface import Ensemble
-from credenet._posterior.predictor import Predictor
+from credenet._fitted.posteriors.interface import Ensemble
+from credenet._fitted.predictor import Predictor
 
 
 @dataclass

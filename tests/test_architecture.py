@@ -1,6 +1,8 @@
 import ast
 import importlib
 import inspect
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -11,14 +13,18 @@ PACKAGE = Path(credenet.__file__).parent
 
 # Each part may import from its own line and from those above it.
 LAYERS = (
-    ("_arrays", "_checks", "_errors", "_files", "_threads", "_wording"),
+    ("_arrays", "_checks", "_errors", "_files", "_records", "_wording"),
     ("decision", "metrics", "datasets"),
-    ("_table",),
+    ("_io",),
+    ("_data",),
     ("_model",),
-    ("_posterior",),
     ("_inference",),
+    ("_fitted",),
+    ("_auto",),
+    ("_store",),
     ("_estimators",),
-    ("plot", "_report", "_cli"),
+    ("_evaluation", "_explain", "_suggest", "_export", "plot", "_report"),
+    ("_cli",),
     ("__init__", "__main__"),
 )
 DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
@@ -76,14 +82,26 @@ def test_imports_flow_one_way(imports):
     assert upward == []
 
 
-def test_the_parts_of_one_layer_form_no_cycle(imports):
-    edges = {(place[0], name[1]) for place, name in imports if name[0] == "credenet" and name[1:]}
-    assert [edge for edge in edges if edge[0] < edge[1] and edge[::-1] in edges] == []
+def test_no_modules_import_each_other_in_a_circle(imports):
+    modules = {place[:-1] if place[-1] == "__init__" else place for place, _ in imports}
+    needs, parts = defaultdict(set), defaultdict(set)
+    for place, name in imports:
+        if name[0] == "credenet":
+            imported = name[1:] if name[1:] in modules else name[1:-1]
+            needs[place[:-1] if place[-1] == "__init__" else place].add(imported)
+            parts[place[0]] |= set(imported[:1]) - {place[0]}
+    for graph in (needs, parts):
+        assert len(list(TopologicalSorter(graph).static_order())) >= len(graph) > 10
 
 
-def test_only_the_compiled_sampler_imports_jax(imports):
-    places = {place for place, name in imports if name[0] == "jax"}
-    assert places == {("_inference", "sampling", "compiled")}
+def test_a_fitted_model_needs_no_engine(imports):
+    users = {place[0] for place, name in imports if name[:2] == ("credenet", "_inference")}
+    assert users <= {"_inference", "_auto", "_evaluation"}
+
+
+def test_only_the_engines_import_a_compiler(imports):
+    compilers = ("jax", "numba", "llvmlite")
+    assert {place[0] for place, name in imports if name[0] in compilers} == {"_inference"}
 
 
 def test_the_public_modules_are_the_intended_ones():

@@ -1,9 +1,13 @@
-"""Names for the kinds of array that annotations mention."""
+"""What all array code shares: names for kinds of array, and a limit on BLAS's threads."""
 
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
@@ -12,3 +16,13 @@ BoolArray: TypeAlias = NDArray[np.bool_]
 # Code that is written once for NumPy and JAX takes either module as ``xp``, and its arrays.
 Namespace: TypeAlias = Any
 Array: TypeAlias = Any
+
+# Finding the loaded libraries takes longer than predicting a row does.
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """The matrices are too small to gain from threads, and a split sum rounds differently."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield

@@ -31,7 +31,7 @@ def test_fit_explains_itself_and_remembers_no_folders(run, tmp_path):
     assert "Fitted 119 rows" in result.stdout
     assert "credenet predict 'my data.credenet'" in result.stdout
     assert str(tmp_path).encode() not in Path("my data.credenet").read_bytes()
-    command = load("my data.credenet")._state.origin.command
+    command = load("my data.credenet")._fitted.origin.command
     assert command[2:] == ("my data.csv", "--target= LEVEL", "--method=evidence", "--hidden=0")
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from credenet._auto.options import METHODS
 from credenet._cli import job, main, options
-from credenet._inference.training import METHODS
 from credenet._model.targets import NOISE_NAMES
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from credenet import load, read_table
 from credenet._cli import predictions, scoring
-from credenet._estimators import evaluation
+from credenet._evaluation import evaluation
 
 
 def frame_of(result):

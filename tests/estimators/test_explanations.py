@@ -5,7 +5,7 @@ from estimators.cheap import EVIDENCE, LINEAR, SAMPLER, make_curve
 from numpy.testing import assert_allclose
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, BayesianRBFRegressor
-from credenet._posterior.relevance import column_relevance
+from credenet._fitted.relevance import column_relevance
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 

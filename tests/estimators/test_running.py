@@ -47,7 +47,7 @@ def test_the_seed_decides_the_model_and_the_number_of_jobs_does_not(sampled, met
 def test_thinning_gives_a_smaller_copy_that_predicts_much_the_same(sampled, tmp_path):
     before = sampled.predict(X)
     thinned = sampled.thin(6)
-    assert thinned._state.posterior.n_members == 6
+    assert thinned._fitted.posterior.n_members == 6
     assert 0 < rms(thinned.predict(X) - before) < NOISE / 4
     assert_array_equal(sampled.predict(X), before)
     assert_array_equal(sampled.thin(10**6).predict(X), before)
@@ -78,7 +78,7 @@ def test_memory_for_predicting_grows_only_by_the_results(sampled):
             tracemalloc.stop()
 
     floats_per_row = (peak(100_000) - peak(10_000)) / 90_000 / 8
-    assert floats_per_row < 8 < sampled._state.posterior.n_members
+    assert floats_per_row < 8 < sampled._fitted.posterior.n_members
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ from estimators.cheap import LINEAR, SAMPLER, make_curve
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetWarning
-from credenet._inference.interface import Problem
-from credenet._inference.rows import Rows
+from credenet._auto.problem import Problem
+from credenet._data.encoding import Encoding
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
 from credenet._model.model import Model
 from credenet._model.targets import NOISE_NAMES, noise_model_for
-from credenet._table.encoding import Encoding
-from credenet._table.schema import Schema
 
 X, y = make_curve(50)
 COUNTS = np.random.default_rng(1).integers(0, 4, 50)

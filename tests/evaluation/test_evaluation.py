@@ -7,10 +7,10 @@ from scipy import integrate, stats
 from sklearn import metrics
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetError, load
-from credenet._estimators.baselines import with_origin
-from credenet._estimators.evaluation import cross_validate, evaluate
-from credenet._estimators.forecasts import NumberForecast
-from credenet._table.options import Conventions
+from credenet._evaluation.baselines import with_origin
+from credenet._evaluation.evaluation import cross_validate, evaluate
+from credenet._evaluation.forecasts import NumberForecast
+from credenet._io.options import Conventions
 from credenet.metrics import regression_scores
 
 LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}

@@ -7,7 +7,7 @@ from scipy import stats
 
 from credenet import BayesianMLPRegressor, CredenetError, compare_models, datasets
 from credenet._estimators import comparison as comparing
-from credenet._inference.leave_one_out import LeaveOneOut
+from credenet._fitted.diagnostics import LeaveOneOut
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_sampled_models_are_ranked_by_leave_one_out_and_doubts_are_told(monkeypa
         def _fit(self, X, y, *_):
             quick = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(X, y)
             diagnostics = replace(quick.diagnostics_, leave_one_out=scores[self.hidden_layer_sizes])
-            self._adopt(replace(quick._state, diagnostics=diagnostics, evidence=None))
+            self._adopt(replace(quick._fitted, diagnostics=diagnostics, evidence=None))
 
     monkeypatch.setattr(comparing, "BayesianMLPRegressor", Scored)
     result = compare_models(*curve, list(scores), method="hmc")

@@ -17,9 +17,9 @@ from credenet import (
     datasets,
     load,
 )
-from credenet._inference.evidence import engine
-from credenet._inference.evidence.plan import MOST_WEIGHTS, plan_starts
-from credenet._inference.interface import Options
+from credenet._auto import evidence as engine
+from credenet._auto.evidence_plan import MOST_WEIGHTS, plan_starts
+from credenet._auto.options import Options
 from credenet._model.likelihoods import Logistic, Softmax
 from credenet._model.model import Data
 
@@ -193,8 +193,8 @@ def test_threads_do_not_change_the_result(monkeypatch):
 
 def test_thinning_keeps_the_best_networks_and_joint_draws_ignore_chunking():
     X, y = datasets.make_gap_curve(random_state=0)
-    posterior = regressor(effort=0.3).fit(X, y)._state.posterior
-    assert len(posterior.clouds) > 1
+    posterior = regressor(effort=0.3).fit(X, y)._fitted.posterior
+    assert len(posterior.members) > 1
     inputs = X[:6].T
     best = posterior.thinned(1).central_outputs(inputs)
     assert_array_equal(best, posterior.central_outputs(inputs)[:, :1])

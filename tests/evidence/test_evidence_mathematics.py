@@ -6,17 +6,25 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
-from credenet._inference.evidence.climb import Schedule, climb
+from credenet._auto.priors import evidence_prior
+from credenet._fitted.posteriors.linearized import (
+    LinearizedNetwork,
+    LinearizedPosterior,
+    pack_lower_triangle,
+)
 from credenet._inference.evidence.curvature import gauss_newton, parameters_by_target
-from credenet._inference.evidence.landscape import Landscape, build_model
-from credenet._inference.evidence.laplace import Laplace, cholesky, log_equivalent_peaks
+from credenet._inference.evidence.laplace import Laplace, cholesky, log_equivalent_modes
+from credenet._inference.evidence.training import (
+    Objective,
+    Schedule,
+    build_model,
+    maximize_evidence,
+)
 from credenet._model import jacobian
-from credenet._model.groups import group_weights
 from credenet._model.likelihoods import FixedGaussian, Gaussian, Logistic, Softmax
 from credenet._model.model import Data
 from credenet._model.network import Network
-from credenet._posterior.cloud import Cloud, pack_lower_triangle
-from credenet._posterior.linearized import LinearizedPosterior
+from credenet._model.weight_groups import group_weights
 
 
 def numeric_jacobian(network, weights, inputs):
@@ -63,11 +71,11 @@ def test_the_evidence_is_flat_in_every_precision_at_convergence(rng, hidden):
     likelihood = Gaussian(np.full((2, 1), 1e-4), varies=False)
     model = build_model(likelihood, data, hidden, "tanh")
     grouping = group_weights(model, np.arange(3), np.zeros(3, bool), ard=True)
-    landscape = Landscape.build(likelihood, model, data, grouping, None)
-    prior, schedule = landscape.hyperprior, Schedule(1500, 12, 1, 1e-7)
-    state = climb(landscape, landscape.start(rng), schedule, lambda _: None).state
+    objective = Objective.build(likelihood, model, data, evidence_prior(model, grouping, None))
+    prior, schedule = objective.prior, Schedule(1500, 12, 1, 1e-7)
+    state = maximize_evidence(objective, objective.start(rng), schedule, lambda _: None).state
 
-    # The targets' marginal density under the network linearised at the peak, from its covariance.
+    # The targets' marginal density under the network linearised at the mode, from its covariance.
     is_measured = data.weights > 0
     slopes = numeric_jacobian(model.network, state.weights, inputs)[:, is_measured]
     residuals = (targets - model.network.forward(np, state.weights, inputs).outputs)[is_measured]
@@ -79,7 +87,7 @@ def test_the_evidence_is_flat_in_every_precision_at_convergence(rng, hidden):
         covariance += np.diag(variances[target_of] / repeats)
         total = stats.multivariate_normal(cov=covariance).logpdf(residuals + state.weights @ slopes)
         total -= 0.5 * (repeats - 1) @ np.log(variances[target_of])
-        total += 0.5 * landscape.noise_prior.caution.ravel() @ np.log(variances)
+        total += 0.5 * objective.noise_prior.caution.ravel() @ np.log(variances)
         # Gamma(1/2, rate) for each precision, with each family's rate integrated out.
         for family in np.unique(prior.family):
             own = prior.family == family
@@ -113,9 +121,9 @@ def test_only_distinct_active_units_count_towards_the_symmetry():
     first, twin, switched_off = [1, 2, 3], [-1, -2, -3.01], [0, 0, 0]
     network.matrices(weights)[0][:] = [first, twin, switched_off, [3, 0, 1], [0, -2, 1]]
     laplace = Laplace.build(np.diag(100.0 * (weights != 0)), np.ones(len(weights)))
-    assert log_equivalent_peaks(network, weights, laplace) == pytest.approx(math.log(6 * 2**3))
+    assert log_equivalent_modes(network, weights, laplace) == pytest.approx(math.log(6 * 2**3))
     without_flips = replace(network, activation="relu")
-    assert log_equivalent_peaks(without_flips, weights, laplace) == pytest.approx(math.log(6))
+    assert log_equivalent_modes(without_flips, weights, laplace) == pytest.approx(math.log(6))
 
 
 def test_a_singular_curvature_is_factorised_with_little_change():
@@ -128,7 +136,7 @@ def test_softmax_is_averaged_over_correlated_logits(rng):
     network = Network(2, (3,), "tanh", 3)
     center = rng.normal(size=network.n_weights)
     root = np.tril(rng.normal(0, 0.2, (len(center), len(center))))
-    cloud = Cloud(network, center, pack_lower_triangle(root), None)
+    cloud = LinearizedNetwork(network, center, pack_lower_triangle(root), None)
     inputs = rng.normal(size=(2, 6))
     logits = LinearizedPosterior(Softmax(3), (cloud,) * 3).ensemble(inputs).outputs[:, :, 0]
 

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from credenet._inference.diagnostics import advice, convergence
-from credenet._inference.interface import ChainRecord
+from credenet._auto.diagnostics import advice, convergence
+from credenet._auto.outcome import ChainRecord
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

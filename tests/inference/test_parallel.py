@@ -1,12 +1,10 @@
 import pickle
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info
 
 from credenet._inference.parallel import run_tasks
-from credenet._threads import single_threaded_blas
 
 PATIENCE = 60
 
@@ -35,18 +33,12 @@ def test_a_quota_of_one_core_starts_no_threads(monkeypatch):
     assert set(threads) == {threading.get_ident()}
 
 
-def test_blas_is_held_to_one_thread_until_the_last_user_has_left():
+def test_blas_is_held_to_one_thread_while_the_tasks_run():
     before = blas_threads()
     if max(before, default=1) == 1:
         pytest.skip("BLAS has only one thread here")
-    assert run_tasks(lambda index, tick: blas_threads(), 2, 2, None) == [{1}, {1}]
-    first = single_threaded_blas()
-    with ThreadPoolExecutor(1) as other_thread:
-        other_thread.submit(first.__enter__).result()
-        with single_threaded_blas():
-            other_thread.submit(first.__exit__, None, None, None).result()
-            assert blas_threads() == {1}
-        assert blas_threads() == before
+    assert run_tasks(lambda index, tick: blas_threads(), 4, 2, None) == [{1}] * 4
+    assert blas_threads() == before
 
 
 def test_an_interruption_ends_the_other_tasks_at_their_next_tick():

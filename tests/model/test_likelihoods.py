@@ -173,7 +173,7 @@ def test_interpolated_student_cdf_matches_scipy_far_into_the_tail():
 
 def test_numpy_path_does_not_import_jax():
     script = (
-        "import sys, numpy as np, credenet._posterior.regression\n"
+        "import sys, numpy as np, credenet._fitted.distributions.regression\n"
         "from credenet._model.likelihoods import Student\n"
         "Student(np.ones((1, 1))).gradient(np, np.zeros((3, 1, 1)), np.ones((1, 1)))\n"
         "sys.exit('jax' in sys.modules)"

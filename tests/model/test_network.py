@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from credenet._model.activations import ACTIVATIONS
-from credenet._model.groups import group_weights
 from credenet._model.likelihoods import Gaussian, Logistic, Mixture, Softmax, Student
 from credenet._model.model import Data, Model
 from credenet._model.network import Network
+from credenet._model.weight_groups import group_weights
 
 TEXTBOOK = {
     "tanh": np.tanh,

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from credenet import BayesianMLPRegressor
+from credenet._estimators.base import fit_quietly
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +23,7 @@ def table():
 @pytest.fixture(scope="session")
 def model(table):
     estimator = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=(2,), effort=0.1)
-    return estimator._fit(*table)
+    return fit_quietly(estimator, *table)
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, BayesianRBFRegressor
-from credenet._estimators.baselines import with_origin
-from credenet._estimators.model_file import VERSION
-from credenet._table.options import Conventions
+from credenet._evaluation.baselines import with_origin
+from credenet._io.options import Conventions
+from credenet._store.migrations import VERSION
 
 SAMPLES = Path(__file__).parent / "samples"
 QUERY = {

@@ -9,7 +9,9 @@ from model_files.make_samples import SAMPLES, answers
 from numpy.testing import assert_array_equal
 
 from credenet import CredenetError, load
-from credenet._estimators import model_file_archive
+from credenet._estimators.base import fitted_model
+from credenet._store import archive as model_file_archive
+from credenet._store.migrations import VERSION
 
 
 def members_of(path):
@@ -40,20 +42,20 @@ def slots(node):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2), "newer.*Upgrade"),
+        (lambda d: d.update(version=VERSION + 1), "newer.*Upgrade"),
         (lambda d: d.update(version="1"), "no version"),
         (lambda d: d.update(format="other"), "not a credenet model"),
         (lambda d: d.update(estimator="os.system"), "unknown"),
         (lambda d: d.update(estimator="mlp_classifier"), "damaged"),
-        (lambda d: d["arguments"].update(extra=1), "unknown field 'extra'"),
-        (lambda d: d["state"].update(extra=1), "unknown field 'extra'"),
-        (lambda d: d["state"].pop("origin"), "lacks the field 'origin'"),
+        (lambda d: d["arguments"].update(extra=1), "newer.*unknown argument 'extra'.*Upgrade"),
+        (lambda d: d["state"].update(extra=1), "newer.*unknown field 'extra'.*Upgrade"),
+        (lambda d: d["state"].pop("schema"), "damaged.*missing.*'schema'"),
         (lambda d: d["state"].update({"$type": "subprocess.Popen"}), "unknown type"),
         (lambda d: d["state"].update(n_rows="many"), "state.n_rows holds the wrong kind"),
         (lambda d: d["state"].update(n_rows=True), "state.n_rows holds the wrong kind"),
         (lambda d: d["state"].update(posterior=d["state"]["schema"]), "posterior holds the wrong"),
         (
-            lambda d: d["state"]["posterior"]["clouds"][0]["network"].update(n_inputs=10**12),
+            lambda d: d["state"]["posterior"]["members"][0]["network"].update(n_inputs=10**12),
             "impossible size",
         ),
         (lambda d: d["state"]["encoding"]["parts"][0].update(column=-1), "encoding"),
@@ -67,6 +69,26 @@ def test_an_altered_document_is_refused(path, change, message):
     write_members(path, members | {"model.json": json.dumps(document)})
     with pytest.raises(CredenetError, match=message):
         load(path)
+
+
+def test_absent_arguments_and_fields_take_their_defaults(model, table, path):
+    members = members_of(path)
+    document = json.loads(members["model.json"])
+    del document["arguments"]["effort"], document["state"]["schema"]["columns"][1]["decimal"]
+    write_members(path, members | {"model.json": json.dumps(document)})
+    loaded = load(path)
+    assert loaded.effort == 1.0
+    assert_array_equal(loaded.predict(table[0]), model.predict(table[0]))
+
+
+def test_a_warning_of_format_1_gains_its_wording_for_the_command(path):
+    members = members_of(SAMPLES / "format-1" / "varying.credenet")
+    document = json.loads(members["model.json"])
+    document["state"]["diagnostics"]["warnings"] = ['Use noise="student".']
+    write_members(path, members | {"model.json": json.dumps(document)})
+    loaded = load(path)
+    assert loaded.diagnostics_.warnings == ('Use noise="student".',)
+    assert fitted_model(loaded).notices[0].for_command() == "Use --noise student."
 
 
 def test_foreign_files_are_refused_unopened(path, tmp_path):

@@ -15,8 +15,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import credenet
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetError, load
-from credenet._estimators.model_file_types import ESTIMATORS, RECORDS
+from credenet._estimators.base import fit_quietly
+from credenet._estimators.loading import ESTIMATORS
 from credenet._model.likelihoods import Likelihood
+from credenet._records import RECORDS
 
 SAMPLE_FILES = sorted(SAMPLES.glob("*/*.credenet"))
 LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}
@@ -81,7 +83,7 @@ def test_a_full_disk_leaves_the_earlier_file(model, path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_use_needs_no_jax_and_a_kill_leaves_the_earlier_file(path):
+def test_use_needs_no_engine_and_a_kill_leaves_the_earlier_file(path):
     script = """
 import os, sys, zipfile
 from credenet import load
@@ -90,7 +92,8 @@ from model_files.make_samples import SAMPLES, answers
 for sample in SAMPLES.glob("*/*.credenet"):
     model = load(sample)
     answers(model)
-print("jax" in sys.modules, flush=True)
+engines = ("jax", "numba", "credenet._inference")
+print(any(name.startswith(engines) for name in sys.modules), flush=True)
 zipfile.ZipFile.close = lambda archive: os._exit(9) if archive.mode == "w" else None
 model.save(sys.argv[1])
 """
@@ -106,7 +109,7 @@ def test_a_subclass_is_not_saved_as_its_parent(table, tmp_path):
         pass
 
     with pytest.raises(CredenetError, match="not Mine"):
-        Mine(**LINEAR)._fit(*table).save(tmp_path / "m")
+        fit_quietly(Mine(**LINEAR), *table).save(tmp_path / "m")
 
 
 @pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.forecasts import NumberForecast
-from credenet._estimators.labelled import Labelled
+from credenet._evaluation.evaluation import Evaluation
+from credenet._evaluation.forecasts import NumberForecast
+from credenet._evaluation.labelled import Labelled
 from credenet._report import judging
 from credenet._report.subject import Subject
 from credenet._report.vocabulary import percent

@@ -3,13 +3,14 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from credenet._inference.interface import Options, Problem
-from credenet._inference.rows import Rows
-from credenet._inference.sampling.engine import learn_encoding
+from credenet._auto.options import Options
+from credenet._auto.problem import Problem
+from credenet._auto.sampling import learn_encoding
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
 from credenet._inference.sampling.target import Target
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.targets import plain_scaling
-from credenet._table.schema import Schema
 
 NOISE_STD = 0.5
 

@@ -9,20 +9,21 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from credenet._auto.priors import sampling_prior
 from credenet._inference.sampling.drivers import drive
 from credenet._inference.sampling.hmc import transition
 from credenet._inference.sampling.leapfrog import plain_integrator
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.state import State
 from credenet._inference.sampling.target import Target
-from credenet._model.groups import group_weights
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.model import Data, Model
-from credenet._model.priors import Precisions, Prior
+from credenet._model.priors import Precisions
+from credenet._model.weight_groups import group_weights
 
 MODEL = Model.build(FixedGaussian(np.ones((1, 1))), 2, 1, (2,), "tanh")
 GROUPING = group_weights(MODEL, np.arange(2), np.zeros(2, bool), ard=True)
-PRIOR = Prior.build(MODEL, GROUPING, n_columns=2, fixed=None)
+PRIOR = sampling_prior(MODEL, GROUPING, n_columns=2, fixed=None)
 
 
 def draw_from(prior, rng):

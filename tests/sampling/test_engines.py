@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from credenet import BayesianMLPRegressor
-from credenet._inference.interface import Options
-from credenet._inference.sampling import compiled, engine
+from credenet._auto import sampling as engine
+from credenet._auto.options import Options
+from credenet._auto.sampling_plan import plan_sampling
+from credenet._auto.stacking import is_stuck, stacking_share
+from credenet._inference.sampling import compiled
 from credenet._inference.sampling.drivers import Chain, run_batched, run_chains
 from credenet._inference.sampling.hmc import sample_hmc
 from credenet._inference.sampling.minibatch import sample_minibatch
-from credenet._inference.sampling.plan import plan_sampling
-from credenet._inference.sampling.stacking import is_stuck, stacking_share
 from credenet.datasets import make_gap_curve
 
 
@@ -95,7 +96,7 @@ def test_a_quick_fit_that_drops_a_design_still_has_two_chains(rng, monkeypatch, 
     monkeypatch.setattr(engine, "_stepped_share", lambda *pilots: stepped_share)
     X, y, _ = wave(rng, 60)
     model = BayesianMLPRegressor(noise="constant", effort=0.1).fit(X, y)
-    first, second = model._state.posterior.chains
+    first, second = model._fitted.posterior.chains
     assert first.model.network == second.model.network
     assert not np.array_equal(first.weights, second.weights)
     assert np.isfinite(model.diagnostics_.leave_one_out.nll)

@@ -10,11 +10,11 @@ import polars as pl
 from credenet._arrays import FloatArray
 from credenet._cli.messages import note
 from credenet._cli.options import DecisionFlags
+from credenet._data.reading import read_file
 from credenet._errors import CredenetError
+from credenet._io.names import quote, quote_all
+from credenet._io.options import Options
 from credenet._report.subject import Policy
-from credenet._table.names import quote, quote_all
-from credenet._table.options import Options
-from credenet._table.reading import read_file
 from credenet._wording import count
 from credenet.decision import adjust_priors, decide, estimate_priors
 from credenet.decision._checks import read_priors

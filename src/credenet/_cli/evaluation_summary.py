@@ -3,8 +3,8 @@
 from typing import Any
 
 from credenet._cli.messages import say, say_table
+from credenet._io.names import quote
 from credenet._report.vocabulary import FORECASTERS, score_rows
-from credenet._table.names import quote
 from credenet._wording import count
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from credenet._cli.messages import note, warn
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, notice_of
 from credenet._wording import with_flags
 
 MISTAKE = 2
@@ -34,7 +34,7 @@ class PoliteGroup(click.Group):
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except CredenetError as error:
-            message = with_flags(str(error))
+            message = with_flags(notice_of(error).for_command())
         except MemoryError:
             message = "Out of memory. Use fewer rows or columns, or a larger machine."
         except OSError as error:
@@ -46,7 +46,7 @@ class PoliteGroup(click.Group):
 
 
 def _show_warning(message: Warning | str, *details: Any, **more_details: Any) -> None:
-    warn(str(message))
+    warn(notice_of(message).for_command())
 
 
 def _abandon_output() -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from credenet._cli.messages import note, warn
+from credenet._data.table import Table
 from credenet._errors import CredenetError
 from credenet._files import check_destination
-from credenet._table.names import quote_all
-from credenet._table.table import Table
-from credenet._table.writing import append_columns, refuse_overwriting, write_table
+from credenet._io.names import quote_all
+from credenet._io.writing import append_columns, refuse_overwriting, write_table
 from credenet._wording import count
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from credenet._cli.job import Job
 from credenet._cli.messages import note, say, say_table, warn
 from credenet._cli.task import is_whole_numbers
-from credenet._estimators.state import FittedState
+from credenet._fitted.model import FittedModel
+from credenet._io.names import quote
 from credenet._report.conclusions import naive_nll, own_estimate
 from credenet._report.vocabulary import METHODS, NOISES, describe_network
-from credenet._table.names import quote
 from credenet._wording import count
 
 _MOST_COLUMNS = 8
@@ -16,7 +16,7 @@ _BAR_WIDTH = 24
 
 
 def describe_fit(model: Any, job: Job, seconds: float) -> None:
-    state: FittedState = model._state
+    state: FittedModel = model._fitted
     say()
     say(f"Fitted {count(state.n_rows, 'row')} in {seconds:.1f} s.")
     facts = [["Method", f"{state.method}: {METHODS[state.method]}"]]
@@ -55,7 +55,7 @@ def _describe_relevance(relevance: dict[str, float]) -> None:
     say_table(rows, "<><")
 
 
-def _describe_expected_score(state: FittedState) -> None:
+def _describe_expected_score(state: FittedModel) -> None:
     if state.evidence is not None:
         say(
             f"Log evidence {state.evidence.log_evidence:.1f} (higher is better, on the same rows), "

@@ -11,15 +11,15 @@ from credenet._cli.messages import note, warn
 from credenet._cli.options import ModelFlags, TargetFlags
 from credenet._cli.task import as_classes, settle_task
 from credenet._cli.values import parse_widths
+from credenet._data.reading import read_file
+from credenet._data.schema import Kind, Schema, describe_left_out
+from credenet._data.suspicions import find_giveaways
+from credenet._data.table import Table
 from credenet._errors import CredenetError
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
-from credenet._table.names import quote, quote_all, resolve_column, resolve_columns
-from credenet._table.options import Options
-from credenet._table.reading import read_file
-from credenet._table.schema import Kind, Schema, describe_left_out
-from credenet._table.suspicions import find_giveaways
-from credenet._table.table import Table
+from credenet._io.names import quote, quote_all, resolve_column, resolve_columns
+from credenet._io.options import Options
 from credenet._wording import count
 
 

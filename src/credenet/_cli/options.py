@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from credenet._cli import values
-from credenet._table.options import Options
+from credenet._io.options import Options
 
 USUAL_FOLDS = 5
 NOISE_CHOICES = ("auto", "constant", "varying", "student", "mixture", "positive", "count")

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, cpu_count, delayed
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._cli.decisions import Decider
 from credenet._cli.messages import note, warn
 from credenet._estimators.progress import progress_bar
-from credenet._posterior.arguments import interval_levels
+from credenet._fitted.distributions.arguments import interval_levels
 from credenet._report.conclusions import NOVEL, are_too_many_novel
-from credenet._threads import single_threaded_blas
 from credenet._wording import count
 
 _CHUNK_ROWS = 2**13
@@ -27,7 +26,7 @@ def number_columns(
     suffixes = ["mean", "std", "noise_std", "model_std", "lower", "upper"]
     suffixes += [f"q{quantile:.15g}" for quantile in quantiles]
     suffixes += [f"above_{limit:.15g}" for limit in limits]
-    targets = model._state.targets.names
+    targets = model._fitted.targets.names
 
     def predict(rows: pl.DataFrame) -> FloatArray:
         belief = model.predict_distribution(rows)
@@ -46,7 +45,7 @@ def class_columns(model: Any, X: pl.DataFrame, decider: Decider) -> list[pl.Seri
     proba = decider.adjust(values.T, model.class_prior_)
     # polars would write True as true.
     labels = [str(label) if isinstance(label, bool) else label for label in decider.classes]
-    predicted = pl.Series(f"{model._state.targets.names[0]}_predicted", labels)
+    predicted = pl.Series(f"{model._fitted.targets.names[0]}_predicted", labels)
     return [
         predicted.gather(proba.argmax(axis=1)),
         *(pl.Series(f"p_{label}", proba[:, index]) for index, label in enumerate(labels)),

@@ -9,11 +9,11 @@ import polars as pl
 from credenet._arrays import FloatArray
 from credenet._cli.messages import note
 from credenet._errors import CredenetError
-from credenet._table.conversion import convert
-from credenet._table.formats import open_file
-from credenet._table.header import Expected
-from credenet._table.names import quote_all, resolve_columns
-from credenet._table.options import Options
+from credenet._io.conversion import convert
+from credenet._io.formats import open_file
+from credenet._io.header import Expected
+from credenet._io.names import quote_all, resolve_columns
+from credenet._io.options import Options
 from credenet.decision._checks import read_proba
 
 _PREFIX = "p_"

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from credenet._arrays import single_threaded_blas
 from credenet._cli.messages import note, warn
 from credenet._cli.options import USUAL_FOLDS
 from credenet._cli.scoring import cross_validate_like
 from credenet._errors import CredenetError
-from credenet._estimators.evaluation import Evaluation, evaluate
+from credenet._evaluation.evaluation import Evaluation, evaluate
 from credenet._files import atomic_write
 from credenet._report.html import render
 from credenet._report.subject import GivenRows, Policy, Subject
 from credenet._report.summary import summarize
-from credenet._threads import single_threaded_blas
 
 
 @single_threaded_blas()
@@ -35,7 +35,7 @@ def write_report(
             if n_folds or not rows.are_training:
                 raise
             cautions.append(f"Cross-validation was not possible. {error}")
-    origin = model._state.origin
+    origin = model._fitted.origin
     is_weighted = origin and any(word.startswith("--weight=") for word in origin.command)
     if is_weighted and evaluation and rows and rows.weights is None:
         cautions.append("The fit used weights, but these scores do not. Name them with --weight.")
@@ -56,7 +56,7 @@ def _score(model: Any, rows: GivenRows, n_folds: int | None, n_jobs: int) -> Eva
     if n_folds == 0:
         return None
     if n_folds is None:
-        n_folds = min(USUAL_FOLDS, model._state.n_rows)
+        n_folds = min(USUAL_FOLDS, model._fitted.n_rows)
         note(
             f"Scores on its training rows would flatter the model, so the report refits it "
             f"{n_folds} times to cross-validate. To skip that, use --cv 0."

@@ -6,20 +6,20 @@ from typing import Any
 import polars as pl
 from sklearn.base import clone
 
+from credenet._arrays import single_threaded_blas
 from credenet._cli.files import pass_on_remarks
 from credenet._cli.job import read_weight_column
 from credenet._cli.messages import note, warn
 from credenet._cli.options import TargetFlags
+from credenet._data.reading import read_for_model
+from credenet._data.schema import Kind
 from credenet._errors import CredenetError
-from credenet._estimators.baselines import kinds_of
-from credenet._estimators.evaluation import Evaluation, are_training_rows, cross_validate, evaluate
-from credenet._estimators.labelled import read_labelled
+from credenet._evaluation.baselines import kinds_of
+from credenet._evaluation.evaluation import Evaluation, are_training_rows, cross_validate, evaluate
+from credenet._evaluation.labelled import read_labelled
+from credenet._io.names import quote_all
+from credenet._io.options import Options
 from credenet._report.subject import GivenRows
-from credenet._table.names import quote_all
-from credenet._table.options import Options
-from credenet._table.reading import read_for_model
-from credenet._table.schema import Kind
-from credenet._threads import single_threaded_blas
 from credenet._wording import count
 
 
@@ -59,7 +59,7 @@ def read_given_rows(
     needs_truth: bool = True,
 ) -> GivenRows:
     """``targets`` names the columns of true values, if they are not called as in training."""
-    state = model._state
+    state = model._fitted
     names = list(targets or state.targets.names)
     extra = names + ([weight] if weight else [])
     if len(names) != len(state.targets.names) or len({*extra} - {*state.schema.names}) < len(extra):

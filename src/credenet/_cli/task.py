@@ -6,8 +6,8 @@ import polars as pl
 
 from credenet._cli.messages import note
 from credenet._errors import CredenetError
-from credenet._table.names import quote, quote_all
-from credenet._table.sources import as_labels
+from credenet._io.names import quote, quote_all
+from credenet._io.sources import as_labels
 from credenet._wording import count
 
 _MOST_GUESSED_CLASSES = 5

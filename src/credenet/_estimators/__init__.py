@@ -1,1 +1,1 @@
-"""The scikit-learn face, model comparison, evaluation and model files."""
+"""The scikit-learn classes, and the comparison of architectures."""

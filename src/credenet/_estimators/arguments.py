@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from credenet._auto.options import METHODS, Options
 from credenet._checks import is_whole
 from credenet._errors import CredenetError
-from credenet._inference.interface import Options, Progress
 from credenet._model.activations import ACTIVATIONS
 
 
-def network_options(estimator: Any, seed: int, progress: Progress | None) -> Options:
+def network_options(estimator: Any) -> Options:
     """Check the arguments that the two perceptron estimators share."""
     activation = one_of("activation", estimator.activation, ("auto", *ACTIVATIONS))
     n_jobs = estimator.n_jobs
@@ -26,8 +26,7 @@ def network_options(estimator: Any, seed: int, progress: Progress | None) -> Opt
         positive_or_none("prior_precision", estimator.prior_precision),
         positive("effort", estimator.effort),
         n_jobs,
-        seed,
-        progress,
+        method=one_of("method", estimator.method, METHODS),
     )
 
 

@@ -6,17 +6,13 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from credenet._arrays import FloatArray
-from credenet._estimators.arguments import network_options, one_of
-from credenet._estimators.base import BayesianEstimator
-from credenet._estimators.state import FittedState
-from credenet._estimators.targets import Targets, read_classes
-from credenet._inference.interface import Progress
-from credenet._inference.rows import Rows
-from credenet._inference.training import METHODS, Training, train_classifier
-from credenet._model.likelihoods import Logistic, Softmax
-from credenet._posterior.classification import ClassDistribution
-from credenet._table.schema import Schema
-from credenet.decision._checks import read_priors
+from credenet._auto.options import Options
+from credenet._data.rows import Rows
+from credenet._data.targets import Targets, read_classes
+from credenet._estimators.arguments import network_options
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._fitted.distributions.classification import ClassDistribution
+from credenet._fitted.model import FittedModel
 
 
 class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
@@ -31,6 +27,8 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
     class_prior_ : array of shape (classes,)
         Their shares of the training rows, which the probabilities take as the priors.
     """
+
+    _file_tag = "mlp_classifier"
 
     def __init__(
         self,
@@ -62,7 +60,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Probabilities of shape (rows, classes), averaged over the posterior."""
-        return self._distribution(self._read(X), None).proba
+        return fitted_model(self).probabilities(self._read(X)).proba
 
     def predict_distribution(self, X: Any, priors: Any = None) -> ClassDistribution:
         """The probabilities together with their uncertainty.
@@ -70,28 +68,18 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         ``priors`` gives the classes' frequencies where the model is used, if they differ from
         those in training: an array in the order of ``classes_``, or a mapping by label.
         """
-        return self._distribution(self._read(X, to_keep=True), priors)
+        return fitted_model(self).probabilities(self._read(X, to_keep=True), priors)
 
-    def _distribution(self, table: FloatArray, priors: Any) -> ClassDistribution:
-        state = self._state
-        assert isinstance(state.likelihood, Logistic | Softmax)
-        if priors is not None:
-            priors = read_priors(priors, self.classes_)
-        return ClassDistribution(
-            state.predictor, state.likelihood, table, state.targets.class_prior, priors
-        )
+    def _options(self) -> Options:
+        return network_options(self)
 
-    def _read_targets(self, y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
-        return read_classes(y, weights)
+    def _read_targets(
+        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
+    ) -> tuple[Targets, Rows[FloatArray]]:
+        targets, positions = read_classes(y, weights)
+        return targets, Rows(table, positions, weights)
 
-    def _train(
-        self, schema: Schema, rows: Rows, targets: Targets, seed: int, progress: Progress | None
-    ) -> Training:
-        method = one_of("method", self.method, METHODS)
-        options = network_options(self, seed, progress)
-        return train_classifier(schema, rows, len(targets.classes), method, options)
-
-    def _adopt(self, state: FittedState) -> None:
-        super()._adopt(state)
-        self.classes_ = np.array(state.targets.classes, dtype=state.targets.class_dtype)
-        self.class_prior_ = np.array(state.targets.class_prior)
+    def _adopt(self, fitted: FittedModel) -> None:
+        super()._adopt(fitted)
+        self.classes_ = fitted.classes
+        self.class_prior_ = np.array(fitted.targets.class_prior)

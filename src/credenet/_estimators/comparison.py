@@ -8,16 +8,16 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from credenet._errors import CredenetError, CredenetWarning
+from credenet._auto.related_rows import discount_copies
+from credenet._data.rows import merge_repeats
+from credenet._data.schema import Kind, describe_left_out
+from credenet._data.targets import read_numbers
+from credenet._errors import CredenetError, CredenetWarning, TooManyWeightsError
 from credenet._estimators.arguments import draw_seed, network_options, one_of
-from credenet._estimators.base import BayesianEstimator
+from credenet._estimators.base import BayesianEstimator, fit_quietly, read_training_rows
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.ranking import Candidate, Comparison, Task, name_of
 from credenet._estimators.regressor import BayesianMLPRegressor
-from credenet._estimators.targets import read_numbers
-from credenet._inference.evidence.plan import MOST_WEIGHTS, TooManyWeightsError
-from credenet._inference.rows import discount_copies, merge_repeats
-from credenet._table.schema import Kind, describe_left_out
 
 USUAL_CANDIDATES = ((), (2,), (4,), (8,), (16,), (8, 8))
 
@@ -70,7 +70,7 @@ def compare_models(
         )
     template.set_params(method=method, **arguments)
     comparison = rank_architectures(template, X, y, candidates, sample_weight)
-    for message in describe_left_out(comparison.best.model._state.schema):
+    for message in describe_left_out(comparison.best.model._fitted.schema):
         warnings.warn(message, CredenetWarning, stacklevel=2)
     return Comparison(comparison.candidates, comparison.task, notes + comparison.notes)
 
@@ -91,14 +91,12 @@ def rank_architectures(
     weights, notes = _common_weights(template, X, y, sample_weight, kinds)
     for sizes, model in list(models.items()):
         try:
-            model._fit(X, y, weights, kinds)
+            fit_quietly(model, X, y, weights, kinds)
         except TooManyWeightsError:
             if candidates is not None or not sizes:
                 raise
             del models[sizes]
-            notes.append(
-                f"{name_of(sizes)} was left out, for having over {MOST_WEIGHTS:,} weights."
-            )
+            notes.append(f"{name_of(sizes)} was left out, for having too many weights.")
 
     ranked = _by_evidence(models) if method == "evidence" else _by_leave_one_out(models)
     task: Task = "classification" if isinstance(template, BayesianMLPClassifier) else "regression"
@@ -131,7 +129,7 @@ def _unfitted(template: BayesianEstimator, candidates: Any) -> Models:
     models: Models = {}
     for sizes in candidates if isinstance(candidates, Iterable) else ():
         model = clone(template).set_params(hidden_layer_sizes=sizes)
-        checked = network_options(model, 0, None).hidden_layer_sizes
+        checked = network_options(model).hidden_layer_sizes
         if checked is None:
             raise CredenetError('"auto" is no one architecture. Give widths, such as (8,).')
         models[checked] = model
@@ -153,7 +151,7 @@ def _common_weights(
 
     Otherwise the two would be scored on different amounts of data.
     """
-    _, rows, _, _ = template._read_rows(X, y, sample_weight, kinds)
+    _, rows, _ = read_training_rows(template, X, y, sample_weight, kinds)
     merged = merge_repeats(rows)
     share = discount_copies(merged).weights.sum() / merged.weights.sum()
     if share == 1:
@@ -166,7 +164,7 @@ def _by_evidence(models: Models) -> list[Candidate]:
     ranked = sorted(models.items(), key=lambda item: -item[1].log_evidence_)
     probabilities = softmax([model.log_evidence_ for _, model in ranked]).tolist()
     return [
-        Candidate(sizes, model, probability=probability, **vars(model._state.evidence))
+        Candidate(sizes, model, probability=probability, **vars(model._fitted.evidence))
         for (sizes, model), probability in zip(ranked, probabilities, strict=True)
     ]
 

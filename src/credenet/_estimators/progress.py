@@ -1,13 +1,13 @@
 """The progress bar of a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from credenet._inference.interface import Progress
 
 
 @contextmanager
-def progress_bar(is_shown: bool, label: str = "Fitting") -> Iterator[Progress | None]:
+def progress_bar(
+    is_shown: bool, label: str = "Fitting"
+) -> Iterator[Callable[[float], None] | None]:
     """Draw a bar on standard error, if that is a terminal or a notebook."""
     if not is_shown:
         yield None

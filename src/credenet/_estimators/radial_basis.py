@@ -1,20 +1,19 @@
 """Regression on radial basis functions."""
 
+from functools import partial
 from typing import Any
 
+from credenet._arrays import FloatArray
+from credenet._auto.options import Options
 from credenet._checks import is_whole
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
+from credenet._data.targets import Targets
 from credenet._errors import CredenetError
 from credenet._estimators.arguments import positive_or_none
 from credenet._estimators.regressor import BayesianRegressor
-from credenet._estimators.state import FittedState
-from credenet._estimators.targets import Targets
-from credenet._inference.evidence.radial_basis import fit_radial_basis
-from credenet._inference.interface import Options, Problem, Progress
-from credenet._inference.rows import Rows, discount_copies
-from credenet._inference.training import Training
-from credenet._model.targets import fixed_noise, noise_model_for
-from credenet._posterior.radial_basis import RadialPosterior
-from credenet._table.schema import Schema
+from credenet._fitted.model import FittedModel
+from credenet._fitted.posteriors.radial_basis import RadialPosterior
 
 
 class BayesianRBFRegressor(BayesianRegressor):
@@ -45,6 +44,8 @@ class BayesianRBFRegressor(BayesianRegressor):
         As for `BayesianMLPRegressor`.
     """
 
+    _file_tag = "rbf_regressor"
+
     def __init__(
         self,
         *,
@@ -62,30 +63,31 @@ class BayesianRBFRegressor(BayesianRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _train(
-        self, schema: Schema, rows: Rows, targets: Targets, seed: int, progress: Progress | None
-    ) -> Training:
-        prior_precision = positive_or_none("prior_precision", self.prior_precision)
-        noise_precision = positive_or_none("noise_precision", self.noise_precision)
-        if noise_precision is None:
-            rows = discount_copies(rows)
-            noise = noise_model_for("constant", rows.y, rows.weights)
-        else:
-            noise = fixed_noise(noise_precision, rows.y, rows.weights)
-        problem = Problem(schema, rows, *noise)
-        outcome = fit_radial_basis(
-            problem,
-            _count_of_centers(self.n_centers),
-            positive_or_none("radius", self.radius),
-            Options(prior_precision=prior_precision, seed=seed, progress=progress),
+    def _options(self) -> Options:
+        return Options(
+            method="evidence",
+            prior_precision=positive_or_none("prior_precision", self.prior_precision),
+            noise_precision=positive_or_none("noise_precision", self.noise_precision),
         )
-        return Training(problem, outcome, "evidence", "constant")
 
-    def _adopt(self, state: FittedState) -> None:
-        if not isinstance(state.posterior, RadialPosterior):
+    def _train(
+        self, schema: Schema, rows: Rows[FloatArray], targets: Targets, options: Options
+    ) -> FittedModel:
+        from credenet._auto.fit import fit_model
+        from credenet._auto.radial_basis import fit_radial_basis
+
+        engine = partial(
+            fit_radial_basis,
+            n_centers=_count_of_centers(self.n_centers),
+            radius=positive_or_none("radius", self.radius),
+        )
+        return fit_model(schema, rows, targets, options, engine)
+
+    def _adopt(self, fitted: FittedModel) -> None:
+        if not isinstance(fitted.posterior, RadialPosterior):
             raise ValueError("the posterior is not that of a radial basis function model")
-        super()._adopt(state)
-        self.radius_ = state.posterior.basis.radius
+        super()._adopt(fitted)
+        self.radius_ = fitted.posterior.basis.radius
 
 
 def _count_of_centers(value: Any) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from credenet._estimators.base import BayesianEstimator
-from credenet._inference.leave_one_out import LeaveOneOut
+from credenet._fitted.diagnostics import LeaveOneOut
 
 Task = Literal["regression", "classification"]
 

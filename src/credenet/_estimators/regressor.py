@@ -1,52 +1,45 @@
 """Regression: the part that all regressors share, and the multilayer perceptron."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import RegressorMixin
 
 from credenet._arrays import FloatArray
+from credenet._auto.options import Options
+from credenet._data.rows import Rows
+from credenet._data.targets import Targets, read_numbers
 from credenet._estimators.arguments import network_options, one_of, positive_or_none
-from credenet._estimators.base import BayesianEstimator
-from credenet._estimators.state import FittedState
-from credenet._estimators.targets import Targets, read_numbers
-from credenet._inference.interface import Progress
-from credenet._inference.rows import Rows
-from credenet._inference.training import METHODS, Training, train_regressor
-from credenet._model.likelihoods import NoiseModel
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._fitted.distributions.regression import RegressionDistribution
+from credenet._fitted.model import FittedModel
 from credenet._model.targets import NOISE_NAMES, noise_model_for
-from credenet._posterior.regression import RegressionDistribution
-from credenet._table.schema import Schema
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predictive mean, and with ``return_std`` its standard deviation, noise included."""
-        distribution = self._distribution(self._read(X))
+        distribution = fitted_model(self).numbers(self._read(X))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
     def predict_distribution(self, X: Any) -> RegressionDistribution:
         """Each row's whole predictive distribution. Its parts are computed when asked for."""
-        return self._distribution(self._read(X, to_keep=True))
+        return fitted_model(self).numbers(self._read(X, to_keep=True))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _distribution(self, table: FloatArray) -> RegressionDistribution:
-        state = self._state
-        assert isinstance(state.likelihood, NoiseModel)
-        assert state.scaling is not None
-        return RegressionDistribution(
-            state.predictor, state.likelihood, state.scaling, table, state.targets.is_flat
-        )
+    def _read_targets(
+        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
+    ) -> tuple[Targets, Rows[FloatArray]]:
+        targets, values = read_numbers(y, len(weights))
+        return targets, Rows(table, values, weights)
 
-    def _read_targets(self, y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
-        return read_numbers(y, len(weights))
-
-    def _adopt(self, state: FittedState) -> None:
-        super()._adopt(state)
-        self.noise_ = state.noise
+    def _adopt(self, fitted: FittedModel) -> None:
+        super()._adopt(fitted)
+        self.noise_ = fitted.noise
 
 
 class BayesianMLPRegressor(BayesianRegressor):
@@ -88,6 +81,8 @@ class BayesianMLPRegressor(BayesianRegressor):
         Only with ``method="evidence"``.
     """
 
+    _file_tag = "mlp_regressor"
+
     def __init__(
         self,
         *,
@@ -115,21 +110,18 @@ class BayesianMLPRegressor(BayesianRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _read_targets(self, y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
-        targets, values = super()._read_targets(y, weights)
-        if isinstance(self.noise, str) and self.noise in ("positive", "count"):
-            # An impossible value is refused now, while the rows still have the user's numbering.
-            noise_model_for(self.noise, values, weights)
-        return targets, values
-
-    def _train(
-        self, schema: Schema, rows: Rows, targets: Targets, seed: int, progress: Progress | None
-    ) -> Training:
-        return train_regressor(
-            schema,
-            rows,
-            one_of("noise", self.noise, ("auto", *NOISE_NAMES)),
-            positive_or_none("noise_precision", self.noise_precision),
-            one_of("method", self.method, METHODS),
-            network_options(self, seed, progress),
+    def _options(self) -> Options:
+        return replace(
+            network_options(self),
+            noise=one_of("noise", self.noise, ("auto", *NOISE_NAMES)),
+            noise_precision=positive_or_none("noise_precision", self.noise_precision),
         )
+
+    def _read_targets(
+        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
+    ) -> tuple[Targets, Rows[FloatArray]]:
+        targets, rows = super()._read_targets(table, y, weights, **measurement)
+        if self.noise in ("positive", "count"):
+            # An impossible value is refused now, while the rows still have the user's numbering.
+            noise_model_for(self.noise, rows.y, weights)
+        return targets, rows

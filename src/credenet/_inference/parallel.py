@@ -5,10 +5,12 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 
-from credenet._inference.interface import Progress
-from credenet._threads import single_threaded_blas
+from credenet._arrays import single_threaded_blas
 
 Result = TypeVar("Result")
+
+Progress = Callable[[float], None]
+"""Is told, from any thread, what further share of the work has been done."""
 
 
 def run_tasks(
@@ -22,13 +24,14 @@ def run_tasks(
     try:
         # Threads share the data and the compiled code, and the heavy calls release the GIL.
         parallel = Parallel(n_jobs=n_jobs, prefer="threads", batch_size=1)
-        return list(parallel(delayed(_run)(task, index, ticker) for index in range(n_tasks)))
+        with single_threaded_blas():
+            return list(parallel(delayed(_run)(task, index, ticker) for index in range(n_tasks)))
     finally:
         ticker.is_cancelled = True
 
 
 def _run(task: Callable[[int, Progress], Result], index: int, tick: Progress) -> Result:
-    with single_threaded_blas():
+    with single_threaded_blas():  # A worker in another process has a BLAS of its own.
         return task(index, tick)
 
 

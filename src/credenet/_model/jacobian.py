@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import blas
 
 from credenet._arrays import FloatArray
 from credenet._model.network import Network, Pass
@@ -35,3 +36,8 @@ def row_chunks(n_rows: int, cells_per_row: int) -> Iterator[slice]:
     """Consecutive ranges of rows whose Jacobians are of a comfortable size."""
     size = max(_CHUNK_CELLS // cells_per_row, _FEWEST_CHUNK_ROWS)
     return (slice(first, first + size) for first in range(0, n_rows, size))
+
+
+def times_lower_triangle(triangle: FloatArray, matrix: FloatArray) -> FloatArray:
+    """``triangle @ matrix`` at half the cost. Transposing spares BLAS a copy of the matrix."""
+    return np.asarray(blas.dtrmm(1.0, triangle, matrix.T, side=1, lower=1, trans_a=1).T)

@@ -8,6 +8,7 @@ import numpy as np
 from credenet._arrays import Array, Namespace
 from credenet._model.likelihoods.interface import Likelihood
 from credenet._model.network import Network
+from credenet._records import record
 
 
 class Data(NamedTuple):
@@ -25,6 +26,7 @@ class Data(NamedTuple):
         return Data(*(array[..., rows] for array in self))
 
 
+@record("model")
 @dataclass(frozen=True)
 class Model:
     network: Network

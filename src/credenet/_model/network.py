@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from credenet._arrays import Array, Namespace
 from credenet._model.activations import ACTIVATIONS, VALUES_ONLY
+from credenet._records import record
 
 
 class Block(NamedTuple):
@@ -35,6 +36,7 @@ class Pass(NamedTuple):
     slopes: list[Array]  # of each hidden layer's activation
 
 
+@record("network")
 @dataclass(frozen=True)
 class Network:
     """The shape of a network. Its weights live elsewhere, in one flat vector.

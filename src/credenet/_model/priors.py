@@ -6,25 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
-from credenet._model.groups import Group, Grouping
-from credenet._model.likelihoods import NoiseModel
-from credenet._model.model import Model
-
-# Typical prior standard deviations, before dividing by the root of the number of sources.
-_SCALES = {
-    "input": 0.4,
-    "ramp": 1.3,
-    "direct input": 0.3,
-    "direct ramp": 0.1,
-    "hidden": 1.4,
-    "output": 3.0,
-}
-_NOISE_FACTOR = 0.3
-# Gentle units under large output weights suit a smooth function of several columns. A chain is
-# slow to steepen them, so they start steeper where one column or one layer must make every bend,
-# and between classes, whose borders are often sharp.
-_STEEPNESS = 2.5
-_STEEPNESS_OF_LONE_COLUMN = 10.0
+from credenet._model.weight_groups import Grouping, WeightGroup
 
 
 class Precisions(NamedTuple):
@@ -45,33 +27,36 @@ class Prior:
     The columns' plain inputs form one family and their ramps another, so a whole family can
     shrink when the data have no use for it. So do those on the direct path. Every other group is
     a family by itself.
+
+    The samplers draw the precisions with `gibbs`. The evidence framework optimises them with
+    `reestimate`.
     """
 
     grouping: Grouping
     typical: FloatArray  # each group's precision where the hierarchy is centred
     is_learned: BoolArray  # the other groups keep their typical precision
     family: IntArray
-    shape: float = 1.0
-    parent_shape: float = 1.0
+    shape: float
+    parent_shape: float
 
     @classmethod
-    def build(cls, model: Model, grouping: Grouping, n_columns: int, fixed: float | None) -> Self:
-        """The default hierarchy, or one ``fixed`` precision for all but the intercepts."""
+    def build(
+        cls,
+        grouping: Grouping,
+        typical: FloatArray,
+        fixed: float | None,
+        shape: float = 1.0,
+        parent_shape: float = 1.0,
+    ) -> Self:
+        """The hierarchy around ``typical``, or one ``fixed`` precision for all but intercepts."""
         groups = grouping.groups
         has_choice = np.array([group.kind not in ("intercept", "spare") for group in groups])
-        typical = np.array([_typical_std(model, group, n_columns) for group in groups]) ** -2.0
-        is_reader = [group.kind == "input" and group.role is None for group in groups]
-        if n_columns == 1:
-            typical[is_reader] /= _STEEPNESS_OF_LONE_COLUMN**2
-        elif len(model.network.hidden_layer_sizes) == 1 or not isinstance(
-            model.likelihood, NoiseModel
-        ):
-            typical[is_reader] /= _STEEPNESS**2
         if fixed is not None:
-            typical[has_choice] = fixed
-        families: dict[Group, int] = {}
+            typical = np.where(has_choice, fixed, typical)
+        families: dict[WeightGroup, int] = {}
         family = [families.setdefault(g._replace(column=None), len(families)) for g in groups]
-        return cls(grouping, typical, has_choice & (fixed is None), np.array(family))
+        is_learned = has_choice & (fixed is None)
+        return cls(grouping, typical, is_learned, np.array(family), shape, parent_shape)
 
     def start(self) -> Precisions:
         return Precisions(self.typical, self.shape / self._family_typical())
@@ -91,27 +76,21 @@ class Prior:
         rates = rng.gamma(shapes) / (parent_rates + np.bincount(self.family, drawn))
         return Precisions(np.where(self.is_learned, drawn, self.typical), rates)
 
+    def reestimate(
+        self, precisions: FloatArray, weights: FloatArray, determined: FloatArray
+    ) -> FloatArray:
+        """MacKay's update ``precision = gamma / |w|²``, with the Gamma prior's terms added.
+
+        ``determined`` says how far the data pin down each weight, and sums to a group's gamma.
+        Each family's rate is set to its most probable value.
+        """
+        gammas = np.bincount(self.grouping.of_weight, determined)
+        squares = np.bincount(self.grouping.of_weight, weights**2)
+        shapes = self.parent_shape + self.shape * np.bincount(self.family)[self.family]
+        totals = np.bincount(self.family, precisions)[self.family]
+        rates = shapes / (self.parent_shape * self.typical / self.shape + totals)
+        new = (gammas + 2 * self.shape) / (squares + 2 * rates)
+        return np.where(self.is_learned, new, self.typical)
+
     def _family_typical(self) -> FloatArray:
         return np.asarray(np.bincount(self.family, self.typical) / np.bincount(self.family))
-
-
-def intercept_std(model: Model, role: str | None) -> float:
-    """The fixed prior standard deviation of an output's intercept, in standardised units."""
-    roles = {parameter.role for parameter in model.likelihood.parameters}
-    # Nothing but the prior holds a mixture's unused component, or the tail of Gaussian data.
-    if "proportion" in roles or role == "tail":
-        return 1.5
-    return 10.0 if role == "location" else 5.0
-
-
-def _typical_std(model: Model, group: Group, n_columns: int) -> float:
-    if group.kind == "intercept":
-        return intercept_std(model, group.role)
-    if group.kind in ("bias", "spare"):
-        return 1.0
-    block = model.network.blocks[group.block]
-    n_sources = n_columns if group.kind in ("input", "ramp") else block.shape[1]
-    scale = _SCALES[f"direct {group.kind}" if block.kind == "direct" else group.kind]
-    if group.role in ("scale", "proportion"):
-        scale *= _NOISE_FACTOR
-    return float(scale / np.sqrt(n_sources))

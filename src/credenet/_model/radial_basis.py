@@ -7,8 +7,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from credenet._arrays import FloatArray
+from credenet._records import record
 
 
+@record("radial_basis")
 @dataclass(frozen=True)
 class RadialBasis:
     """The functions ``exp(-|x - center|² / (2 radius²))``, and one more for where they end.

@@ -18,6 +18,7 @@ from credenet._model.likelihoods import (
     Positive,
     Student,
 )
+from credenet._records import record
 
 NOISE_NAMES = ("constant", "varying", "student", "mixture", "positive", "count")
 
@@ -27,6 +28,7 @@ _LEAST_FLOOR = 1e-4
 _CONSTANT_SCALE = 1e-9
 
 
+@record("target_scaling")
 @dataclass(frozen=True)
 class TargetScaling:
     """The map ``(y - center) / scale``. Both fields have shape (targets,)."""

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._estimators.state import FittedState
+from credenet._data.encoding_parts import Gap, Scaled
+from credenet._data.schema import Column, describe_left_out
+from credenet._fitted.model import FittedModel
 from credenet._report.parts import Block, Facts, Grid, Paragraph, Section
 from credenet._report.subject import GivenRows, Subject
 from credenet._report.vocabulary import listed, named, percent
-from credenet._table.encoding_parts import Gap, Scaled
-from credenet._table.schema import Column, describe_left_out
 from credenet._wording import count, figure
 
 _MOST_OPEN_COLUMNS = 14
@@ -50,7 +50,7 @@ def _file_facts(rows: GivenRows) -> Iterator[tuple[str, str]]:
         yield "Not scored", f"{count(n, 'row')} without a target"
 
 
-def _model_facts(state: FittedState) -> Iterator[tuple[str, str]]:
+def _model_facts(state: FittedModel) -> Iterator[tuple[str, str]]:
     targets = state.targets
     yield "Trained on", count(state.n_rows, "row")
     if targets.class_prior is not None:
@@ -93,7 +93,7 @@ def _seen(column: Column, values: FloatArray) -> tuple[str, str]:
     return gaps, _levels(column, levels) + unseen
 
 
-def _remembered(state: FittedState, index: int) -> tuple[str, str]:
+def _remembered(state: FittedModel, index: int) -> tuple[str, str]:
     """What the encoding keeps of a column, which is all there is without a table."""
     column = state.schema.columns[index]
     parts: dict[Any, Any] = {type(p): p for p in state.encoding.parts if p.column == index}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sklearn import config_context
 
 from credenet import plot
-from credenet._estimators.state import FittedState
+from credenet._fitted.model import FittedModel
 from credenet._report.conclusions import own_estimate
 from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section
 from credenet._report.pictures import picture
@@ -39,7 +39,7 @@ def commands_section(subject: Subject) -> Section:
     return Section("commands", "How to make this again", blocks)
 
 
-def _facts(state: FittedState) -> Iterator[tuple[str, str]]:
+def _facts(state: FittedModel) -> Iterator[tuple[str, str]]:
     checks = state.diagnostics
     yield "Its own checks", "found nothing wrong" if checks.ok else "gave the warnings at the top"
     yield "Method", METHODS[state.method]

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credenet import plot
-from credenet._estimators.state import FittedState
+from credenet._fitted.model import FittedModel
 from credenet._report.judging import class_of_interest
 from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section
 from credenet._report.pictures import THIRD, picture
@@ -110,7 +110,7 @@ def _effects(subject: Subject) -> Iterator[Block]:
         yield _gallery(state, responses, [liveliest_outputs(one) for one in responses])
 
 
-def _gallery(state: FittedState, responses: list[Response], outputs: list[list[int]]) -> Gallery:
+def _gallery(state: FittedModel, responses: list[Response], outputs: list[list[int]]) -> Gallery:
     """All on one scale, so that a slight effect looks slight."""
     pairs = list(zip(responses, outputs, strict=True))
     low = min(response.lower[shown].min() for response, shown in pairs)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import binomtest, kstest
 
 from credenet._arrays import FloatArray
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.forecasts import LEVEL, ClassForecast
+from credenet._evaluation.evaluation import Evaluation
+from credenet._evaluation.forecasts import LEVEL, ClassForecast
 from credenet.metrics import reliability_curve
 from credenet.metrics._inputs import forecast_event
 from credenet.plot._classes import n_bins_for

@@ -9,8 +9,8 @@ import numpy as np
 
 from credenet import plot
 from credenet._errors import CredenetWarning
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.forecasts import NumberForecast
+from credenet._evaluation.evaluation import Evaluation
+from credenet._evaluation.forecasts import NumberForecast
 from credenet._report import judging
 from credenet._report.parts import Block, Gallery, Grid, Heading, Paragraph, Section
 from credenet._report.pictures import picture

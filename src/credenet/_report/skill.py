@@ -1,7 +1,7 @@
 """The verdict on how well a model predicts."""
 
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.state import FittedState
+from credenet._evaluation.evaluation import Evaluation
+from credenet._fitted.model import FittedModel
 from credenet._report import judging
 from credenet._report.conclusions import is_linear, naive_nll, own_estimate
 from credenet._report.parts import Finding, Tone
@@ -9,7 +9,7 @@ from credenet._report.vocabulary import listed, percent
 from credenet._wording import figure
 
 
-def measured_skill(state: FittedState, evaluation: Evaluation, target: int) -> Finding:
+def measured_skill(state: FittedModel, evaluation: Evaluation, target: int) -> Finding:
     rows = evaluation.labelled
     key, spell, opening = (
         ("error_rate", "{:.1%}".format, "It chooses the wrong class for {} of rows")
@@ -49,7 +49,7 @@ def measured_skill(state: FittedState, evaluation: Evaluation, target: int) -> F
     return Finding("good", f"Better {doubt} than a linear model; no clear gain in accuracy", detail)
 
 
-def estimated_skill(state: FittedState) -> Finding:
+def estimated_skill(state: FittedModel) -> Finding:
     estimate = own_estimate(state)
     if estimate is None:
         return Finding("caution", "Not measured", "This fit gives no estimate of its own.")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.state import FittedState
-from credenet._table.table import Table
+from credenet._data.table import Table
+from credenet._evaluation.evaluation import Evaluation
+from credenet._fitted.model import FittedModel
 
 
 class GivenRows(NamedTuple):
@@ -53,8 +53,8 @@ class Subject:
             raise ValueError("A report never scores a model on its own training rows.")
 
     @property
-    def state(self) -> FittedState:
-        return self.model._state  # type: ignore[no-any-return]
+    def state(self) -> FittedModel:
+        return self.model._fitted  # type: ignore[no-any-return]
 
     @cached_property
     def matrix(self) -> FloatArray:

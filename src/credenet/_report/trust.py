@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from credenet._estimators.evaluation import Evaluation
+from credenet._evaluation.evaluation import Evaluation
 from credenet._report import judging
 from credenet._report.parts import Finding
 from credenet._report.vocabulary import named, percent

@@ -5,8 +5,8 @@ from typing import get_args
 
 import numpy as np
 
-from credenet._estimators.evaluation import Evaluation
-from credenet._estimators.state import FittedState
+from credenet._evaluation.evaluation import Evaluation
+from credenet._fitted.model import FittedModel
 from credenet._report import judging
 from credenet._report.parts import Answer, Finding, Tone
 from credenet._report.skill import estimated_skill, measured_skill
@@ -73,7 +73,7 @@ def _each_target(evaluation: Evaluation, judge: Callable[[int], Finding]) -> lis
     return [Finding(*key, f"For {listed(groups[key], 12)}.") for key in worst_first]
 
 
-def _inputs(state: FittedState) -> Finding:
+def _inputs(state: FittedModel) -> Finding:
     names, shares, _ = leading_columns(state, len(state.relevance))
     if len(names) < 2:
         headline = f"It has only one, {named(names[0])}" if names else "No column could be used"

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from credenet._estimators.state import FittedState
-from credenet._posterior.radial_basis import RadialPosterior
+from credenet._fitted.model import FittedModel
+from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._report.conclusions import is_linear
 from credenet._wording import figure, shortened
 
@@ -71,7 +71,7 @@ def score_rows(scores: Sequence[dict[str, Any]]) -> list[list[str]]:
     return rows
 
 
-def describe_network(state: FittedState) -> str:
+def describe_network(state: FittedModel) -> str:
     if isinstance(state.posterior, RadialPosterior):
         return "radial basis functions"
     if is_linear(state):

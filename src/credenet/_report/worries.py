@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from credenet._inference.rows import some_rows
+from credenet._data.rows import some_rows
+from credenet._data.suspicions import find_giveaways
 from credenet._report import judging
 from credenet._report.conclusions import NOVEL, are_too_many_novel
 from credenet._report.subject import GivenRows, Subject
 from credenet._report.vocabulary import listed, named, percent
-from credenet._table.suspicions import find_giveaways
 from credenet._wording import count, with_flags
 
 _FEW_ROWS = 30

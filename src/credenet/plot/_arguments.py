@@ -6,30 +6,30 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from credenet._arrays import FloatArray
+from credenet._data.targets import read_numbers
 from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator
-from credenet._estimators.state import FittedState
-from credenet._estimators.targets import read_numbers
-from credenet._table.names import match_names, quote_all, resolve_column
+from credenet._fitted.model import FittedModel
+from credenet._io.names import match_names, quote_all, resolve_column
 from credenet.decision._labels import class_positions, distinct_labels
 
 
-def state_of(model: Any, *, numbers_only: bool = False) -> FittedState:
+def state_of(model: Any, *, numbers_only: bool = False) -> FittedModel:
     if not isinstance(model, BayesianEstimator):
         raise CredenetError(
             f"This plot needs a fitted credenet model, not a {type(model).__name__}. From a "
             "pipeline or a search, pass the model inside it."
         )
     check_is_fitted(model)
-    if numbers_only and model._state.targets.classes:
+    if numbers_only and model._fitted.targets.classes:
         raise CredenetError(
             "This plot is for a model that predicts numbers. For classes, see plot.calibration "
             "and plot.confusion."
         )
-    return model._state
+    return model._fitted
 
 
-def output_position(state: FittedState, target: Any) -> int:
+def output_position(state: FittedModel, target: Any) -> int:
     """Find a target by name or position, or a class by label. The default class is the last."""
     names, classes = state.targets.names, list(state.targets.classes)
     if classes:
@@ -40,7 +40,7 @@ def output_position(state: FittedState, target: Any) -> int:
     return 0 if target is None else names.index(resolve_column(target, names))
 
 
-def read_truth(state: FittedState, y: Any, n_rows: int) -> FloatArray:
+def read_truth(state: FittedModel, y: Any, n_rows: int) -> FloatArray:
     """True values of shape (rows, targets), or indicators of shape (rows, classes)."""
     names, classes = state.targets.names, list(state.targets.classes)
     if classes:
@@ -57,7 +57,7 @@ def read_truth(state: FittedState, y: Any, n_rows: int) -> FloatArray:
     return values[:, found] if len(found) == len(names) else values
 
 
-def only_input(state: FittedState) -> int | None:
+def only_input(state: FittedModel) -> int | None:
     """The position of the one column that the model uses, if it is a number or a date."""
     used = [index for index, column in enumerate(state.schema.columns) if column.is_used]
     return used[0] if len(used) == 1 and state.schema.columns[used[0]].kind != "category" else None

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, single_threaded_blas
+from credenet._data.rows import some_rows
 from credenet._errors import CredenetError
-from credenet._estimators.state import FittedState
-from credenet._inference.rows import some_rows
-from credenet._threads import single_threaded_blas
+from credenet._estimators.base import fitted_model
+from credenet._fitted.model import FittedModel
 from credenet.plot import _style as style
 from credenet.plot._arguments import only_input, output_position, read_truth, state_of
 from credenet.plot._inputs import output_label
@@ -41,11 +41,11 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
     x = style.along(ax, curve.column, curve.grid)
     band: dict[str, Any] = {"color": style.BLUE, "linewidth": 0}
     if state.targets.classes:
-        mean = model._distribution(rows, None).proba[:, output]
+        mean = fitted_model(model).probabilities(rows).proba[:, output]
         style.in_percent(ax.yaxis)
         ax.set_ylim(-0.04, 1.04)
     else:
-        belief = model._distribution(rows)
+        belief = fitted_model(model).numbers(rows)
         mean, lower, upper = (
             part.reshape(len(rows), -1)[:, output] for part in (belief.mean, *belief.interval())
         )
@@ -71,7 +71,7 @@ def density(
     output = output_position(state, target)
     index, table, rows = _lay_out(model, X, 120)
     truth = None if y is None else read_truth(state, y, len(table))[:, output]
-    belief = model._distribution(rows)
+    belief = fitted_model(model).numbers(rows)
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
     if state.noise == "count":
@@ -97,14 +97,14 @@ def density(
 
 def _lay_out(model: Any, X: Any, n_points: int) -> tuple[int, FloatArray, FloatArray]:
     """The input's position, the table as read, and rows that span its range and a little more."""
-    index = only_input(model._state)
+    index = only_input(model._fitted)
     if index is None:
         raise CredenetError(
             "This plot needs a model with one input, a number or a date. Otherwise, draw each "
             "column with plot.effect."
         )
-    table = model._read(X)
-    values = known_values(model._state.schema.columns[index], table[:, index])
+    table = fitted_model(model).read(X)
+    values = known_values(model._fitted.schema.columns[index], table[:, index])
     margin = 0.02 * (np.ptp(values) or 1.0)
     rows = np.repeat(table[:1], n_points, axis=0)
     rows[:, index] = np.linspace(values.min() - margin, values.max() + margin, n_points)
@@ -113,7 +113,7 @@ def _lay_out(model: Any, X: Any, n_points: int) -> tuple[int, FloatArray, FloatA
 
 def _finish(
     ax: Axes,
-    state: FittedState,
+    state: FittedModel,
     index: int,
     output: int,
     table: FloatArray,

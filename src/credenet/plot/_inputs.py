@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from credenet._checks import whole_number
-from credenet._estimators.state import FittedState
-from credenet._table.names import resolve_column
+from credenet._fitted.model import FittedModel
+from credenet._io.names import resolve_column
 from credenet._wording import class_name
 from credenet.plot import _style as style
 from credenet.plot._arguments import output_position, state_of
@@ -54,11 +54,11 @@ def effect(
     names = state.schema.names
     is_open = target is None and len(state.targets.classes) > 2
     outputs = None if is_open else [output_position(state, target)]
-    response = partial_dependence(state, model._read(X), names.index(resolve_column(column, names)))
+    response = partial_dependence(state, state.read(X), names.index(resolve_column(column, names)))
     return draw_effect(ax, state, response, outputs or liveliest_outputs(response))
 
 
-def leading_columns(state: FittedState, most: int) -> tuple[list[str], list[float], int]:
+def leading_columns(state: FittedModel, most: int) -> tuple[list[str], list[float], int]:
     """Names and shares of the used columns, and how many of them the last entry pools."""
     columns = state.schema.columns
     order = [i for i in np.argsort(-state.relevance, kind="stable") if columns[i].is_used]
@@ -73,7 +73,7 @@ def liveliest_outputs(response: Response) -> list[int]:
     return sorted(np.argsort(-np.ptp(response.mean, axis=1))[:_MOST_CURVES].tolist())
 
 
-def output_label(state: FittedState, output: int) -> str:
+def output_label(state: FittedModel, output: int) -> str:
     classes = state.targets.classes
     return (
         f"Probability of {class_name(classes[output])}" if classes else state.targets.names[output]
@@ -81,7 +81,7 @@ def output_label(state: FittedState, output: int) -> str:
 
 
 def draw_effect(
-    ax: Axes | None, state: FittedState, response: Response, outputs: Sequence[int]
+    ax: Axes | None, state: FittedModel, response: Response, outputs: Sequence[int]
 ) -> Axes:
     column = response.column
     is_category = column.kind == "category"

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from credenet._arrays import FloatArray
-from credenet._estimators.forecasts import LEVEL, NumberForecast
-from credenet._inference.rows import some_rows
+from credenet._data.rows import some_rows
+from credenet._evaluation.forecasts import LEVEL, NumberForecast
 from credenet.plot import _style as style
 from credenet.plot._arguments import output_position, read_truth, state_of
 
@@ -86,5 +86,5 @@ def _forecast(
 ) -> tuple[str, NumberForecast, FloatArray, int]:
     state = state_of(model, numbers_only=True)
     output = output_position(state, target)
-    truth = read_truth(state, y, len(model._read(X)))
+    truth = read_truth(state, y, len(state.read(X)))
     return state.targets.names[output], NumberForecast.of(model, X, truth), truth, output

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, single_threaded_blas
+from credenet._data.rows import some_rows
+from credenet._data.schema import Column
 from credenet._errors import CredenetError
-from credenet._estimators.state import FittedState
-from credenet._inference.rows import some_rows
-from credenet._posterior.summaries import expectations
-from credenet._table.names import quote
-from credenet._table.schema import Column
-from credenet._threads import single_threaded_blas
+from credenet._fitted.model import FittedModel
+from credenet._fitted.summaries import expectations
+from credenet._io.names import quote
 
 _GRID_POINTS = 25
 _MOST_LEVELS = 8
@@ -37,7 +36,7 @@ class Response(NamedTuple):
 
 # The products are small, and on a busy machine BLAS threads spend far longer waiting than working.
 @single_threaded_blas()
-def partial_dependence(state: FittedState, table: FloatArray, index: int) -> Response:
+def partial_dependence(state: FittedModel, table: FloatArray, index: int) -> Response:
     """Set one column of some rows to each value in turn, and average the predictions."""
     column = state.schema.columns[index]
     values = known_values(column, table[:, index])
@@ -66,7 +65,7 @@ def partial_dependence(state: FittedState, table: FloatArray, index: int) -> Res
 
 
 def _rough_curves(
-    state: FittedState, table: FloatArray, index: int, grid: FloatArray
+    state: FittedModel, table: FloatArray, index: int, grid: FloatArray
 ) -> FloatArray:
     """Each row's standardised prediction at each value, of shape (outputs, points, rows)."""
     encoding, posterior = state.encoding, state.posterior.thinned(_ROUGH_NETWORKS)
@@ -83,7 +82,7 @@ def _rough_curves(
 
 
 def sweep(
-    state: FittedState, background: FloatArray, index: int, grid: FloatArray, n_functions: int
+    state: FittedModel, background: FloatArray, index: int, grid: FloatArray, n_functions: int
 ) -> Response:
     """Average whole functions from the posterior, so that the band is that of the average."""
     rows = np.repeat(background[None], len(grid), axis=0)

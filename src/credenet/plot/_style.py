@@ -13,7 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
 from credenet._arrays import FloatArray
-from credenet._table.schema import Column
+from credenet._data.schema import Column
 from credenet._wording import shortened
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.

@@ -8,7 +8,7 @@ import click
 from credenet._cli import options
 from credenet._cli.messages import say, say_json, warn
 from credenet._cli.values import parse_widths
-from credenet._table.options import Options
+from credenet._io.options import Options
 from credenet._wording import with_flags
 
 _EVIDENCE = (

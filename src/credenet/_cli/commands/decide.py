@@ -4,7 +4,7 @@ import click
 
 from credenet._cli import options
 from credenet._errors import CredenetError
-from credenet._table.options import Options
+from credenet._io.options import Options
 
 
 @click.command()
@@ -41,7 +41,7 @@ def decide(
     from credenet._cli import files
     from credenet._cli.decisions import Decider, parse_priors
     from credenet._cli.probabilities import read_probabilities
-    from credenet._table.writing import check_table_name
+    from credenet._io.writing import check_table_name
 
     if bool(rules.priors) != bool(train_priors):
         raise CredenetError(

@@ -68,7 +68,7 @@ def _write_tables(training: str, new: str) -> None:
     import polars as pl
     from sklearn.datasets import load_diabetes
 
-    from credenet._table.writing import write_table
+    from credenet._io.writing import write_table
 
     X, y = load_diabetes(return_X_y=True, scaled=False)
     table = pl.DataFrame({**dict(zip(_COLUMNS, X.T, strict=True)), _TARGET: y})

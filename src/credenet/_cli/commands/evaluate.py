@@ -6,7 +6,7 @@ from credenet._cli import options
 from credenet._cli.invocation import given_flags
 from credenet._cli.messages import say_json, warn
 from credenet._errors import CredenetError
-from credenet._table.options import Options
+from credenet._io.options import Options
 from credenet._wording import with_flags
 
 
@@ -39,8 +39,8 @@ def evaluate(
     from credenet._cli.evaluation_summary import describe_evaluation
     from credenet._cli.job import prepare_job
     from credenet._cli.scoring import score_saved_model
-    from credenet._estimators.evaluation import cross_validate
-    from credenet._estimators.model_file import load
+    from credenet._estimators.loading import load
+    from credenet._evaluation.evaluation import cross_validate
 
     if len(paths) == 2:
         of_the_model = (name for name in settings._fields if name != "jobs")

@@ -9,7 +9,7 @@ from credenet._cli import options
 from credenet._cli.invocation import typed_flags
 from credenet._cli.messages import command_line, say
 from credenet._errors import CredenetError
-from credenet._table.options import Options
+from credenet._io.options import Options
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
 # These say where the work was done, and have no effect on the model.
@@ -45,7 +45,8 @@ def fit(
     from credenet._cli.files import check_output, check_report_name
     from credenet._cli.fit_summary import describe_fit
     from credenet._cli.job import prepare_job
-    from credenet._estimators.baselines import with_origin
+    from credenet._estimators.base import fit_quietly
+    from credenet._evaluation.baselines import with_origin
 
     output = output or _usual_name(table)
     check_output(output, [table])
@@ -61,7 +62,7 @@ def fit(
     X, y, weights = job.training_rows()
     with running_on(scheduler):
         start = time.perf_counter()
-        model = job.estimator(settings)._fit(X, y, weights, job.kinds)
+        model = fit_quietly(job.estimator(settings), X, y, weights, job.kinds)
         seconds = time.perf_counter() - start
     model.set_params(verbose=False, n_jobs=-1)
     command = ("credenet", "fit", Path(table).name, *typed_flags(_UNRECORDED))

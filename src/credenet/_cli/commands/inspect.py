@@ -6,7 +6,7 @@ import click
 
 from credenet._cli.messages import say, say_json, say_table
 from credenet._cli.options import json_option, reader_options
-from credenet._table.options import Options
+from credenet._io.options import Options
 from credenet._wording import count, figure
 
 
@@ -20,7 +20,7 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
     TABLE is delimited text, a workbook or Parquet, or - for standard input.
     """
     from credenet._cli.files import pass_on_remarks
-    from credenet._table.reading import read_file
+    from credenet._data.reading import read_file
 
     result = read_file(table, reading)
     if as_json:
@@ -43,7 +43,7 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
 
 def _sketch(column: Any, kind: str) -> str:
     """A column's range, or its commonest values."""
-    from credenet._table.names import quote
+    from credenet._io.names import quote
 
     values = column.drop_nulls()
     if values.is_empty():

@@ -7,7 +7,7 @@ from credenet._cli.invocation import given_flags
 from credenet._cli.messages import note
 from credenet._cli.values import LEVEL, Number
 from credenet._errors import CredenetError
-from credenet._table.options import Options
+from credenet._io.options import Options
 
 
 def _levels(
@@ -63,14 +63,14 @@ def predict(
     """
     from credenet._cli import files, predictions
     from credenet._cli.decisions import Decider
-    from credenet._estimators.model_file import load
-    from credenet._table.reading import read_for_model
-    from credenet._table.writing import check_table_name
+    from credenet._data.reading import read_for_model
+    from credenet._estimators.loading import load
+    from credenet._io.writing import check_table_name
 
     files.check_output(output, [model_path, table, rules.loss])
     check_table_name(output)
     model = load(model_path)
-    state = model._state
+    state = model._fitted
     is_class = bool(state.targets.classes)
     if unfit := given_flags(*(("quantiles", "limits") if is_class else rules._fields)):
         predicted = "a class" if is_class else "a number"

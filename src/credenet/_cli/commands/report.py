@@ -9,7 +9,7 @@ from credenet._cli import options
 from credenet._cli.invocation import given_flags, typed_flags
 from credenet._cli.messages import command_line
 from credenet._errors import CredenetError
-from credenet._table.options import Options
+from credenet._io.options import Options
 
 
 @click.command()
@@ -51,7 +51,7 @@ def report(
     from credenet._cli.files import check_report_name
     from credenet._cli.reporting import write_report
     from credenet._cli.scoring import read_given_rows
-    from credenet._estimators.model_file import load
+    from credenet._estimators.loading import load
 
     output = output or Path(model_path).stem + ".html"
     check_report_name(output, [model_path, table, rules.loss])
@@ -60,7 +60,7 @@ def report(
     if table is None and idle:
         raise CredenetError(f"Give a TABLE after the model, or leave out {' and '.join(idle)}.")
     model = load(model_path)
-    classes = model._state.targets.classes
+    classes = model._fitted.targets.classes
     if not classes and (unfit := given_flags(*rules._fields)):
         raise CredenetError(f"This model predicts a number, so leave out {' and '.join(unfit)}.")
     decider = Decider.read(rules, classes)
@@ -74,7 +74,7 @@ def report(
 
 
 def _commands(model: Any, model_path: str, table: str | None, output: str) -> list[str]:
-    name, origin = Path(model_path).name, model._state.origin
+    name, origin = Path(model_path).name, model._fitted.origin
     files = [name, *([Path(table).name] if table else []), "-o", Path(output).name]
     flags = typed_flags(without=("model_path", "table", "output", "jobs"))
     fitting = [[*origin.command, "-o", name]] if origin else []

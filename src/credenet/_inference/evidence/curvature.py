@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._model.jacobian import jacobian, row_chunks
+from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import Likelihood, Softmax
 from credenet._model.model import Data, Model
 from credenet._model.network import Pass
-from credenet._posterior.cloud import times_lower_triangle
 
 
 class Quadratic(NamedTuple):

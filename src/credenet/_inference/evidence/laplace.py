@@ -64,12 +64,12 @@ class Laplace(NamedTuple):
         return float(log_prior + np.log(self.root.diagonal()).sum())
 
 
-def log_equivalent_peaks(network: Network, weights: FloatArray, laplace: Laplace) -> float:
-    """The log of the number of peaks that give the same function as this one.
+def log_equivalent_modes(network: Network, weights: FloatArray, laplace: Laplace) -> float:
+    """The log of the number of modes that give the same function as this one.
 
     A layer's H units can be put in H! orders, and an S-shaped unit can have its sign flipped.
     Swapping units that the prior has switched off, or twins that share one job, leads to no new
-    peak. Counting them would flatter wide networks.
+    mode. Counting them would flatter wide networks.
     """
     log_flips = math.log(2) if network.activation in ("tanh", "logistic") else 0.0
     depth = len(network.hidden_layer_sizes)

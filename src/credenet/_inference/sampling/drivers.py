@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credenet._inference.interface import Progress
-from credenet._inference.parallel import run_tasks
+from credenet._auto.sampling_plan import gradient_cost, is_brief
+from credenet._inference.parallel import Progress, run_tasks
 from credenet._inference.sampling.leapfrog import Arrival, Integrator, Launch, plain_integrator
-from credenet._inference.sampling.plan import gradient_cost, is_brief
 from credenet._inference.sampling.state import Draws, Moves, Result
 from credenet._inference.sampling.target import Target
 

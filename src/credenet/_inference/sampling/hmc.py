@@ -5,7 +5,7 @@ This is the scheme of Neal (1996), with a mass matrix and a step size that tune 
 
 import numpy as np
 
-from credenet._inference.interface import Progress
+from credenet._inference.parallel import Progress
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.state import (
     LARGEST_STEP,

@@ -7,7 +7,7 @@ approximate: the noise of the batches heats the chain.
 
 import numpy as np
 
-from credenet._inference.interface import Progress
+from credenet._inference.parallel import Progress
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_state
 from credenet._inference.sampling.state import Draws, Moves, kept_rounds, propose

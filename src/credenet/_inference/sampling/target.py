@@ -11,11 +11,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._inference.interface import Options, Problem
-from credenet._model.groups import group_weights
+from credenet._auto.options import Options
+from credenet._auto.priors import sampling_prior
+from credenet._auto.problem import Problem
+from credenet._data.encoding import Encoding
 from credenet._model.model import Data, Model
 from credenet._model.priors import Precisions, Prior
-from credenet._table.encoding import Encoding
+from credenet._model.weight_groups import group_weights
 
 # JAX uses an array in place, without a copy, if it starts on such a boundary.
 _ALIGNMENT = 64
@@ -47,7 +49,7 @@ class Target(NamedTuple):
         )
         grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
         n_columns = max(len({part.column for part in encoding.parts} - {-1}), 1)
-        prior = Prior.build(model, grouping, n_columns, options.prior_precision)
+        prior = sampling_prior(model, grouping, n_columns, options.prior_precision)
         return cls(model, prior, _deal(problem, encoding, rows_per_tile, options.seed))
 
     @property
@@ -91,7 +93,7 @@ def _deal(problem: Problem, encoding: Encoding, rows_per_tile: int, seed: int) -
     for first in range(0, n_tiles, stride):
         batch = places[first : first + stride]
         rows = problem.rows.take(order[batch.ravel() % n_rows])
-        rows = rows._replace(weights=rows.weights * (batch.ravel() < n_rows))
+        rows = replace(rows, weights=rows.weights * (batch.ravel() < n_rows))
         data = problem._replace(rows=rows).encode(encoding, np.float32)
         for tile, array in zip(tiles, data, strict=True):
             tile[first : first + stride] = array.reshape(-1, *batch.shape).swapaxes(0, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._inference.interface import Progress
+from credenet._inference.parallel import Progress
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_state
 from credenet._inference.sampling.state import LARGEST_STEP, Moves, State, propose

@@ -15,6 +15,7 @@ from credenet._model.likelihoods.special import (
     log_below_tangent,
     stirling_error,
 )
+from credenet._records import record
 
 # Bounds on the size, the inverse of the dispersion. The upper one is Poisson for any usual count.
 _LEAST_SIZE, _MOST_SIZE = 1e-3, 1e10
@@ -22,6 +23,7 @@ _LEAST_SIZE, _MOST_SIZE = 1e-3, 1e10
 _REACH = 25.0
 
 
+@record("likelihood.count")
 @dataclass(frozen=True)
 class Count(NoiseModel):
     """Counts of variance ``mean + mean² / size``. Outputs: location, and one scale for all rows.

@@ -9,6 +9,7 @@ from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
+from credenet._records import record
 
 
 def floored_variance(xp: Namespace, floor: Array, scale_output: Array) -> tuple[Array, Array]:
@@ -25,6 +26,7 @@ def normal_log_density(xp: Namespace, residual: Array, variance: Array) -> Array
     return -0.5 * (residual * residual / variance + xp.log(variance) + LOG_TWO_PI)
 
 
+@record("likelihood.gaussian")
 @dataclass(frozen=True)
 class Gaussian(NoiseModel):
     """Gaussian noise of variance ``floor² + exp(2 scale)``. Outputs: location, scale.
@@ -73,6 +75,7 @@ class Gaussian(NoiseModel):
         return 0.5 * np.log(np.maximum(variance - self.floor**2, 1e-30))
 
 
+@record("likelihood.fixed_gaussian")
 @dataclass(frozen=True)
 class FixedGaussian(NoiseModel):
     """Gaussian noise of a given size. Output: location.

@@ -8,8 +8,10 @@ from scipy import special
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.interface import Likelihood, Parameter
 from credenet._model.likelihoods.special import sigmoid
+from credenet._records import record
 
 
+@record("likelihood.logistic")
 @dataclass(frozen=True)
 class Logistic(Likelihood):
     """The Bernoulli likelihood. Targets have shape (1, rows) and hold 0 or 1."""

@@ -9,8 +9,10 @@ from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
+from credenet._records import record
 
 
+@record("likelihood.mixture")
 @dataclass(frozen=True)
 class Mixture(NoiseModel):
     """A mixture density. Outputs: all locations, then all scales, then the proportions' logits.

@@ -9,11 +9,13 @@ from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, normal_log_density
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import capped_exp
+from credenet._records import record
 
 # The least noise in the logarithm, as a share of its spread.
 _LEAST_NOISE = 1e-4
 
 
+@record("likelihood.positive")
 @dataclass(frozen=True)
 class Positive(NoiseModel):
     """A log-normal density of the target itself, not of its logarithm. Outputs: location, scale.

@@ -7,8 +7,10 @@ import numpy as np
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.interface import Likelihood, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
+from credenet._records import record
 
 
+@record("likelihood.softmax")
 @dataclass(frozen=True)
 class Softmax(Likelihood):
     """The categorical likelihood. Targets have shape (1, rows) and hold the class's index."""

@@ -17,12 +17,14 @@ from credenet._model.likelihoods.special import (
     stirling_error,
 )
 from credenet._model.likelihoods.student_cdf import student_cdf
+from credenet._records import record
 
 # Degrees of freedom. The least keeps the variance finite; the most is as good as Gaussian.
 _LEAST, _USUAL, _MOST = 2.1, 8.0, 200.0
 _USUAL_LOGIT = math.log((_USUAL - _LEAST) / (_MOST - _USUAL))
 
 
+@record("likelihood.student")
 @dataclass(frozen=True)
 class Student(NoiseModel):
     """Student's t noise. Outputs: location, scale, and a tail that is the same for all rows.

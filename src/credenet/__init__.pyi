@@ -1,0 +1,13 @@
+from . import datasets as datasets
+from . import decision as decision
+from . import metrics as metrics
+from . import plot as plot
+from ._data.reading import read_table as read_table
+from ._errors import CredenetError as CredenetError
+from ._errors import CredenetWarning as CredenetWarning
+from ._estimators.classifier import BayesianMLPClassifier as BayesianMLPClassifier
+from ._estimators.comparison import compare_models as compare_models
+from ._estimators.loading import load as load
+from ._estimators.radial_basis import BayesianRBFRegressor as BayesianRBFRegressor
+from ._estimators.regressor import BayesianMLPRegressor as BayesianMLPRegressor
+from ._model.prior_samples import sample_prior as sample_prior

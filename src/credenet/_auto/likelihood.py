@@ -1,0 +1,34 @@
+"""Which likelihood a fit uses."""
+
+from credenet._arrays import FloatArray
+from credenet._auto.noise import choose_noise
+from credenet._auto.options import Options
+from credenet._auto.problem import Problem
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
+from credenet._data.targets import Targets
+from credenet._errors import CredenetError
+from credenet._model.likelihoods import Logistic, Softmax
+from credenet._model.targets import fixed_noise, noise_model_for
+
+
+def pose_problem(
+    schema: Schema, rows: Rows[FloatArray], targets: Targets, options: Options
+) -> tuple[Problem, str | None]:
+    """Give the rows their likelihood, and name its noise model if it has one."""
+    if targets.classes:
+        n_classes = len(targets.classes)
+        likelihood = Logistic() if n_classes == 2 else Softmax(n_classes)
+        return Problem(schema, rows, likelihood, None), None
+    noise = options.noise
+    if options.noise_precision is not None:
+        if noise not in ("auto", "constant"):
+            raise CredenetError(
+                f"noise_precision fixes a constant Gaussian noise, which noise={noise!r} is not. "
+                "Leave one of the two out."
+            )
+        fixed = fixed_noise(options.noise_precision, rows.y, rows.weights)
+        return Problem(schema, rows, *fixed), "constant"
+    if noise == "auto":
+        noise = "constant" if options.method == "evidence" else choose_noise(schema, rows, options)
+    return Problem(schema, rows, *noise_model_for(noise, rows.y, rows.weights)), noise

@@ -1,0 +1,27 @@
+"""What the user asked of a fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+METHODS = ("auto", "hmc", "evidence", "minibatch")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The user's arguments, checked. None and "auto" leave a choice open."""
+
+    hidden_layer_sizes: tuple[int, ...] | None = None
+    activation: str | None = None
+    ard: bool = True
+    prior_precision: float | None = None
+    effort: float = 1.0
+    n_jobs: int | None = -1
+    seed: int = 0
+    progress: Callable[[float], None] | None = None
+    method: str = "auto"
+    noise: str = "auto"
+    noise_precision: float | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        return self.hidden_layer_sizes == ()

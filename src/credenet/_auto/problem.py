@@ -1,0 +1,43 @@
+"""The rows to fit, together with the likelihood of their targets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from credenet._arrays import FloatArray
+from credenet._data.encoding import Encoding
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
+from credenet._model.likelihoods import Likelihood
+from credenet._model.model import Data
+from credenet._model.targets import TargetScaling
+
+# The square of a standardised target has to fit in single precision.
+_WILDEST = 1e12
+
+
+class Problem(NamedTuple):
+    """The rows and how to model their targets. Classes have no ``scaling``."""
+
+    schema: Schema
+    rows: Rows[FloatArray]
+    likelihood: Likelihood
+    scaling: TargetScaling | None
+
+    def subsample(self, most_rows: int, seed: int) -> "Problem":
+        """The same problem on at most this many of the rows, in random order."""
+        n_rows = len(self.rows.y)
+        chosen = np.random.default_rng(seed).choice(n_rows, min(n_rows, most_rows), replace=False)
+        return self._replace(rows=self.rows.take(chosen))
+
+    def encode(self, encoding: Encoding, dtype: DTypeLike = np.float64) -> Data:
+        y = self.rows.y
+        targets = y.T if self.scaling is None else self.scaling.standardize(y)
+        is_measured = ~np.isnan(targets)
+        # An unmeasured value has no weight, and every likelihood is finite at its stand-in of 1.
+        return Data(
+            encoding.encode(self.rows.table, dtype),
+            np.where(is_measured, targets, 1.0).clip(-_WILDEST, _WILDEST).astype(dtype),
+            (is_measured * self.rows.weights).astype(dtype),
+        )

@@ -1,0 +1,182 @@
+"""The ways in which one column becomes inputs of a network.
+
+Each part maps a column's values, of shape (rows,) with NaN for a gap, to centred inputs of shape
+(width, rows). A gap becomes zero, which is the average.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from credenet._arrays import FloatArray
+from credenet._data.inputs import Lookup
+from credenet._io.kinds import is_constant
+from credenet._records import record
+
+# Standardised values pass unchanged up to here, and grow only logarithmically beyond.
+_SOFTENING_START = 2.5
+_SOFTENING_END = 1e4
+_FARTHEST = 1e30
+
+
+@record("encoding.scaled")
+@dataclass(frozen=True)
+class Scaled:
+    """A number in standard deviations from its mean, with far-out values drawn in if ``soften``."""
+
+    column: int
+    center: float
+    scale: float
+    soften: bool
+
+    width = 1
+
+    @classmethod
+    def learn(cls, column: int, values: FloatArray, weights: FloatArray, soften: bool) -> Self:
+        if soften:
+            # One wild value would otherwise squeeze all the others into a point.
+            distinct, counts = np.unique(values, return_counts=True)
+            low, high = np.quantile(
+                distinct, [0.1, 0.9], weights=counts**0.5, method="inverted_cdf"
+            )
+            if high > low:
+                values = np.clip(values, low - 3 * (high - low), high + 3 * (high - low))
+        if is_constant(values):  # Only gaps vary, and rounding error must not pass for a spread.
+            return cls(column, float(values[0]), abs(float(values[0])) or 1.0, soften)
+        center = float(np.average(values, weights=weights))
+        # Dividing first keeps the squares of very large or small units within range.
+        reach = float(np.abs(values - center).max()) or 1.0
+        spread = np.sqrt(np.average(((values - center) / reach) ** 2, weights=weights))
+        return cls(column, center, float(reach * spread) or 1.0, soften)
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        limit = _SOFTENING_END if self.soften else _FARTHEST
+        with np.errstate(over="ignore"):
+            standard = np.clip((values - self.center) / self.scale, -limit, limit)
+        standard = np.where(np.isnan(standard), 0.0, standard)
+        if self.soften:
+            inner = np.clip(standard, -_SOFTENING_START, _SOFTENING_START)
+            standard = inner + np.arcsinh(standard - inner)
+        return standard[None]
+
+
+@record("encoding.gap")
+@dataclass(frozen=True)
+class Gap:
+    """Whether the value is missing, which often says something in itself."""
+
+    column: int
+    share: float
+
+    width = 1
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        return (np.isnan(values) - self.share)[None]
+
+
+@record("encoding.one_hot")
+@dataclass(frozen=True)
+class OneHot:
+    """An indicator for each category, less its share. An unseen category counts as average."""
+
+    column: int
+    shares: FloatArray
+
+    @property
+    def width(self) -> int:
+        return len(self.shares)
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        indicators = values == np.arange(self.width)[:, None]
+        return np.where(values >= 0, indicators - self.shares[:, None], 0.0)
+
+    def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
+        positions = np.where(values >= 0, values, np.nan).astype(dtype)
+        return Lookup(first, False, self.shares, 1.0, positions)
+
+
+@record("encoding.season")
+@dataclass(frozen=True)
+class Season:
+    """Where a date falls within a day, a week or a year, as the first harmonics of that cycle."""
+
+    column: int
+    period_days: float
+    n_harmonics: int
+
+    @property
+    def width(self) -> int:
+        return 2 * self.n_harmonics
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        harmonics = np.arange(1, self.n_harmonics + 1)[:, None]
+        angles = 2 * np.pi * harmonics * (values / self.period_days % 1)
+        waves = np.concatenate([np.sin(angles) / harmonics, np.cos(angles) / harmonics])
+        return np.where(np.isnan(values), 0.0, waves)
+
+
+@record("encoding.ramps")
+@dataclass(frozen=True)
+class Ramps:
+    """Piecewise-linear inputs, each rising from 0 to 1 between two neighbouring knots.
+
+    Independent Gaussian weights on them make a random walk over the column's quantiles, so the
+    network can form steps and kinks that smooth units would need very large weights for.
+    """
+
+    column: int
+    knots: FloatArray
+    means: FloatArray
+
+    @classmethod
+    def learn(cls, column: int, values: FloatArray, most: int) -> Self:
+        knots, counts = np.unique(values, return_counts=True)
+        if len(knots) > most + 1:
+            # Counting a value by the root of its frequency keeps a column that is mostly zero
+            # from spending all its knots on zero.
+            mass = np.cumsum(np.sqrt(counts))
+            places = np.searchsorted(mass, np.linspace(mass[0], mass[-1], most + 1))
+            knots = knots[np.unique(places.clip(max=len(knots) - 1))]
+        sample = values[:: max(len(values) // 20_000, 1)]
+        return cls(column, knots, _rise(knots, sample).mean(axis=1))
+
+    @property
+    def width(self) -> int:
+        return len(self.knots) - 1
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        # The variances of the ramps add up to about width / 6; this scale brings them to 1.
+        ramps = (_rise(self.knots, values) - self.means[:, None]) * np.sqrt(6 / self.width)
+        ramps[:, np.isnan(values)] = 0.0
+        return np.asarray(ramps)
+
+    def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
+        positions = np.interp(values, self.knots, np.arange(len(self.knots))).astype(dtype)
+        return Lookup(first, True, self.means, float(np.sqrt(6 / self.width)), positions)
+
+
+@record("encoding.spare")
+@dataclass(frozen=True)
+class Spare:
+    """Inputs that are always zero and belong to no column.
+
+    They round the count up, so that tables which differ by a category or a knot, as the folds of
+    a cross-validation do, can share one compiled sampler.
+    """
+
+    width: int
+
+    column = -1
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        return np.zeros((self.width, len(values)))
+
+
+def _rise(knots: FloatArray, values: FloatArray) -> FloatArray:
+    position = np.interp(values, knots, np.arange(len(knots)))
+    return np.asarray(np.clip(position - np.arange(len(knots) - 1)[:, None], 0.0, 1.0))
+
+
+Part = Scaled | Gap | OneHot | Season | Ramps | Spare

@@ -1,0 +1,102 @@
+"""The one bundle of rows: a table, its targets, and what else is known about each row."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from credenet._arrays import BoolArray, FloatArray, IntArray
+
+Table = TypeVar("Table")
+
+
+@dataclass(frozen=True)
+class Rows(Generic[Table]):
+    """Arrays that all have one entry for each row, along their first axis.
+
+    Attributes
+    ----------
+    table : polars frame, or array of shape (rows, columns)
+        The inputs, as the user gave them or as `Schema.read` returns them.
+    y : array of shape (rows, targets)
+        Numbers in the user's units, or positions among the classes. NaN if unmeasured.
+    weights : array of shape (rows,)
+        How many times each row counts.
+    groups : integer array of shape (rows,), optional
+        Rows with the same number are related. The labels behind the numbers are not kept.
+    censored, y_std : arrays shaped like ``y``, optional
+        -1 where the truth is below ``y`` and +1 where it is above; known measurement errors.
+    exposure : array of shape (rows,), optional
+        What the mean of a count is proportional to.
+    time, by, lines : arrays of shape (rows,), optional
+        For evaluation only: each row's place in time, its subgroup, and its line in a file.
+    """
+
+    table: Table
+    y: FloatArray
+    weights: FloatArray
+    groups: IntArray | None = None
+    censored: FloatArray | None = None
+    y_std: FloatArray | None = None
+    exposure: FloatArray | None = None
+    time: FloatArray | None = None
+    by: np.ndarray | None = None
+    lines: IntArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: IntArray | BoolArray) -> Self:
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        present = self._present(*(field.name for field in fields(self)))
+        return replace(self, **{name: array[positions] for name, array in present.items()})
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """What ``fit`` takes besides the table, the targets and the weights, by its name there."""
+        return self._present("groups", "censored", "y_std", "exposure")
+
+    @property
+    def is_informative(self) -> BoolArray:
+        """Which rows have a weight and some measured target."""
+        return np.asarray((self.weights > 0) & ~np.isnan(self.y).all(axis=1))
+
+    def _present(self, *names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def merge_repeats(rows: Rows[FloatArray]) -> Rows[FloatArray]:
+    """Keep the first of identical rows, with their weights summed, and drop rows that say nothing.
+
+    A weight of three and a row written three times thus give the very same objective.
+    """
+    if not rows.is_informative.all():
+        rows = rows.take(rows.is_informative)
+    extras = (array.reshape(len(rows), -1).astype(float) for array in rows.extras.values())
+    _, first, kind = np.unique(
+        fingerprints(rows.table, rows.y, *extras), return_index=True, return_inverse=True
+    )
+    if len(first) == len(kind):
+        return rows
+    order = np.argsort(first)
+    totals = np.bincount(kind, rows.weights).astype(float)
+    return replace(rows.take(first[order]), weights=totals[order])
+
+
+def fingerprints(*tables: FloatArray) -> IntArray:
+    """A 64-bit hash of each row, which is far quicker to sort than the rows themselves."""
+    hashes = np.zeros(len(tables[0]), np.uint64)
+    for table in tables:
+        for column in table.T:
+            # Adding zero turns -0.0 into 0.0, and all NaNs get one bit pattern.
+            hashes ^= np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
+            for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+                hashes ^= hashes >> np.uint64(31)
+                hashes *= np.uint64(multiplier)
+            hashes += np.uint64(1)
+    return hashes
+
+
+def some_rows(n_rows: int, most: int) -> IntArray:
+    """The positions of at most so many rows, picked at random but alike every time."""
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])

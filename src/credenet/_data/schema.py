@@ -1,0 +1,224 @@
+"""The columns that a model was trained on, and the reading of any table in their terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, get_args
+
+import numpy as np
+import polars as pl
+
+from credenet._arrays import BoolArray, FloatArray
+from credenet._errors import CredenetError
+from credenet._io import cells, dates
+from credenet._io.kinds import Kind, as_floats, guess_kind, is_constant, is_serial_code
+from credenet._io.names import fold, match_names, quote, quote_all, resolve_column, suggest
+from credenet._io.numbers import GAP_MARKERS, count_numbers
+from credenet._io.sources import as_labels, open_source
+from credenet._records import record
+
+__all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema", "describe_left_out"]
+
+UNSEEN = -1.0
+"""The code of a category that training never met."""
+
+MAX_LEVELS = 64
+
+
+@record("column")
+@dataclass(frozen=True)
+class Column:
+    """One input column. ``levels`` names a category's values, the most frequent first.
+
+    With ``has_rare_levels``, training met more values than are named, and any unnamed value
+    takes the code ``len(levels)``. ``decimal`` and ``day_first`` say how training spelled numbers
+    and dates that came as text, which one new row may be too little to show.
+    """
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    has_rare_levels: bool = False
+    decimal: str = "."
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise CredenetError(
+                f"Column {quote(self.name)} has the unknown kind {quote(self.kind)}. "
+                f"The kinds are {quote_all(get_args(Kind))}."
+            )
+
+    @property
+    def is_used(self) -> bool:
+        return self.kind in ("numeric", "category", "date")
+
+    @classmethod
+    def learn(cls, values: pl.Series, kind: Kind | None = None) -> Self:
+        """Describe one column, guessing its kind unless that is given."""
+        decimal, day_first = ".", None
+        if values.dtype == pl.String and kind in (None, "numeric", "date"):
+            some = cells.sample(values)
+            decimal = max(".,", key=lambda mark: count_numbers(some, mark))
+            content = cells.guess_content(values, decimal) if kind is None else None
+            if kind == "numeric" or (content == "numbers" and not is_serial_code(values)):
+                values = cells.to_numbers(values, decimal)
+            elif kind == "date" or content == "dates":
+                day_first = dates.evident_order(values)
+                values = cells.to_dates(values, day_first)
+
+        guess = guess_kind(values)
+        if kind is None or (guess == "constant" and kind in ("numeric", "category", "date")):
+            kind = guess
+        if kind != "category":
+            return cls(values.name, kind, decimal=decimal, day_first=day_first)
+        counts = as_labels(values).drop_nulls().alias("label").value_counts()
+        ranked = counts.sort("count", "label", descending=[True, False])["label"]
+        return cls(values.name, kind, tuple(ranked.head(MAX_LEVELS)), len(ranked) > MAX_LEVELS)
+
+    def read(self, values: pl.Series) -> FloatArray:
+        """Turn this column of a table into floats, as ``Schema.read`` describes."""
+        if self.kind == "category":
+            return self._codes(as_labels(values))
+        if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+            text = values.cast(pl.String)
+            if self.kind == "numeric":
+                return as_floats(cells.to_numbers(text, self.decimal))
+            evident = dates.evident_order(text)
+            return as_floats(cells.to_dates(text, self.day_first if evident is None else evident))
+        if values.count() and values.dtype.is_temporal() != (self.kind == "date"):
+            expected = "dates" if self.kind == "date" else "numbers"
+            raise CredenetError(
+                f"Column {quote(self.name)} held {expected} in training, but now holds values "
+                f"such as {values.drop_nulls()[0]}. Convert it to {expected}."
+            )
+        return as_floats(values)
+
+    def _codes(self, labels: pl.Series) -> FloatArray:
+        exact = {level: float(code) for code, level in enumerate(self.levels)}
+        loose = dict.fromkeys(GAP_MARKERS, np.nan)
+        loose |= {_loose_label(level): exact[level] for level in reversed(self.levels)}
+        unnamed = float(len(self.levels)) if self.has_rare_levels else UNSEEN
+        distinct = labels.drop_nulls().unique()
+        codes = [exact.get(label, loose.get(_loose_label(label), unnamed)) for label in distinct]
+        coded = labels.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
+        return coded.cast(pl.Float64).to_numpy()
+
+
+def _loose_label(label: str) -> str:
+    """Let labels agree that a spreadsheet may have changed: 007 and 7, or True and 1."""
+    label = fold(label).replace(",", ".")
+    if label.isdecimal():
+        return label.lstrip("0") or "0"
+    return {"true": "1", "false": "0"}.get(label, label)
+
+
+@record("schema")
+@dataclass(frozen=True)
+class Schema:
+    """The input columns in order. Without ``has_names`` they are matched by position."""
+
+    columns: tuple[Column, ...]
+    has_names: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def is_used(self) -> BoolArray:
+        return np.array([column.is_used for column in self.columns], dtype=bool)
+
+    @property
+    def n_used(self) -> int:
+        return int(self.is_used.sum())
+
+    def zero_unused(self, table: FloatArray) -> FloatArray:
+        """Clear what `read` leaves in unused columns, so that it cannot tell equal rows apart."""
+        return table if self.is_used.all() else np.where(self.is_used, table, 0.0)
+
+    @classmethod
+    def learn(cls, table: Any, kinds: Mapping[str, Kind] | None = None) -> Self:
+        """Work out each column's kind, except where ``kinds`` dictates it.
+
+        A column that never varies is constant even if ``kinds`` asks to use it.
+        """
+        source = open_source(table)
+        names = source.names or [f"x{position}" for position in range(source.shape[1])]
+        dictated = {resolve_column(name, names): kind for name, kind in (kinds or {}).items()}
+
+        def learn_column(position: int, name: str) -> Column:
+            if source.matrix is None or name in dictated:
+                return Column.learn(source.column(position, name), dictated.get(name))
+            return Column(name, "constant" if is_constant(source.fetch(position)) else "numeric")
+
+        return cls(tuple(map(learn_column, range(len(names)), names)), source.names is not None)
+
+    def read(self, table: Any, owner: str = "the model") -> FloatArray:
+        """Return a float64 matrix of shape (rows, columns), with NaN for a gap.
+
+        A number stands for itself, a date is in days since 1970, and a category is its position
+        in ``levels`` or ``UNSEEN``. What an unused column holds has no meaning. The result may
+        be the caller's own array, so it must not be written to.
+        """
+        source = open_source(table)
+        positions = self.locate(source.names, source.shape[1], owner)
+        if source.matrix is not None and all(c.kind != "category" for c in self.columns):
+            matrix = source.matrix
+        else:
+            matrix = np.zeros((source.shape[0], len(self.columns)), order="F")
+            for index, (column, position) in enumerate(zip(self.columns, positions, strict=True)):
+                if column.is_used and position is not None:
+                    matrix[:, index] = column.read(source.column(position, column.name))
+
+        is_infinite = np.isinf(matrix)
+        if is_infinite.any():
+            is_infinite &= self.is_used
+            for row, index in np.argwhere(is_infinite)[:1]:
+                raise cells.infinity_error(self.columns[index].name, cells.by_position(row))
+        return matrix
+
+    def locate(
+        self, names: Sequence[str] | None, width: int, owner: str = "the model"
+    ) -> Sequence[int | None]:
+        """Find each column in a table with these names. Only an unused one may be absent."""
+        if names is None or not self.has_names:
+            if width != len(self.columns):
+                raise CredenetError(
+                    f"X has {width} features, but {owner} is expecting {len(self.columns)} "
+                    "features as input. Give the training columns, in the same order."
+                )
+            return range(width)
+
+        positions = match_names(self.names, names)
+        absent = [
+            column.name
+            for column, position in zip(self.columns, positions, strict=True)
+            if column.is_used and position is None
+        ]
+        if absent:
+            spare = [name for position, name in enumerate(names) if position not in positions]
+            hint = suggest(absent[0], spare)
+            raise CredenetError(
+                f"The table lacks {quote_all(absent)}, which {owner} was trained on. "
+                + (hint if hint.startswith("Did") else "Add it, with gaps where it is unknown.")
+            )
+        return positions
+
+
+def describe_left_out(schema: Schema) -> list[str]:
+    """Say in plain sentences which columns the model does not use in full, and why."""
+    reasons = {
+        "constant": "empty or the same in every row",
+        "identifier": "an identifier, which names rows and does not describe them",
+        "text": "free text",
+    }
+    sentences = [
+        f"Left out {quote_all(names)}: {reason}."
+        for kind, reason in reasons.items()
+        if (names := [column.name for column in schema.columns if column.kind == kind])
+    ]
+    if pooled := [column.name for column in schema.columns if column.has_rare_levels]:
+        sentences.append(
+            f"Pooled all but the {MAX_LEVELS} most frequent values of {quote_all(pooled)}."
+        )
+    return sentences

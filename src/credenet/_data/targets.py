@@ -1,0 +1,176 @@
+"""Reading ``y`` and ``sample_weight``."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from credenet._arrays import FloatArray
+from credenet._errors import CredenetError
+from credenet._records import record
+
+MOST_CLASSES = 1000
+
+
+@record("targets")
+@dataclass(frozen=True)
+class Targets:
+    """What is predicted. ``is_flat`` says that ``y`` had one dimension.
+
+    A classifier also has its ``classes``, the NumPy type that they came in, and their shares of
+    the training rows.
+    """
+
+    names: tuple[str, ...]
+    is_flat: bool
+    classes: tuple[str | bool | int | float, ...] = ()
+    class_dtype: str | None = None
+    class_prior: FloatArray | None = None
+
+
+def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray]:
+    """Return the targets as floats of shape (rows, targets), with NaN where unmeasured."""
+    names, cells, is_gap = _open(y, n_rows)
+    try:
+        if cells.dtype.kind in "Mm":
+            raise TypeError("dates and durations have no unit")
+        values = np.where(
+            is_gap, np.nan, cells.astype(object) if cells.dtype.kind in "US" else cells
+        ).astype(float)
+    except (TypeError, ValueError) as error:
+        raise CredenetError(
+            f"The target is not numeric ({error}). Convert it to numbers, or use "
+            "BayesianMLPClassifier if it holds classes."
+        ) from None
+    values = values.reshape(n_rows, -1)
+    for row, target in np.argwhere(np.isinf(values))[:1]:
+        raise CredenetError(
+            f"Target {names[target]!r} holds infinity in row {row} (counting from 0). "
+            "Correct it, or put NaN there to leave it out."
+        )
+    for target in np.flatnonzero(np.isnan(values).all(axis=0))[:1]:
+        raise CredenetError(f"Target {names[target]!r} is NaN in every row. Give it some values.")
+    return Targets(names, is_flat=cells.ndim == 1), values
+
+
+def read_classes(y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
+    """Return each row's position among the sorted classes, (rows, 1), with NaN if unlabelled."""
+    names, labels, is_gap = _open(y, len(weights))
+    if labels.ndim == 2:
+        if labels.shape[1] != 1:
+            raise CredenetError("A classifier takes one column of labels. Fit one model for each.")
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+            DataConversionWarning,
+            stacklevel=6,
+        )
+    # A class that only weightless rows have is as absent as those rows are.
+    counts = ~is_gap.ravel() & (weights > 0)
+    classes, positions = _distinct(labels.ravel()[counts])
+    indices = np.full((len(weights), 1), np.nan)
+    indices[counts, 0] = positions
+    shares = np.bincount(positions, weights[counts]) / weights[counts].sum()
+    return Targets(names, True, tuple(classes.tolist()), classes.dtype.str, shares), indices
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> FloatArray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise CredenetError(
+            f"sample_weight is not numeric ({error}). Give one number for each row."
+        ) from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise CredenetError(
+            f"sample_weight has shape {weights.shape}. Give one number for each of {n_rows} rows."
+        )
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise CredenetError(
+            f"sample_weight is {weights[row]} in row {row} (counting from 0). A weight counts "
+            "repeats of its row, so it must be finite and not negative."
+        )
+    if not weights.any():
+        raise CredenetError("Every sample_weight is zero. Give some rows a weight above zero.")
+    return weights
+
+
+def _open(y: Any, n_rows: int) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    """The targets' names, their cells, and which of those are gaps."""
+    if y is None:
+        raise CredenetError("Fitting requires y to be passed, but the target y is None.")
+    try:
+        given, cells = _names_and_cells(y)
+    except ValueError as error:
+        raise CredenetError(
+            "y cannot be read as a table. Give it rows of equal length and distinct column names."
+        ) from error
+    if cells.dtype.kind == "c":
+        raise CredenetError("Complex data not supported. Give its two parts as separate targets.")
+    if cells.ndim not in (1, 2) or len(cells) != n_rows or cells.size == 0:
+        raise CredenetError(
+            f"X has {n_rows} rows, but y has shape {cells.shape}. Give one target value, or one "
+            "row of them, for each row of X."
+        )
+    usual = ["y"] if cells.ndim == 1 else [f"y{index}" for index in range(cells.shape[1])]
+    is_named = given and all(isinstance(name, str) and name for name in given)
+    return tuple(given if is_named else usual), cells, _gaps(cells)
+
+
+def _names_and_cells(y: Any) -> tuple[list[Any], np.ndarray]:
+    """Convert to an array, which holds Python objects wherever NumPy would alter a value."""
+    native = nw.from_native(y, allow_series=True, pass_through=True)
+    if isinstance(native, nw.Series):
+        # One gap would turn whole numbers into floats.
+        is_exact = native.dtype.is_float() or not native.null_count()
+        return [native.name], np.asarray(y) if is_exact else np.array(native.to_list(), object)
+    if isinstance(native, nw.DataFrame):
+        # Dates beside numbers would pass for numbers.
+        has_dates = any(dtype.is_temporal() for dtype in native.schema.dtypes())
+        return native.columns, np.array(native.rows(), object) if has_dates else np.asarray(y)
+    if np.ma.is_masked(y):
+        return [], np.array(y.tolist(), object)
+    cells = np.asarray(y)
+    if cells.dtype.kind == "U" and isinstance(y, list | tuple):
+        # Beside text, NaN and 1 would become the labels "nan" and "1".
+        objects = np.array(y, object)
+        if not all(isinstance(cell, str) for cell in objects.flat):
+            return [], objects
+    return [], cells.astype(object) if isinstance(cells.dtype, np.dtypes.StringDType) else cells
+
+
+def _gaps(cells: np.ndarray) -> np.ndarray:
+    if cells.dtype != object:
+        return np.asarray(cells != cells)
+    is_gap = [c is None or type(c).__name__ == "NAType" or c != c for c in cells.ravel()]
+    return np.array(is_gap).reshape(cells.shape)
+
+
+def _distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if labels.dtype == object and len(labels):
+        is_text = {isinstance(label, str) for label in labels}
+        if len(is_text) > 1:
+            raise CredenetError("The labels mix text with numbers. Convert them all to one kind.")
+        if is_text == {False}:
+            labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == labels.round())):
+        raise CredenetError(
+            "Unknown label type: the target is continuous. Use BayesianMLPRegressor for amounts, "
+            "or turn the labels into text."
+        )
+    classes, positions = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no labels"
+        raise CredenetError(f"The target has {found}. A classifier needs rows of two or more.")
+    if len(classes) > MOST_CLASSES:
+        raise CredenetError(
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Merge "
+            "some, or use regression if it is an amount."
+        )
+    return classes, positions

@@ -1,0 +1,1 @@
+"""A fitted model, which predicts by itself."""

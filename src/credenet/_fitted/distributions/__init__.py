@@ -1,0 +1,1 @@
+"""The predictive distributions that users get, and the numerics behind them."""

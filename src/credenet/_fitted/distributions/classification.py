@@ -1,0 +1,102 @@
+"""The predictive distribution of a classifier."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from credenet._arrays import Array, FloatArray
+from credenet._fitted.distributions import arguments
+from credenet._fitted.predictor import Predictor
+from credenet._model.likelihoods import Logistic, Softmax
+from credenet.decision import adjust_priors
+
+# No finite training set justifies certainty, and the log loss of a surprise should be finite.
+_LEAST_PROBABILITY = 1e-12
+
+
+class ClassDistribution:
+    """What a model believes about the classes of some rows. `predict_distribution` returns it.
+
+    Nothing is computed until it is asked for. Columns follow the model's ``classes_``.
+    """
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        likelihood: Logistic | Softmax,
+        table: FloatArray,
+        train_priors: FloatArray | None = None,
+        priors: FloatArray | None = None,
+    ) -> None:
+        self._predictor = predictor
+        self._likelihood = likelihood
+        self._table = table
+        self._shape = len(table), likelihood.n_classes if isinstance(likelihood, Softmax) else 2
+        self._priors = None
+        if priors is not None:
+            if train_priors is None:
+                raise TypeError("New priors need the training priors that they replace.")
+            self._priors = np.array(train_priors), np.array(priors)
+            # Unusable priors should be refused now, not when a result is first read.
+            self._adjusted(np.full((1, self._shape[1]), 1 / self._shape[1]))
+
+    def __repr__(self) -> str:
+        return "ClassDistribution(rows={}, classes={})".format(*self._shape)
+
+    @property
+    def proba(self) -> FloatArray:
+        """Class probabilities averaged over the posterior, of shape (rows, classes)."""
+        return self._proba.copy()
+
+    @property
+    def model_uncertainty(self) -> FloatArray:
+        """How much the plausible networks disagree, in bits, of shape (rows,).
+
+        This is the mutual information between the class and the weights. It is near zero where
+        the networks agree, even if what they agree on is a toss-up.
+        """
+        return self._model_uncertainty.copy()
+
+    def interval(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
+        """Central credible bounds on each probability: lower and upper, each (rows, classes)."""
+        levels = arguments.interval_levels(level)
+        bounds = np.empty((2, *self._shape))
+        for rows, draws in self._draws():
+            bounds[:, rows] = np.quantile(self._adjusted(draws), levels, axis=0)
+        return bounds[0], bounds[1]
+
+    @cached_property
+    def _proba(self) -> FloatArray:
+        result = np.empty(self._shape)
+        for rows, draws in self._draws():
+            result[rows] = self._adjusted(draws.mean(axis=0))
+        return result
+
+    @cached_property
+    def _model_uncertainty(self) -> FloatArray:
+        result = np.empty(len(self._table))
+        for rows, draws in self._draws():
+            moved = self._adjusted(draws)
+            result[rows] = _bits(moved.mean(axis=0)) - _bits(moved).mean(axis=0)
+        return np.maximum(result, 0.0)
+
+    def _draws(self) -> Iterator[tuple[slice, FloatArray]]:
+        """Each member's probabilities under the training priors, (members, rows, classes)."""
+        rest = 1 - self._shape[1] * _LEAST_PROBABILITY
+        for rows, inputs in self._predictor.chunks(self._table):
+            outputs = self._predictor.posterior.ensemble(inputs).outputs[:, :, 0]
+            probabilities = self._likelihood.probabilities(np.asarray(outputs, dtype=float))
+            yield rows, np.moveaxis(_LEAST_PROBABILITY + rest * probabilities, 0, -1)
+
+    def _adjusted(self, proba: FloatArray) -> FloatArray:
+        """Move probabilities of shape (..., classes) to the new priors, if there are any."""
+        if self._priors is None:
+            return proba
+        moved = adjust_priors(proba.reshape(-1, self._shape[1]), *self._priors)
+        return np.minimum(moved, np.nextafter(1, 0)).reshape(proba.shape)
+
+
+def _bits(proba: FloatArray) -> Array:
+    return special.entr(proba).sum(axis=-1) / np.log(2)

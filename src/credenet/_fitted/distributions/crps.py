@@ -1,0 +1,111 @@
+"""The continuous ranked probability score: the integral of ``(F(x) - [x >= y])²`` over ``x``."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from credenet._arrays import Array, FloatArray, IntArray
+from credenet._fitted.distributions.mixture import PredictiveMixture
+from credenet._fitted.distributions.quadrature import integrate
+from credenet._model.likelihoods.components import CountComponents
+from credenet._model.likelihoods.gaussian import Normal
+
+# The probability that a component may have beyond the limits of integration.
+_NEGLIGIBLE = 1e-12
+# Counts are summed one by one this far. A CDF that is still rising then is smooth enough.
+_MOST_COUNTS = 1024
+_FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
+
+
+def crps(blend: PredictiveMixture, y: FloatArray) -> Array:
+    """Each row's score for its finite target ``y``."""
+    components = blend.components
+    if isinstance(components, Normal):
+        return _gaussian(blend, components, y)
+    low = components.quantile(_NEGLIGIBLE).min(axis=1)
+    high = components.quantile(1 - _NEGLIGIBLE).max(axis=1)
+    if blend.is_discrete:
+        low, high = np.floor(low), np.ceil(high) + 1
+        seam = np.minimum(low + _MOST_COUNTS, high)
+        # Where the target and nearly all the probability come before the seam, no more is added.
+        ended = (y <= seam) & (blend.survival(seam) ** 2 * (high - seam) < _NEGLIGIBLE)
+        high = np.where(ended, seam, high)
+        inside = _integrated(blend, _smooth_cdf, y, seam, high, _summed(blend, y, low, seam))
+    else:
+        inside = _integrated(blend, PredictiveMixture.cdf, y, low, high, np.zeros(len(blend)))
+    # Between the limits and a target beyond them, the integrand is one.
+    return inside + np.abs(y - np.clip(y, low, high))
+
+
+def _gaussian(blend: PredictiveMixture, normal: Normal, y: FloatArray) -> Array:
+    """``E|X - y| - E|X - X'| / 2``, where a difference of Gaussians is Gaussian."""
+    weights, location = blend.weights, normal.location
+    variance = np.broadcast_to(normal.scale**2, location.shape)
+    score = blend.average(_mean_absolute(location - y[:, None], variance))
+    score -= blend.average(weights * np.sqrt(variance / np.pi))
+    # Each pair once, a component at a time, which keeps the memory to (rows, components).
+    for index in range(1, location.shape[1]):
+        distances = _mean_absolute(
+            location[:, :index] - location[:, index, None],
+            variance[:, :index] + variance[:, index, None],
+        )
+        score -= weights[:, index] * np.sum(weights[:, :index] * distances, axis=1)
+    return score
+
+
+def _mean_absolute(mean: FloatArray, variance: FloatArray) -> Array:
+    """``E|X|`` for a Gaussian ``X``."""
+    width = np.sqrt(2 * variance)
+    ratio = mean / width
+    return mean * special.erf(ratio) + width * np.exp(-ratio * ratio) / np.sqrt(np.pi)
+
+
+def _integrated(
+    blend: PredictiveMixture,
+    cdf: Callable[[PredictiveMixture, FloatArray], Array],
+    y: FloatArray,
+    low: FloatArray,
+    high: FloatArray,
+    start: FloatArray,
+) -> FloatArray:
+    """Add the integral from ``low`` to ``high`` to ``start``.
+
+    Substituting ``x = centre + width * sinh(u)`` makes heavy tails fall exponentially.
+    """
+    upper_quartiles = blend.components.quantile(0.75)
+    medians = blend.components.quantile(0.5)
+    centre = np.median(medians, axis=1)
+    width = 2 * np.median(upper_quartiles - medians + np.abs(medians - centre[:, None]), axis=1)
+    width = np.maximum(width, np.spacing(high - low))
+    first, jump, last = np.arcsinh((np.stack([low, np.clip(y, low, high), high]) - centre) / width)
+    breaks = np.clip(_FIRST_BREAKS, first[:, None], last[:, None])
+
+    def integrand(rows: IntArray, points: FloatArray) -> Array:
+        part = blend.take(rows)
+        values = np.stack([cdf(part, x) for x in centre[rows] + width[rows] * np.sinh(points)])
+        above_target = points.mean(axis=0) > jump[rows]
+        return (values - above_target) ** 2 * width[rows] * np.cosh(points)
+
+    edges = np.sort(np.column_stack([first, jump, last, breaks]), axis=1)
+    return integrate(integrand, edges, start)
+
+
+def _smooth_cdf(blend: PredictiveMixture, x: FloatArray) -> Array:
+    assert isinstance(blend.components, CountComponents)
+    return blend.average(blend.components.smooth_cdf(x[:, None]))
+
+
+def _summed(
+    blend: PredictiveMixture, y: FloatArray, low: FloatArray, high: FloatArray
+) -> FloatArray:
+    """The exact integral over the steps of a count's CDF, from ``low`` to ``high``."""
+    scores = np.zeros(len(blend))
+    for row in np.flatnonzero(high > low):
+        one = blend.take(slice(row, row + 1))
+        assert isinstance(one.components, CountComponents)
+        counts = np.arange(low[row], high[row])
+        cdf = np.cumsum(one.average(one.components.probabilities(counts[:, None])))
+        below_target = np.clip(y[row] - counts, 0, 1)
+        scores[row] = np.sum(below_target * cdf**2 + (1 - below_target) * (1 - cdf) ** 2)
+    return scores

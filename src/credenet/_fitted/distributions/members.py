@@ -1,0 +1,60 @@
+"""The distribution that each member of an ensemble gives to a chunk of rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from credenet._arrays import Array, FloatArray, IntArray
+from credenet._fitted.distributions.mixture import PredictiveMixture
+from credenet._fitted.posteriors.interface import Ensemble
+from credenet._model.likelihoods import FixedGaussian, NoiseModel
+from credenet._model.likelihoods.gaussian import Normal
+
+# Rows times components in a blend. Its iterations make many passes, best made within the cache.
+_BLEND_CELLS = 2**15
+
+
+class Members:
+    """An ensemble's outputs read through a noise model, in standardised units."""
+
+    def __init__(self, noise_model: NoiseModel, ensemble: Ensemble) -> None:
+        outputs = np.asarray(ensemble.outputs, dtype=float)
+        self._components, self._weights = noise_model.components(outputs)
+        self._shape = (len(self._weights), *outputs.shape[1:])  # parts, members, targets, rows
+        self._weight_variance = ensemble.weight_variance
+        if self._weight_variance is not None and isinstance(noise_model, FixedGaussian):
+            # There is no scale output that could have carried the weights' spread.
+            variance = noise_model.noise_std**2 + self._weight_variance
+            self._components = Normal(outputs, np.sqrt(variance))
+
+    def variances(self) -> FloatArray:
+        """The variance within members and between them, of shape (2, targets, rows)."""
+        means, variances = self._components.moments()
+        member_means = np.sum(self._weights * means, axis=0)
+        within = np.sum(self._weights * (variances + (means - member_means) ** 2), axis=0)
+        noise, model = within.mean(axis=0), member_means.var(axis=0)
+        if self._weight_variance is not None:
+            spread = self._weight_variance.mean(axis=0)
+            noise, model = np.maximum(noise - spread, 0), model + spread
+        return np.stack([noise, model])
+
+    def blends(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
+        """One target's mixture over all members, for consecutive ranges of the rows."""
+        whole = PredictiveMixture.over_members(self._components, self._weights, self._shape, target)
+        size = max(_BLEND_CELLS // whole.weights.shape[1], 1)
+        for first in range(0, len(whole), size):
+            rows = slice(first, min(first + size, len(whole)))
+            yield rows, whole.take(rows)
+
+    def draw(self, chosen: IntArray, rng: np.random.Generator) -> Array:
+        """Draw (draws, targets, rows) from the members ``chosen``, of shape (draws, rows or 1)."""
+        n_parts, _, n_targets, n_rows = self._shape
+        cells = chosen[:, None, :], np.arange(n_targets)[:, None], np.arange(n_rows)
+        part: Array = 0
+        if n_parts > 1:
+            passed = np.cumsum(self._weights[:-1], axis=0)[:, *cells]
+            part = np.sum(rng.random(passed.shape[1:]) > passed, axis=0)
+        picked = self._components.map(
+            lambda field: np.broadcast_to(field, self._shape)[part, *cells]
+        )
+        return picked.draw(rng)

@@ -1,0 +1,122 @@
+"""A fitted model: all that a fit leaves behind, and all that a model file holds.
+
+It predicts by itself. The estimators, the command, the report and the plots all go through it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from credenet._arrays import FloatArray
+from credenet._data.encoding import Encoding
+from credenet._data.encoding_parts import Scaled
+from credenet._data.schema import Schema
+from credenet._data.targets import Targets
+from credenet._errors import Notice
+from credenet._fitted.diagnostics import Diagnostics, Evidence
+from credenet._fitted.distributions.classification import ClassDistribution
+from credenet._fitted.distributions.regression import RegressionDistribution
+from credenet._fitted.gradients import input_gradients
+from credenet._fitted.novelty.model import NoveltyModel
+from credenet._fitted.posteriors import Posterior
+from credenet._fitted.predictor import Predictor
+from credenet._fitted.training_summary import TrainingSummary
+from credenet._io.options import Conventions
+from credenet._model.likelihoods import Likelihood, Logistic, NoiseModel, Softmax
+from credenet._model.targets import TargetScaling
+from credenet._records import record
+from credenet.decision._checks import read_priors
+
+
+@record("origin")
+@dataclass(frozen=True)
+class Origin:
+    """What `credenet fit` adds: the training file's habits, the command, a model to compare with.
+
+    ``command`` holds the words of the command, with files named without their folders.
+    """
+
+    conventions: Conventions
+    command: tuple[str, ...]
+    linear_baseline: "FittedModel | None"
+
+
+@record("state")
+@dataclass(frozen=True)
+class FittedModel:
+    schema: Schema
+    targets: Targets
+    encoding: Encoding
+    posterior: Posterior
+    likelihood: Likelihood
+    scaling: TargetScaling | None
+    novelty: NoveltyModel
+    relevance: FloatArray
+    diagnostics: Diagnostics
+    evidence: Evidence | None
+    method: str
+    noise: str | None
+    hidden_layer_sizes: tuple[int, ...]
+    n_rows: int
+    summary: TrainingSummary
+    origin: Origin | None = None
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.encoding, self.posterior)
+
+    @property
+    def is_classifier(self) -> bool:
+        return bool(self.targets.classes)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """A classifier's labels, in the type that they were given in."""
+        return np.array(self.targets.classes, dtype=self.targets.class_dtype)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What needs attention about the fit, each with its remedy."""
+        return self.diagnostics._notices
+
+    def read(self, X: Any, owner: str = "the model", *, to_keep: bool = False) -> FloatArray:
+        """Read a table as in training. One ``to_keep`` is safe from later changes to ``X``."""
+        table = self.schema.read(X, owner)
+        is_borrowed = table is X or not table.flags.owndata
+        return table.copy() if to_keep and is_borrowed else table
+
+    def numbers(self, table: FloatArray) -> RegressionDistribution:
+        """A regressor's predictive distribution for rows that have been `read`."""
+        assert isinstance(self.likelihood, NoiseModel)
+        assert self.scaling is not None
+        return RegressionDistribution(
+            self.predictor, self.likelihood, self.scaling, table, self.targets.is_flat
+        )
+
+    def probabilities(self, table: FloatArray, priors: Any = None) -> ClassDistribution:
+        """A classifier's predictive distribution, under new class ``priors`` if any are given."""
+        assert isinstance(self.likelihood, Logistic | Softmax)
+        if priors is not None:
+            priors = read_priors(priors, self.classes)
+        return ClassDistribution(
+            self.predictor, self.likelihood, table, self.targets.class_prior, priors
+        )
+
+    def input_gradients(self, table: FloatArray) -> FloatArray:
+        """The slopes of the means or probabilities, as the estimators' method describes them."""
+        n_outputs = len(self.targets.classes or self.targets.names)
+        gradients = np.zeros((len(table), n_outputs, table.shape[1]))
+        gradients[..., self.schema.is_used] = np.nan
+        for part in self.encoding.parts:
+            if isinstance(part, Scaled) and self.schema.columns[part.column].kind == "numeric":
+                gradients[..., part.column] = input_gradients(
+                    self.predictor, self.likelihood, table, part.column, part.scale
+                )
+        if self.scaling is None:
+            return gradients
+        gradients *= self.scaling.scale[:, None]
+        return gradients[:, 0] if self.targets.is_flat else gradients
+
+    def thinned(self, n_networks: int) -> Self:
+        return replace(self, posterior=self.posterior.thinned(n_networks))

@@ -1,0 +1,149 @@
+"""Each column by itself: what is surprising in it, and its features for the joint density.
+
+Arrays here have shape (columns, rows). The surprises are on the scale of the joint density's, in
+which ordinary rows differ by about 1.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from credenet._arrays import FloatArray, IntArray
+from credenet._records import record
+
+# Something never seen outranks any ordinary row, and a value ten deviations out outranks that.
+_NEVER_SEEN = 20.0
+_PER_OVERSHOOT = 35.0
+_PER_VALLEY_DEPTH = 2.0
+
+_BIN_WIDTH = 0.25
+_N_BINS = 48
+MOST_INDICATORS = 12
+# Changing category is then as long a step as about three standard deviations of a number.
+_INDICATOR_HEIGHT = 2.0
+
+
+@record("novelty.numbers")
+@dataclass(frozen=True)
+class Numbers:
+    """The numeric columns.
+
+    ``reach`` is how far the standardised values extend. ``valleys``, of shape (columns, bins),
+    is the log ratio by which each bin is emptier than the fullest bins on both sides of it.
+    ``gap_columns`` lists the columns in which values were missing.
+    """
+
+    centres: FloatArray
+    scales: FloatArray
+    reach: FloatArray
+    valleys: FloatArray
+    gap_columns: IntArray
+
+    def __post_init__(self) -> None:
+        shapes = {self.centres.shape, self.scales.shape, self.reach.shape, self.valleys.shape[:1]}
+        if len(shapes) != 1 or self.valleys.shape[1:] != (_N_BINS,):
+            raise ValueError("The summaries of the numeric columns differ in shape.")
+
+    @classmethod
+    def fit(cls, values: FloatArray, weights: FloatArray) -> Self:
+        centres, scales = _centres_and_scales(values)
+        missing = np.isnan(values)
+        standard = _standardise(values, centres, scales)
+        # On a long table, one wild value should not stretch the reach.
+        reach = np.sort(abs(standard), axis=1)[:, -1 - values.shape[1] // 200].clip(3.0)
+        cells = _bins(standard) + _N_BINS * np.arange(len(values))[:, None]
+        counts = np.bincount(cells.ravel(), (weights * ~missing).ravel(), len(values) * _N_BINS)
+        gap_columns = np.flatnonzero(missing.any(axis=1))
+        return cls(centres, scales, reach, _valleys(counts.reshape(-1, _N_BINS)), gap_columns)
+
+    def describe(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Features (features, rows), and each row's surprise from its worst column."""
+        missing = np.isnan(values)
+        standard = _standardise(values, self.centres, self.scales)
+        overshoot = (abs(standard) / self.reach[:, None]).max(axis=0, initial=1.0) - 1
+        depths = np.take_along_axis(self.valleys, _bins(standard), axis=1) * ~missing
+        known_gaps = missing[self.gap_columns]
+        new_gap = missing.sum(axis=0) > known_gaps.sum(axis=0)
+        constant = self.scales == 0
+        changed = (values[constant] != self.centres[constant, None]) & ~missing[constant]
+        # The cube forgives the small overshoots that skewed columns make all the time.
+        surprise = (
+            _PER_OVERSHOOT * overshoot**3
+            + _PER_VALLEY_DEPTH * depths.max(axis=0, initial=0.0)
+            + _NEVER_SEEN * (new_gap | changed.any(axis=0))
+        )
+        # The overshoot accounts for wild values, which must not stretch the joint density.
+        return np.vstack([standard.clip(-8, 8), _INDICATOR_HEIGHT * known_gaps]), surprise
+
+
+@record("novelty.category")
+@dataclass(frozen=True)
+class Category:
+    """One categorical column.
+
+    ``surprises`` has an entry for a gap, one for an unseen value, and then one for each code.
+    ``common`` lists the entries that get an indicator feature.
+    """
+
+    surprises: FloatArray
+    common: IntArray
+
+    @classmethod
+    def fit(cls, codes: FloatArray, weights: FloatArray, n_codes: int) -> Self:
+        counts = np.bincount(_entries(codes, n_codes), weights, n_codes + 2)
+        seen = np.flatnonzero(counts)
+        surprises = np.full(len(counts), _NEVER_SEEN)
+        surprises[seen] = np.log(counts.max() / counts[seen]) / 2
+        return cls(surprises, seen[np.argsort(-counts[seen], kind="stable")[:MOST_INDICATORS]])
+
+    def describe(self, codes: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Features (features, rows), and each row's surprise."""
+        entries = _entries(codes, len(self.surprises) - 2)
+        return _INDICATOR_HEIGHT * (entries == self.common[:, None]), self.surprises[entries]
+
+
+def _centres_and_scales(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """A mean and a standard deviation that shrug off wild values. A constant has scale 0."""
+    ordered = np.sort(values.clip(-1e300, 1e300), axis=1)
+    measured = ~np.isnan(ordered)
+    counts = measured.sum(axis=1, keepdims=True).clip(1)
+    n_trimmed = (counts + 30) // 40
+    low = np.take_along_axis(ordered, n_trimmed, axis=1)
+    high = np.take_along_axis(ordered, counts - 1 - n_trimmed, axis=1)
+    # A column that is nearly all one value has no spread but in its tails.
+    trimmed = np.where(low < high, ordered.clip(low, high), ordered)
+    # Working from a value of the column keeps a constant's scale exactly 0.
+    origins = np.where(measured[:, :1], low, 0.0)
+    offsets = trimmed - origins
+    means = offsets.sum(axis=1, where=measured, keepdims=True) / counts
+    deviations = abs(offsets - means).sum(axis=1, where=measured, keepdims=True) / counts
+    return (origins + means)[:, 0], np.sqrt(np.pi / 2) * deviations[:, 0]
+
+
+def _standardise(values: FloatArray, centres: FloatArray, scales: FloatArray) -> FloatArray:
+    """Standard scores whose tails grow as a logarithm, without bound. Gaps and constants give 0."""
+    divisors = np.where(scales > 0, scales, np.nan)
+    with np.errstate(over="ignore"):
+        standard = ((values - centres[:, None]) / divisors[:, None]).clip(-1e300, 1e300)
+    return np.where(np.isnan(standard), 0.0, 3 * np.arcsinh(standard / 3))
+
+
+def _bins(standard: FloatArray) -> IntArray:
+    # The half puts the centre, where symmetric discrete data have a value, inside a bin.
+    return (standard / _BIN_WIDTH + (_N_BINS + 1) / 2).clip(0, _N_BINS - 1).astype(int)
+
+
+def _valleys(counts: FloatArray | IntArray) -> FloatArray:
+    # Summing neighbours, and adding a few rows, keeps chance and rounded values from making dips.
+    smooth = counts + 3.0
+    smooth[:, 1:] += counts[:, :-1]
+    smooth[:, :-1] += counts[:, 1:]
+    from_left = np.maximum.accumulate(smooth, axis=1)
+    from_right = np.maximum.accumulate(smooth[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(np.log(np.minimum(from_left, from_right) / smooth))
+
+
+def _entries(codes: FloatArray, n_codes: int) -> IntArray:
+    known = (codes >= 0) & (codes < n_codes)
+    return np.where(known, codes + 2, ~np.isnan(codes)).astype(int)

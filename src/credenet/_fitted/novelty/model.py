@@ -1,0 +1,160 @@
+"""Novelty: the share of training rows that are more typical than a given row.
+
+A density flatters the rows that it was fitted to. So each training row is scored by a density
+that has not seen it, and new rows are ranked among those scores.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._data.schema import Schema
+from credenet._fitted.novelty.columns import MOST_INDICATORS
+from credenet._fitted.novelty.density import Density
+from credenet._records import record
+
+_N_FOLDS = 5
+_MOST_KNOTS = 200
+# The tail starts as an exponential and ends as this power, since few rows fix its scale.
+_TAIL_POWER = 3.0
+# The rows that a density is fitted to, and the values in them, are capped to keep it cheap.
+_MOST_ROWS = 4000
+_MOST_CELLS = 400_000
+_CHUNK_ROWS = 2**16
+
+
+@record("novelty")
+@dataclass(frozen=True)
+class NoveltyModel:
+    """A density of the training inputs, and the distribution of its surprise on fresh rows.
+
+    ``log_shares`` holds the log share of fresh rows at least as surprising as each of the rising
+    ``knots``. Past the last knot it continues as a Pareto tail of scale ``tail_scale``. There is no
+    ``density`` if no column is used.
+    """
+
+    density: Density | None
+    knots: FloatArray
+    log_shares: FloatArray
+    tail_scale: float
+
+    def __post_init__(self) -> None:
+        if self.knots.ndim != 1 or self.knots.shape != self.log_shares.shape:
+            raise ValueError("A novelty model needs one share for each knot.")
+
+    @classmethod
+    def fit(
+        cls, table: FloatArray, schema: Schema, seed: int, row_weights: FloatArray | None = None
+    ) -> Self:
+        """Learn from a ``table`` (rows, columns) as ``schema.read`` gives it."""
+        weights = np.ones(len(table)) if row_weights is None else np.asarray(row_weights, float)
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(np.flatnonzero(weights > 0))
+        if not schema.n_used or len(rows) < 2:
+            return cls(None, np.zeros(1), np.zeros(1), 1.0)
+        width = sum(min(len(c.levels), MOST_INDICATORS) or 1 for c in schema.columns if c.is_used)
+        n_fitted = min(max(_MOST_CELLS // width, 200), _MOST_ROWS)
+        rows = rows[: 3 * n_fitted]
+        sample = schema.zero_unused(table[rows])
+        weights = weights[rows] / weights[rows].mean()
+        density, surprises, scored_weights = _cross_fit(sample, weights, schema, n_fitted, rng)
+        return cls(density, *_calibrate(surprises, scored_weights))
+
+    def score(self, table: FloatArray) -> FloatArray:
+        """Each row's novelty, from 0 to 1, of shape (rows,)."""
+        novelty = np.zeros(len(table))
+        if self.density is None:
+            return novelty
+        for first in range(0, len(table), _CHUNK_ROWS):
+            surprise = self.density.surprise(table[first : first + _CHUNK_ROWS])
+            beyond = (surprise - self.knots[-1]).clip(0) / self.tail_scale
+            log_share = np.interp(surprise, self.knots, self.log_shares)
+            log_share -= _TAIL_POWER * np.log1p(beyond / _TAIL_POWER)
+            novelty[first : first + _CHUNK_ROWS] = 1 - np.exp(log_share)
+        return novelty
+
+
+def _cross_fit(
+    table: FloatArray, weights: FloatArray, schema: Schema, n_fitted: int, rng: np.random.Generator
+) -> tuple[Density, FloatArray, FloatArray]:
+    """A density of the shuffled rows, with the surprises and weights of held-out rows."""
+    originals = _first_copies(table)
+    is_distinct = originals == np.arange(len(table))
+    groups = _groups(table, originals, schema)
+    n_distinct = int(is_distinct[:n_fitted].sum())
+    fit = partial(Density.fit, schema=schema, n_distinct=n_distinct, rng=rng)
+
+    kept = groups <= groups[:n_fitted].max()
+    if (~kept).sum() < n_fitted / 2 < len(table) - n_fitted:
+        # So many rows are copies that the first ones met nearly every group.
+        kept = groups % _N_FOLDS > 0
+    if (~kept).sum() >= n_fitted / 4:
+        # With rows to spare, they calibrate the very density that is kept.
+        density = fit(table[kept], weights[kept], is_distinct[kept])
+        return density, density.surprise(table[~kept]), weights[~kept]
+    folds = groups % _N_FOLDS
+    surprises, levels = np.empty((2, len(table)))
+    for fold in np.unique(folds):
+        kept = folds != fold
+        density = fit(table[kept], weights[kept], _one_of_each(originals[kept]))
+        every_row = density.surprise(table)
+        surprises[~kept], levels[~kept] = every_row[~kept], _level(every_row[kept])
+    density = fit(table, weights, is_distinct)
+    if any(len(mixture.means) > 1 for mixture in density.mixtures):
+        # Each fit ends in its own local optimum, which on gridded data can shift all of its
+        # surprises. Only the excess over its own level carries over to another.
+        surprises += _level(density.surprise(table)) - levels
+    return density, surprises, weights
+
+
+def _level(surprises: FloatArray) -> float:
+    """Where the upper surprises of a density's own rows lie, leaving out the wildest."""
+    ordered = np.sort(surprises)
+    return float(ordered[int(0.7 * len(ordered)) : int(0.95 * len(ordered)) + 1].mean())
+
+
+def _first_copies(table: FloatArray) -> IntArray:
+    """For each row, the position of the first row equal to it."""
+    cells = np.where(np.isnan(table), np.nan, table + 0.0)  # One spelling each of NaN and zero.
+    seen: dict[bytes, int] = {}
+    return np.array([seen.setdefault(row.tobytes(), i) for i, row in enumerate(cells)])
+
+
+def _one_of_each(originals: IntArray) -> BoolArray:
+    is_first = np.zeros(len(originals), dtype=bool)
+    is_first[np.unique(originals, return_index=True)[1]] = True
+    return is_first
+
+
+def _groups(table: FloatArray, originals: IntArray, schema: Schema) -> IntArray:
+    """Number, in order of appearance, the sets of rows that must be held out together.
+
+    A copy of a measured row would vouch for it, so copies stay together. But where the table is
+    discrete, or one row is very common, fresh rows will be copies too, and each stands alone.
+    """
+    numeric = table[:, [column.kind in ("numeric", "date") for column in schema.columns]]
+    ordered = np.sort(numeric, axis=0)
+    n_values = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0).max(initial=0)
+    n_copies = np.bincount(originals)
+    n_distinct = np.count_nonzero(n_copies)
+    mean_copies = len(table) / n_distinct
+    measured = n_values >= 10 or (1 < n_values == n_distinct and mean_copies <= 5)
+    together = measured & (n_copies[originals] <= 5 * mean_copies)
+    return np.unique(np.where(together, originals, np.arange(len(table))), return_inverse=True)[1]
+
+
+def _calibrate(surprises: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray, float]:
+    """The knots, log shares and tail scale of a sample of surprises."""
+    values, positions = np.unique(surprises.round(6), return_inverse=True)
+    at_least = np.bincount(positions, weights)[::-1].cumsum()[::-1]
+    # A fresh row is as likely to take any of the n + 1 places among n others.
+    log_shares = np.log(at_least / (at_least[0] + weights.mean()))
+    log_shares[0] = 0.0
+    # The ranks of a small table cannot reach 0.99, so a fitted tail continues them.
+    top = values[-max(min(len(values) // 3, 20), 3) :]
+    tail_scale = float(np.clip((top - top[0]).sum() / max(len(top) - 1, 1), 0.1, 10.0))
+    from_top = np.unique(np.geomspace(1, len(values), _MOST_KNOTS).round().astype(int))[::-1]
+    return values[-from_top], log_shares[-from_top], tail_scale

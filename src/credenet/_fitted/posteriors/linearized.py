@@ -1,0 +1,174 @@
+"""A posterior that is a committee of linearised networks, each with Gaussian weights.
+
+A network is replaced by its tangent at the mode, f(w) ≈ f(w*) + J (w - w*), so its outputs are
+Gaussian with covariance J A⁻¹ Jᵀ. The curvature A was measured on that same tangent. Along the
+directions that it calls flat the real network bends away, and running draws through the real
+network would ruin the fit.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+from scipy.linalg import lapack
+
+from credenet._arrays import FloatArray
+from credenet._fitted.posteriors.interface import Ensemble
+from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
+from credenet._model.likelihoods import Gaussian, Likelihood, Logistic, Softmax
+from credenet._model.network import Network
+from credenet._records import record
+
+# The points that stand for each member when class probabilities are averaged.
+_POINTS_PER_NETWORK = 64
+
+
+@record("posterior.linearized_network")
+@dataclass(frozen=True)
+class LinearizedNetwork:
+    """A Gaussian over the weights with covariance ``rootᵀ root``, and the noise that goes with it.
+
+    Attributes
+    ----------
+    network : Network
+        Its outputs are the means or the logits. The noise is no output of it.
+    center : array of shape (weights,)
+    packed_root : array of shape (weights (weights + 1) / 2,)
+        The lower triangle of ``root``, column by column.
+    noise_variance : array of shape (targets, 1), or None if the noise was not learned
+    """
+
+    network: Network
+    center: FloatArray
+    packed_root: FloatArray
+    noise_variance: FloatArray | None
+
+    def __post_init__(self) -> None:
+        size = self.network.n_weights
+        if self.center.shape != (size,) or self.packed_root.shape != (size * (size + 1) // 2,):
+            raise ValueError("the weights or their covariance do not fit the network")
+        noise = self.noise_variance
+        if noise is not None and noise.shape != (self.network.n_outputs, 1):
+            raise ValueError("the noise does not fit the network")
+
+    def outputs(self, inputs: FloatArray) -> FloatArray:
+        """The outputs at the centre, of shape (outputs, rows)."""
+        return np.asarray(self.network.forward(np, self.center, inputs).outputs)
+
+    def loadings(self, inputs: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
+        """Yield ranges of rows with their ``root Jᵀ``, of shape (outputs, weights, rows).
+
+        Multiplying standard normal draws by it gives draws of the outputs about their centre.
+        """
+        network = self.network
+        root, _ = lapack.dtpttr(network.n_weights, self.packed_root, uplo="L")
+        directions = np.eye(network.n_outputs)[:, :, None]
+        for rows in row_chunks(inputs.shape[1], network.n_outputs * network.n_weights):
+            forward = network.forward(np, self.center, inputs[:, rows])
+            slopes = (jacobian(network, self.center, forward, one) for one in directions)
+            yield rows, np.stack([times_lower_triangle(root, slope) for slope in slopes])
+
+
+def pack_lower_triangle(triangle: FloatArray) -> FloatArray:
+    return np.asarray(lapack.dtrttp(triangle, uplo="L")[0])
+
+
+@record("posterior.linearized")
+@dataclass(frozen=True)
+class LinearizedPosterior:
+    """Equally probable ``members``, in falling order of evidence. Their networks may differ."""
+
+    likelihood: Likelihood
+    members: tuple[LinearizedNetwork, ...]
+
+    def __post_init__(self) -> None:
+        if len({(m.network.n_inputs, m.network.n_outputs) for m in self.members}) != 1:
+            raise ValueError("the committee's networks do not have the same inputs and outputs")
+
+    @property
+    def n_members(self) -> int:
+        return len(self.members) * (_POINTS_PER_NETWORK if self._has_classes else 1)
+
+    def ensemble(self, inputs: FloatArray) -> Ensemble:
+        if self._has_classes:
+            return Ensemble(self._logits_at_fixed_points(inputs))
+        centers = self._centers(inputs)
+        variances = np.empty_like(centers)
+        for variance, member in zip(variances, self.members, strict=True):
+            for rows, loadings in member.loadings(inputs):
+                variance[:, rows] = np.einsum("owr,owr->or", loadings, loadings)
+        return Ensemble(self._as_parameters(centers, self.members, variances), variances)
+
+    def central_outputs(self, inputs: FloatArray) -> FloatArray:
+        return self._as_parameters(self._centers(inputs), self.members)
+
+    def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
+        rng = np.random.default_rng(seed)
+        chosen = rng.integers(len(self.members), size=n_draws)
+        outputs = self._centers(inputs)[chosen]
+        for index, member in enumerate(self.members):
+            draws = np.flatnonzero(chosen == index)
+            normals = rng.standard_normal((len(draws), len(member.center)))
+            for rows, loadings in member.loadings(inputs):
+                outputs[draws, :, rows] += (normals @ loadings).swapaxes(0, 1)
+        return self._as_parameters(outputs, tuple(self.members[index] for index in chosen))
+
+    def thinned(self, n_networks: int) -> Self:
+        return replace(self, members=self.members[:n_networks])
+
+    @property
+    def _has_classes(self) -> bool:
+        return isinstance(self.likelihood, Logistic | Softmax)
+
+    def _centers(self, inputs: FloatArray) -> FloatArray:
+        return np.stack([member.outputs(inputs) for member in self.members])
+
+    def _logits_at_fixed_points(self, inputs: FloatArray) -> FloatArray:
+        """Spread the same points over every row's Gaussian, so that no row affects another."""
+        logits = np.repeat(self._centers(inputs)[:, None], _POINTS_PER_NETWORK, axis=1)
+        n_networks, _, n_outputs, n_rows = logits.shape
+        points = _normal_points(n_networks, n_outputs)
+        for index, member in enumerate(self.members):
+            for rows, loadings in member.loadings(inputs):
+                if n_outputs > 1:
+                    # A shift of all the logits changes nothing, so no points are spent on it.
+                    loadings -= loadings.mean(axis=0)
+                by_row = np.ascontiguousarray(np.moveaxis(loadings, -1, 0))
+                covariance = by_row @ by_row.mT
+                nudge = 1e-9 * np.trace(covariance, axis1=1, axis2=2) + 1e-30
+                roots = np.linalg.cholesky(covariance + nudge[:, None, None] * np.eye(n_outputs))
+                logits[index, :, :, rows] += (roots @ points[index].T).T
+        return self._as_parameters(logits.reshape(-1, n_outputs, n_rows), self.members)
+
+    def _as_parameters(
+        self,
+        outputs: FloatArray,
+        members: tuple[LinearizedNetwork, ...],
+        spread: FloatArray | float = 0.0,
+    ) -> FloatArray:
+        """From (members, outputs, rows) to (parameters, members, targets, rows)."""
+        if self._has_classes:
+            return outputs.swapaxes(0, 1)[:, :, None]
+        if not isinstance(self.likelihood, Gaussian):
+            return outputs[None]
+        variance = np.array([member.noise_variance for member in members]) + spread
+        return np.stack(np.broadcast_arrays(outputs, self.likelihood.scale_output(variance)))
+
+
+@functools.lru_cache(maxsize=8)
+def _normal_points(n_networks: int, n_dimensions: int) -> FloatArray:
+    """Evenly spread standard normal points in mirrored pairs, (members, points, dimensions)."""
+    from scipy.stats import qmc  # Slow to import, and regression has no use for it.
+
+    n_pairs = n_networks * _POINTS_PER_NETWORK // 2
+    exponent = int(np.ceil(np.log2(n_pairs)))
+    # The sequence starts in a corner. Half a cell's shift puts every point mid-cell.
+    uniform = qmc.Sobol(n_dimensions, scramble=False).random_base2(exponent) + 0.5 / 2**exponent
+    if n_dimensions == 1:
+        uniform /= 2  # Mirroring supplies the other half, which would only repeat this one.
+    half = special.ndtri(uniform[:n_pairs]).reshape(n_networks, -1, n_dimensions)
+    half /= np.sqrt(np.mean(half**2, axis=(0, 1)))  # Makes up for the tails that are cut off.
+    return np.concatenate([half, -half], axis=1)

@@ -1,0 +1,80 @@
+"""A posterior that is represented by sampled networks."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from credenet._arrays import FloatArray, IntArray, single_threaded_blas
+from credenet._fitted.posteriors.interface import Ensemble
+from credenet._model.model import Model
+from credenet._records import record
+
+# Units times rows of the networks that are run together: more would spill out of the cache.
+_BATCH_CELLS = 2**15
+
+
+@record("posterior.networks")
+@dataclass(frozen=True)
+class Networks:
+    """Networks of one shape, with ``weights`` of shape (networks, weights)."""
+
+    model: Model
+    weights: FloatArray
+
+    def __post_init__(self) -> None:
+        if self.weights.shape[1:] != (self.model.network.n_weights,) or not len(self.weights):
+            raise ValueError("the weights do not fit the network")
+
+    def outputs(self, inputs: FloatArray) -> FloatArray:
+        """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
+        network = self.model.network
+        n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1]
+        size = max(_BATCH_CELLS // n_cells, 1)
+        weights, read = self.weights.astype(inputs.dtype), inputs[: network.n_inputs]
+        batches = (weights[first : first + size] for first in range(0, len(weights), size))
+        return np.concatenate([self.model.outputs(np, batch, read) for batch in batches], axis=1)
+
+    def thinned(self, n_networks: int) -> Self:
+        return replace(self, weights=self.weights[_evenly_spaced(len(self.weights), n_networks)])
+
+
+@record("posterior.sampled")
+@dataclass(frozen=True)
+class SampledPosterior:
+    """The networks that each chain kept. All are equally probable."""
+
+    chains: tuple[Networks, ...]
+
+    @property
+    def n_members(self) -> int:
+        return sum(len(chain.weights) for chain in self.chains)
+
+    def ensemble(self, inputs: FloatArray) -> Ensemble:
+        return Ensemble(self.central_outputs(inputs))
+
+    def central_outputs(self, inputs: FloatArray) -> FloatArray:
+        with single_threaded_blas():
+            return np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
+
+    def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
+        chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)
+        distinct, positions = np.unique(chosen, return_inverse=True)
+        return self._only(distinct).central_outputs(inputs)[:, positions]
+
+    def thinned(self, n_networks: int) -> Self:
+        return self._only(_evenly_spaced(self.n_members, n_networks))
+
+    def _only(self, members: IntArray) -> Self:
+        chains = []
+        for chain in self.chains:
+            own = members[(members >= 0) & (members < len(chain.weights))]
+            if len(own):
+                chains.append(replace(chain, weights=chain.weights[own]))
+            members = members - len(chain.weights)
+        return replace(self, chains=tuple(chains))
+
+
+def _evenly_spaced(n_all: int, n_wanted: int) -> IntArray:
+    count = min(n_wanted, n_all)
+    return np.arange(1, count + 1) * n_all // count - 1

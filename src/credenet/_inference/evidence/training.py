@@ -1,0 +1,215 @@
+"""Train one network by the evidence framework (MacKay 1992).
+
+Levenberg-Marquardt steps move the weights towards the mode of their posterior. In between, the
+precisions of the weights and the variance of the noise are re-estimated to raise the evidence.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from credenet._arrays import FloatArray
+from credenet._errors import CredenetError, argument
+from credenet._inference.evidence.curvature import Quadratic, gauss_newton, parameters_by_target
+from credenet._inference.evidence.laplace import OVERFLOW, Laplace, cholesky, log_equivalent_modes
+from credenet._inference.evidence.noise import NoisePrior
+from credenet._inference.parallel import Progress
+from credenet._model.likelihoods import FixedGaussian, Gaussian, Likelihood, Logistic, Softmax
+from credenet._model.model import Data, Model
+from credenet._model.priors import Prior
+
+_MOST_DAMPING_TRIES = 12
+
+
+class State(NamedTuple):
+    weights: FloatArray
+    precisions: FloatArray  # one for each group of weights
+    noise_variance: FloatArray | None  # (targets, 1), if it is learned
+
+
+def build_model(
+    likelihood: Likelihood, data: Data, hidden_layer_sizes: tuple[int, ...], activation: str
+) -> Model:
+    """The model as the weights see it: a learned noise level is held fixed during each step."""
+    if isinstance(likelihood, Gaussian) and not likelihood.varies:
+        likelihood = FixedGaussian(np.ones_like(likelihood.floor))
+    if not isinstance(likelihood, FixedGaussian | Logistic | Softmax):
+        raise CredenetError(
+            argument("method", "evidence"),
+            " models only Gaussian noise of constant size. Use ",
+            argument("noise", "constant"),
+            " with it, or ",
+            argument("method", "hmc"),
+            " for this noise model.",
+        )
+    n_inputs, n_targets = len(data.inputs), len(data.targets)
+    return Model.build(likelihood, n_inputs, n_targets, hidden_layer_sizes, activation)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """All that stays fixed during training. Without a ``noise_prior`` the likelihood does too."""
+
+    model: Model
+    data: Data
+    prior: Prior
+    noise_prior: NoisePrior | None
+
+    @classmethod
+    def build(cls, likelihood: Likelihood, model: Model, data: Data, prior: Prior) -> Self:
+        """Set up the priors of a ``model`` that `build_model` made from ``likelihood``."""
+        noise_prior = None
+        if isinstance(likelihood, Gaussian):
+            noise_prior = NoisePrior.build(likelihood.floor, data, model.network.n_weights)
+        return cls(model, data, prior, noise_prior)
+
+    def start(self, rng: np.random.Generator, looseness: float = 1.0) -> State:
+        """Small random weights, under priors that are ``looseness`` times as wide as usual."""
+        network = self.model.network
+        weights = np.zeros(network.n_weights)
+        if network.hidden_layer_sizes:
+            for block, matrix in zip(network.blocks, network.matrices(weights), strict=True):
+                matrix[:] = rng.standard_normal(block.shape)
+                is_hidden = block.kind == "hidden"
+                matrix[:, :-1] *= (1.0 if is_hidden else 0.3) / np.sqrt(block.shape[1])
+                matrix[:, -1] *= 0.5 if is_hidden else 0.0
+        noise_variance = None if self.noise_prior is None else self.noise_prior.start(looseness)
+        typical = self.prior.typical
+        precisions = np.where(self.prior.is_learned, typical / looseness**2, typical)
+        return State(weights, precisions, noise_variance)
+
+    def model_at(self, state: State) -> Model:
+        if state.noise_variance is None:
+            return self.model
+        return replace(self.model, likelihood=FixedGaussian(np.sqrt(state.noise_variance)))
+
+    def weight_precisions(self, state: State) -> FloatArray:
+        return state.precisions[self.prior.grouping.of_weight]
+
+
+class Schedule(NamedTuple):
+    """At most ``n_steps``, with a re-estimate at every ``interval``-th after ``n_settling``.
+
+    Re-estimating from weights that have not yet found the signal would shrink them all to zero.
+    """
+
+    n_steps: int
+    n_settling: int
+    interval: int
+    tolerance: float  # in nats for the objective, and as a ratio for the precisions
+
+
+class Mode(NamedTuple):
+    """Where training ended, the Gaussian there, and the evidence for standardised targets."""
+
+    state: State
+    covariance_root: FloatArray  # lower triangular
+    log_evidence: float
+    log_occam_factor: float
+    effective_parameters: float
+
+
+def maximize_evidence(
+    objective: Objective, state: State, schedule: Schedule, tick: Progress
+) -> Mode:
+    """Raise the posterior in the weights and the evidence in the precisions, by turns."""
+    data = objective.data
+    damping = 0.0
+    if objective.model.network.hidden_layer_sizes:
+        damping = float(data.weights.sum())  # Short first steps keep the units from saturating.
+    # The last few steps are left for the weights to reach the mode for the final precisions.
+    last_reestimate = schedule.n_steps - max(schedule.n_steps // 20, 2)
+    for index in range(schedule.n_steps):
+        model, precisions = objective.model_at(state), objective.weight_precisions(state)
+        quadratic = gauss_newton(model, state.weights, data)
+        weights, damping, gain = levenberg_marquardt_step(
+            model, data, precisions, state.weights, quadratic, damping
+        )
+        before, state = state, state._replace(weights=weights)
+        tick(1 / schedule.n_steps)
+        if schedule.n_settling <= index < last_reestimate and index % schedule.interval == 0:
+            laplace = Laplace.build(quadratic.curvature, precisions)
+            state = _reestimate(objective, before, laplace, weights)
+            if max(gain, _change(before, state)) < schedule.tolerance:
+                tick(1 - (index + 1) / schedule.n_steps)
+                return _summarize(objective, before._replace(weights=weights))
+    return _summarize(objective, state)
+
+
+def _reestimate(objective: Objective, state: State, laplace: Laplace, weights: FloatArray) -> State:
+    """Update the precisions for new ``weights``, reusing the curvature from one step earlier."""
+    determined = laplace.determined()
+    precisions = objective.prior.reestimate(state.precisions, weights, determined)
+    if objective.noise_prior is None or state.noise_variance is None:
+        return State(weights, precisions, None)
+
+    model, data = objective.model_at(state), objective.data
+    residuals = data.targets - model.outputs(np, weights, data.inputs)[0]
+    squares = np.sum(data.weights * residuals**2, axis=1, keepdims=True)
+    gammas = determined.sum(keepdims=True)
+    if len(squares) > 1:
+        gammas = parameters_by_target(model, state.weights, data, laplace.root)
+    variance = objective.noise_prior.reestimate(state.noise_variance, squares, gammas[:, None])
+    return State(weights, precisions, variance)
+
+
+def _change(old: State, new: State) -> float:
+    ratios = new.precisions / old.precisions
+    if old.noise_variance is not None and new.noise_variance is not None:
+        ratios = np.append(ratios, new.noise_variance / old.noise_variance)
+    return float(np.abs(np.log(ratios)).max())
+
+
+def _summarize(objective: Objective, state: State) -> Mode:
+    model, data, weights = objective.model_at(state), objective.data, state.weights
+    error, _, curvature = gauss_newton(model, weights, data)
+    laplace = Laplace.build(curvature, objective.weight_precisions(state))
+    log_occam = laplace.log_occam_factor(weights)
+    log_occam += log_equivalent_modes(model.network, weights, laplace)
+    log_evidence = float(log_occam - error)
+    if not np.isfinite(log_evidence):
+        raise CredenetError(OVERFLOW)
+    return Mode(state, laplace.root, log_evidence, log_occam, float(laplace.determined().sum()))
+
+
+class Step(NamedTuple):
+    weights: FloatArray
+    damping: float  # for the next step
+    gain: float  # by how much the objective fell, in nats
+
+
+def levenberg_marquardt_step(
+    model: Model,
+    data: Data,
+    prior_precisions: FloatArray,
+    weights: FloatArray,
+    quadratic: Quadratic,
+    damping: float,
+) -> Step:
+    """Take Newton's step, shortened by as much ``damping`` as it needs to lead downhill."""
+    error, gradient, curvature = quadratic
+    before = error + 0.5 * prior_precisions @ weights**2
+    gradient = gradient + prior_precisions * weights
+    trial_damping = damping
+    for attempt in range(_MOST_DAMPING_TRIES):
+        factor = cholesky(curvature, prior_precisions + trial_damping)
+        move = -lapack.dpotrs(factor, gradient, lower=1)[0]
+        predicted = 0.5 * move @ (trial_damping * move - gradient)
+        moved = weights + move
+        if predicted <= 1e-13 * (abs(before) + 1):
+            return Step(moved, damping, 0.0)  # Too small a gain for the objective to show.
+        gain = before - data_error(model, moved, data) - 0.5 * prior_precisions @ moved**2
+        if gain > 0:
+            # Nielsen's rule: the nearer the gain is to the predicted one, the less damping.
+            change = max(1 / 3, 1 - (2 * min(gain / predicted, 1.0) - 1) ** 3)
+            return Step(moved, trial_damping * change, float(gain))
+        trial_damping = max(trial_damping * 2 ** (attempt + 1), 0.1 * prior_precisions.min())
+    return Step(weights, damping, 0.0)
+
+
+def data_error(model: Model, weights: FloatArray, data: Data) -> float:
+    """The negative log likelihood."""
+    outputs = model.outputs(np, weights, data.inputs)
+    return float(-np.sum(data.weights * model.likelihood.log_density(np, outputs, data.targets)))

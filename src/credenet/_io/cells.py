@@ -1,0 +1,144 @@
+"""Whole columns of text: whether they hold numbers or dates, and their strict conversion."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from credenet._errors import CredenetError
+from credenet._io import dates
+from credenet._io.names import quote
+from credenet._io.numbers import UNIT_SIGN, count_numbers, is_gap, parse_numbers
+
+Locate = Callable[[int], str]
+"""Describes a row for a message: by its position in memory, or by its line in a file."""
+
+Content = Literal["numbers", "dates", "words"]
+
+SAMPLE_SIZE = 2000
+
+
+def by_position(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def sample(text: pl.Series) -> pl.Series:
+    """Take cells other than gaps from all along a column."""
+    spread = text.gather(np.arange(0, len(text), max(1, len(text) // SAMPLE_SIZE)))
+    filled = spread.filter(~is_gap(spread))
+    if len(filled) < SAMPLE_SIZE // 10 and len(spread) < len(text):
+        return text.filter(~is_gap(text)).head(SAMPLE_SIZE)
+    return filled
+
+
+def guess_content(text: pl.Series, decimal: str) -> Content:
+    """Say what a column is meant to hold. A few stray cells do not change the answer."""
+    cells = sample(text).str.strip_chars()
+    if cells.is_empty():
+        return "words"
+    is_number = parse_numbers(cells, decimal).is_not_null()
+    if is_number.all():
+        return "words" if is_padded_code(cells) else "numbers"
+    if _is_meant(cells, is_number):
+        return "numbers"
+    if 2 * cells.str.contains(r"\d.*\d").sum() < len(cells):
+        return "words"
+    is_date = dates.parse_times(cells).is_not_null()
+    for day_first in (True, False):
+        is_date |= dates.parse_dates(cells, day_first).is_not_null()
+    return "dates" if _is_meant(cells, is_date) else "words"
+
+
+def is_padded_code(cells: pl.Series) -> bool:
+    """Recognise postcodes and account numbers by their fixed width and leading zeros."""
+    return bool(
+        cells.str.starts_with("0").any()
+        and cells.str.contains(r"^\d{5,}$").all()
+        and cells.str.len_bytes().n_unique() == 1
+    )
+
+
+def _is_meant(cells: pl.Series, fits: pl.Series) -> bool:
+    good, strays = cells.filter(fits), cells.filter(~fits)
+    if strays.is_empty():
+        return True
+    if good.is_empty():
+        return False
+    is_varied = good.n_unique() > 10
+    if strays.str.contains(r"^[<>≤≥~]=?\s*-?[.,]?\d").all() and (is_varied or len(strays) < 3):
+        return True  # Readings beyond an instrument's range.
+    if not is_varied and len(strays) >= 3 * strays.n_unique():
+        return False  # A short scale with a regular extra answer, such as 0, 1, 2, 3+.
+    if len(strays) == 1 or (is_varied and strays.n_unique() <= 2):
+        return len(good) > len(strays)
+    return len(good) >= 0.8 * len(cells)
+
+
+def to_numbers(text: pl.Series, decimal: str, locate: Locate = by_position) -> pl.Series:
+    """Convert to Float64, and name the first cell that is neither a number nor a gap."""
+    if decimal == ".":
+        plain = text.cast(pl.Float64, strict=False)
+        if plain.null_count() == text.null_count():
+            return plain.fill_nan(None) if plain.is_nan().any() else plain
+    numbers = parse_numbers(text, decimal)
+    _refuse_strays(text, numbers, "a number", locate)
+    _refuse_mixed_units(text, numbers, locate)
+    return numbers
+
+
+def to_dates(text: pl.Series, day_first: bool | None, locate: Locate = by_position) -> pl.Series:
+    """Convert to dates or times, and name the first cell that is neither one nor a gap."""
+    parsed = dates.parse_dates(text, day_first is not False)
+    if parsed.null_count() > text.null_count():
+        # A few times of day such as 10.10.10 also pass for dates.
+        parsed = max(parsed, dates.parse_times(text), key=pl.Series.count)
+    if day_first is None and parsed.dtype != pl.Time:
+        dates.require_no_ambiguity(text)
+    _refuse_strays(text, parsed, "a date", locate)
+    return parsed
+
+
+def _refuse_strays(text: pl.Series, parsed: pl.Series, what: str, locate: Locate) -> None:
+    if parsed.null_count() == text.null_count():
+        return
+    failed = parsed.is_null().arg_true()
+    strays = failed.filter(~is_gap(text.gather(failed)))
+    if strays.is_empty():
+        return
+    cell = text[strays[0]]
+    others = f" Nor are {len(strays) - 1} more of its cells." if len(strays) > 1 else ""
+    if what == "a number" and any(count_numbers(pl.Series([cell]), mark) for mark in ".,"):
+        remedy = "Its decimal mark differs from the rest: correct the cell, or set --decimal."
+    else:
+        remedy = (
+            f"Correct the cell, count it as a gap with --missing={quote(cell)}, or use "
+            "--categorical or --drop on the column when fitting."
+        )
+    raise CredenetError(
+        f"Column {quote(text.name)} holds {quote(cell)} in {locate(strays[0])}, "
+        f"which is not {what}.{others} {remedy}"
+    )
+
+
+def _refuse_mixed_units(text: pl.Series, numbers: pl.Series, locate: Locate) -> None:
+    """Dropping the signs is sound only if they agree: 45% beside 0.45 or $5 beside €5 is not."""
+    if not text.str.contains(UNIT_SIGN).any():
+        return
+    rows = (numbers != 0).arg_true()
+    signs = text.gather(rows).str.extract(UNIT_SIGN, 0)
+    if (signs == "%").any():
+        signs = signs.fill_null("")
+    rows, signs = rows.filter(signs.is_not_null()), signs.drop_nulls()
+    if signs.n_unique() > 1:
+        first, other = rows.gather(signs.arg_unique().head(2))
+        raise CredenetError(
+            f"Column {quote(text.name)} mixes units: {quote(text[first])} in {locate(first)} and "
+            f"{quote(text[other])} in {locate(other)}. Convert them to one unit."
+        )
+
+
+def infinity_error(name: str, place: str) -> CredenetError:
+    return CredenetError(
+        f"Column {quote(name)} holds infinity in {place}. Replace it with a finite number or a gap."
+    )

@@ -1,0 +1,65 @@
+"""What a user may dictate about a file, and what a model remembers about its training file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from credenet._records import record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Overrides for the reader's guesses, as ``read_table`` documents them."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    day_first: bool | None = None
+    missing: Sequence[str | float] = ()
+    categorical: Sequence[str | int] = ()
+    drop: Sequence[str | int] = ()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file turned out to be written. What does not apply to its format is None."""
+
+    format: str
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header: bool = True
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    def describe(self) -> str:
+        settings = {
+            "sheet": self.sheet,
+            "encoding": self.encoding,
+            "separator": self.separator,
+            "decimal mark": self.decimal,
+        }
+        facts = [self.format, *(f"{name} {value!r}" for name, value in settings.items() if value)]
+        facts.append("with a header" if self.header else "without a header")
+        if self.day_first is not None:
+            facts.append("dates with the " + ("day first" if self.day_first else "month first"))
+        return ", ".join(facts)
+
+
+@record("conventions")
+@dataclass(frozen=True)
+class Conventions:
+    """The habits of a training file, for files to predict that are too short to show their own.
+
+    ``columns`` lists all of that file's columns, so that a file without a header can be matched
+    whether or not it still has the target and the ``dropped`` columns.
+    """
+
+    missing: tuple[str, ...] = ()
+    day_first: bool | None = None
+    decimal: str | None = None
+    separator: str | None = None
+    header: bool = True
+    columns: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()

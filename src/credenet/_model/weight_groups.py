@@ -1,0 +1,85 @@
+"""Which weights share a prior precision."""
+
+from collections.abc import Hashable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from credenet._arrays import BoolArray, IntArray
+from credenet._model.model import Model
+from credenet._model.network import Block
+
+GroupKind = Literal["input", "ramp", "spare", "bias", "hidden", "output", "intercept"]
+
+
+class WeightGroup(NamedTuple):
+    """Weights that share one precision.
+
+    ``kind`` says where they start: at a column's plain inputs, its ramps or a spare input; at
+    the constant 1 (a hidden unit's ``bias`` or an output's ``intercept``); or at hidden units,
+    on the way to more of them (``hidden``) or to an ``output``. ``role`` is that of the output
+    which they feed, or None if they feed a hidden unit.
+    """
+
+    kind: GroupKind
+    block: int
+    role: str | None = None
+    column: int | None = None
+    target: int | None = None
+
+
+class Grouping(NamedTuple):
+    groups: tuple[WeightGroup, ...]
+    of_weight: IntArray  # each weight's position in ``groups``
+
+    @property
+    def sizes(self) -> IntArray:
+        return np.bincount(self.of_weight, minlength=len(self.groups))
+
+
+def group_weights(
+    model: Model, input_columns: IntArray, is_ramp: BoolArray, *, ard: bool
+) -> Grouping:
+    """Group by layer and, with ``ard``, by the column behind each input.
+
+    A precision of its own lets the data shrink all the weights of a useless column together,
+    which is automatic relevance determination (MacKay 1994, Neal 1996).
+    """
+    inputs: list[tuple[GroupKind, int | None]] = [
+        ("spare", None) if column < 0 else ("ramp" if ramp else "input", column if ard else None)
+        for column, ramp in zip(input_columns.tolist(), is_ramp.tolist(), strict=True)
+    ]
+    positions: dict[WeightGroup, int] = {}
+    of_weight = []
+    for index, block in enumerate(model.network.blocks):
+        sources = _sources(block, inputs if index == 0 or block.kind == "direct" else None)
+        rows: dict[Hashable, list[int]] = {}
+        for role, target in _destinations(model, block, ard):
+            if (role, target) not in rows:
+                groups = [
+                    WeightGroup(kind, index, role, column, target) for kind, column in sources
+                ]
+                rows[role, target] = [positions.setdefault(g, len(positions)) for g in groups]
+            of_weight.append(rows[role, target])
+    return Grouping(tuple(positions), np.concatenate(of_weight))
+
+
+def _sources(
+    block: Block, inputs: list[tuple[GroupKind, int | None]] | None
+) -> list[tuple[GroupKind, int | None]]:
+    feeds_hidden = block.kind == "hidden"
+    unit: tuple[GroupKind, None] = ("hidden" if feeds_hidden else "output", None)
+    bias: tuple[GroupKind, None] = ("bias" if feeds_hidden else "intercept", None)
+    sources = inputs or [unit] * (block.shape[1] - block.has_bias)
+    return [*sources, bias] if block.has_bias else sources
+
+
+def _destinations(model: Model, block: Block, ard: bool) -> list[tuple[str | None, int | None]]:
+    if block.kind == "hidden":
+        return [(None, None)] * block.shape[0]
+    return [
+        (parameter.role, target if ard else None)
+        for parameter in model.likelihood.parameters
+        if parameter.varies == (block.kind != "constant")
+        for target in range(model.n_targets)
+    ]

@@ -1,1 +1,0 @@
-"""What a fit leaves behind, and what follows from it."""

@@ -1,0 +1,41 @@
+"""Rewriting the documents of older formats, as plain JSON, into the present one."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+Node = dict[str, Any]
+
+VERSION = 2
+
+
+def migrate(document: Node, version: int) -> None:
+    for older in range(version, VERSION):
+        _visit(document, _TO_NEXT_FORMAT[older])
+
+
+def _visit(node: Any, rewrite: Callable[[Node], None]) -> None:
+    if isinstance(node, dict):
+        rewrite(node)
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            _visit(child, rewrite)
+
+
+def _from_format_1(node: Node) -> None:
+    match node.get("$type"):
+        case "posterior.cloud":
+            node["$type"] = "posterior.linearized_network"
+        case "posterior.linearized":
+            node["members"] = node.pop("clouds")
+        case "diagnostics":
+            node["_notices"] = [_notice(text) for text in node.pop("warnings")]
+
+
+def _notice(text: str) -> Node:
+    """Format 1 kept a warning as text, with its remedies worded for Python."""
+    command = re.sub(r'\b(method|noise)="([a-z]+)"', r"--\1 \2", text)
+    return {"$type": "notice", "parts": [{"$type": "phrase", "python": text, "command": command}]}
+
+
+_TO_NEXT_FORMAT = {1: _from_format_1}

@@ -1,0 +1,72 @@
+"""A random table, written in a random dialect, reads back the same."""
+
+import csv
+import datetime as dt
+import io
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from credenet._data.reading import read_table
+
+LABELS = ["red", "Köln", "two words", 'a "quote"', "a,b", "c;d", "line\nbreak", "=1+1", "<b>"]
+
+
+def random_table(rng, rows):
+    def days(first):
+        return [first + dt.timedelta(int(n)) for n in rng.integers(0, 9000, rows)]
+
+    columns = {
+        "weight (kg)": np.round(rng.normal(0, 5000, rows), 2).tolist(),
+        "count": rng.integers(-5000, 5000, rows).tolist(),
+        "label": rng.choice(LABELS, rows).tolist(),
+        "day": days(dt.date(2000, 1, 1)),
+    }
+    for values in columns.values():
+        values[rng.integers(rows)] = None
+    # These make the order of day and month, and the decimal mark, plain to see.
+    columns["day"][0], columns["weight (kg)"][0] = dt.date(2024, 1, 31), 0.25
+    columns["score"] = np.round(rng.random(rows), 4).tolist()
+    return {str(name): columns[name] for name in rng.permutation(list(columns))}
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    rows=st.sampled_from([3, 12, 130]),
+    separator=st.sampled_from(",;\t| "),
+    marks=st.sampled_from([("", "."), (",", "."), ("", ","), (".", ","), ("\xa0", ",")]),
+    date_format=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y"]),
+    gap=st.sampled_from(["?", "#N/A"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    title=st.sampled_from(["", "Results\n\n"]),
+)
+def test_round_trip(
+    tmp_path_factory,
+    seed,
+    rows,
+    separator,
+    marks,
+    date_format,
+    gap,
+    quoting,
+    line_end,
+    encoding,
+    title,
+):
+    def spell(value):
+        if isinstance(value, int | float):
+            return f"{value:,}".translate(dict(zip(b",.", marks, strict=True)))
+        return value.strftime(date_format) if isinstance(value, dt.date) else value or gap
+
+    table = random_table(np.random.default_rng(seed), rows)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=line_end)
+    writer.writerow(table)
+    writer.writerows(map(spell, row) for row in zip(*table.values(), strict=True))
+    path = tmp_path_factory.getbasetemp() / "round-trip.txt"
+    path.write_bytes((title + text.getvalue()).encode(encoding))
+
+    assert read_table(path).to_dict(as_series=False) == table
