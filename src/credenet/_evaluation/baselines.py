@@ -16,7 +16,7 @@ from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, fit_quietly
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
-from credenet._fitted.model import Origin
+from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 
 Estimator = TypeVar("Estimator", bound=BayesianEstimator)

@@ -19,27 +19,14 @@ from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.gradients import input_gradients
 from credenet._fitted.novelty.model import NoveltyModel
+from credenet._fitted.origin import Origin
 from credenet._fitted.posteriors import Posterior
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.training_summary import TrainingSummary
-from credenet._io.options import Conventions
 from credenet._model.likelihoods import Likelihood, Logistic, NoiseModel, Softmax
 from credenet._model.targets import TargetScaling
 from credenet._records import record
 from credenet.decision._checks import read_priors
-
-
-@record("origin")
-@dataclass(frozen=True)
-class Origin:
-    """What `credenet fit` adds: the training file's habits, the command, a model to compare with.
-
-    ``command`` holds the words of the command, with files named without their folders.
-    """
-
-    conventions: Conventions
-    command: tuple[str, ...]
-    linear_baseline: "FittedModel | None"
 
 
 @record("state")
@@ -60,7 +47,7 @@ class FittedModel:
     hidden_layer_sizes: tuple[int, ...]
     n_rows: int
     summary: TrainingSummary
-    origin: Origin | None = None
+    origin: "Origin[FittedModel] | None" = None
 
     @property
     def predictor(self) -> Predictor:
