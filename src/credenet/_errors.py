@@ -8,7 +8,7 @@ import json
 import shlex
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, SupportsInt
 
 from credenet._records import record
 
@@ -35,6 +35,18 @@ def argument(name: str, value: Any = None, *, flag: str | None = None) -> Phrase
         return Phrase(name, flag)
     literal = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
     return Phrase(f"{name}={literal}", f"{flag} {shlex.quote(str(value))}")
+
+
+@dataclass(frozen=True)
+class RowPhrase(Phrase):
+    """Names a row by its position, which the command replaces with a line of its file."""
+
+    position: int
+
+
+def row_at(position: SupportsInt) -> RowPhrase:
+    at = int(position)
+    return RowPhrase(f"row {at} (counting from 0)", f"data row {at + 1}", at)
 
 
 @record("notice")
