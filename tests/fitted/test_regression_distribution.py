@@ -14,7 +14,7 @@ from scipy import special, stats
 from credenet._errors import CredenetError
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._model.likelihoods import Count, FixedGaussian, Gaussian, Mixture, Student
-from credenet._model.targets import TargetScaling
+from credenet._model.scaling import TargetScaling
 
 pytestmark = pytest.mark.filterwarnings("error")
 every_model = pytest.mark.parametrize("name", NOISE_MODELS)
@@ -66,7 +66,7 @@ def test_densities_tails_and_moments_agree_with_scipy(name, rng):
     assert_allclose(np.exp(d.logpdf(y)), reference(model, outputs, "pdf", y), rtol=1e-9)
     assert_allclose(d.cdf(y), reference(model, outputs, "cdf", y), rtol=1e-9)
     far = d.quantile(1 - 1e-15) * 1.5
-    assert_allclose(d._survival(far), reference(model, outputs, "sf", far), rtol=1e-8)
+    assert_allclose(d.survival(far), reference(model, outputs, "sf", far), rtol=1e-8)
 
     means = scipy_value(model, outputs, "mean")
     variances = scipy_value(model, outputs, "moment", 2) - means**2

@@ -7,9 +7,8 @@ from credenet._auto.problem import Problem
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
-from credenet._errors import CredenetError
-from credenet._model.likelihoods import Logistic, Softmax
-from credenet._model.targets import fixed_noise, noise_model_for
+from credenet._errors import CredenetError, argument
+from credenet._model.likelihoods import NOISE_MODELS, FixedGaussian, Logistic, Softmax
 
 
 def pose_problem(
@@ -24,11 +23,12 @@ def pose_problem(
     if options.noise_precision is not None:
         if noise not in ("auto", "constant"):
             raise CredenetError(
-                f"noise_precision fixes a constant Gaussian noise, which noise={noise!r} is not. "
-                "Leave one of the two out."
+                "noise_precision fixes a constant Gaussian noise, which ",
+                argument("noise", noise),
+                " is not. Leave one of the two out.",
             )
-        fixed = fixed_noise(options.noise_precision, rows.y, rows.weights)
+        fixed = FixedGaussian.set_up(rows.y, rows.weights, precision=options.noise_precision)
         return Problem(schema, rows, *fixed), "constant"
     if noise == "auto":
         noise = "constant" if options.method == "evidence" else choose_noise(schema, rows, options)
-    return Problem(schema, rows, *noise_model_for(noise, rows.y, rows.weights)), noise
+    return Problem(schema, rows, *NOISE_MODELS[noise](rows.y, rows.weights)), noise

@@ -17,8 +17,7 @@ from credenet._auto.residuals import Residuals, gaussian_gain, mixture_gain
 from credenet._auto.sampling import sample_pilot
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._model.likelihoods import Student
-from credenet._model.targets import noise_model_for
+from credenet._model.likelihoods import NOISE_MODELS, Student
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1000
@@ -66,7 +65,7 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
 
 def _run_pilot(noise: str, schema: Schema, rows: Rows[FloatArray], options: Options) -> _Pilot:
     n_rows = min(_MOST_ROWS, max(_MOST_CELLS // len(schema.columns), 200))
-    problem = Problem(schema, rows, *noise_model_for(noise, rows.y, rows.weights))
+    problem = Problem(schema, rows, *NOISE_MODELS[noise](rows.y, rows.weights))
     problem = problem.subsample(n_rows, options.seed)
     encoding, networks = sample_pilot(problem, options, n_rows, _N_NETWORKS)
     data = problem.encode(encoding)

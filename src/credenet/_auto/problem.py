@@ -11,7 +11,7 @@ from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
-from credenet._model.targets import TargetScaling
+from credenet._model.scaling import TargetScaling
 
 # The square of a standardised target has to fit in single precision.
 _WILDEST = 1e12
@@ -30,6 +30,13 @@ class Problem(NamedTuple):
         n_rows = len(self.rows.y)
         chosen = np.random.default_rng(seed).choice(n_rows, min(n_rows, most_rows), replace=False)
         return self._replace(rows=self.rows.take(chosen))
+
+    def log_likelihoods(self, outputs: FloatArray, data: Data) -> FloatArray:
+        """Each value's log likelihood in the targets' own units, (..., targets, rows)."""
+        log_densities = self.likelihood.log_density(np, outputs, data.targets)
+        if self.scaling is None:
+            return np.asarray(log_densities)
+        return np.asarray(log_densities - np.log(self.scaling.scale)[:, None])
 
     def encode(self, encoding: Encoding, dtype: DTypeLike = np.float64) -> Data:
         y = self.rows.y

@@ -13,6 +13,8 @@ from credenet._errors import CredenetError
 from credenet._records import record
 
 MOST_CLASSES = 1000
+# With more classes than this, and under two rows for each, the labels are names of the rows.
+_MANY_CLASSES = 50
 
 
 @record("targets")
@@ -65,7 +67,7 @@ def read_classes(y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,
-            stacklevel=6,
+            stacklevel=7,
         )
     # A class that only weightless rows have is as absent as those rows are.
     counts = ~is_gap.ravel() & (weights > 0)
@@ -172,5 +174,11 @@ def _distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise CredenetError(
             f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Merge "
             "some, or use regression if it is an amount."
+        )
+    if len(classes) > max(_MANY_CLASSES, len(labels) / 2):
+        raise CredenetError(
+            f"The target has {len(classes):,} classes in {len(labels):,} rows, too few rows to "
+            "learn them from. Choose another target if it is an identifier, use regression if it "
+            "is an amount, or merge classes."
         )
     return classes, positions

@@ -13,7 +13,7 @@ from credenet._estimators.arguments import network_options, one_of, positive_or_
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
-from credenet._model.targets import NOISE_NAMES, noise_model_for
+from credenet._model.likelihoods import NOISE_MODELS
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):
@@ -113,7 +113,7 @@ class BayesianMLPRegressor(BayesianRegressor):
     def _options(self) -> Options:
         return replace(
             network_options(self),
-            noise=one_of("noise", self.noise, ("auto", *NOISE_NAMES)),
+            noise=one_of("noise", self.noise, ("auto", *NOISE_MODELS)),
             noise_precision=positive_or_none("noise_precision", self.noise_precision),
         )
 
@@ -121,7 +121,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
     ) -> tuple[Targets, Rows[FloatArray]]:
         targets, rows = super()._read_targets(table, y, weights, **measurement)
-        if self.noise in ("positive", "count"):
+        if self.noise in NOISE_MODELS:
             # An impossible value is refused now, while the rows still have the user's numbering.
-            noise_model_for(self.noise, rows.y, weights)
+            NOISE_MODELS[self.noise](rows.y, weights)
         return targets, rows

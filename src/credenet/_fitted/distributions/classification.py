@@ -9,10 +9,10 @@ from scipy import special
 from credenet._arrays import Array, FloatArray
 from credenet._fitted.distributions import arguments
 from credenet._fitted.predictor import Predictor
-from credenet._model.likelihoods import Logistic, Softmax
+from credenet._model.likelihoods import ClassLikelihood
 from credenet.decision import adjust_priors
 
-# No finite training set justifies certainty, and the log loss of a surprise should be finite.
+# No finite training set justifies certainty, and the log loss of a mistake should be finite.
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -25,7 +25,7 @@ class ClassDistribution:
     def __init__(
         self,
         predictor: Predictor,
-        likelihood: Logistic | Softmax,
+        likelihood: ClassLikelihood,
         table: FloatArray,
         train_priors: FloatArray | None = None,
         priors: FloatArray | None = None,
@@ -33,7 +33,7 @@ class ClassDistribution:
         self._predictor = predictor
         self._likelihood = likelihood
         self._table = table
-        self._shape = len(table), likelihood.n_classes if isinstance(likelihood, Softmax) else 2
+        self._shape = len(table), likelihood.n_classes
         self._priors = None
         if priors is not None:
             if train_priors is None:

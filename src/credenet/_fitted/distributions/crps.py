@@ -18,32 +18,32 @@ _MOST_COUNTS = 1024
 _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
 
 
-def crps(blend: PredictiveMixture, y: FloatArray) -> Array:
+def crps(mixture: PredictiveMixture, y: FloatArray) -> Array:
     """Each row's score for its finite target ``y``."""
-    components = blend.components
+    components = mixture.components
     if isinstance(components, Normal):
-        return _gaussian(blend, components, y)
+        return _gaussian(mixture, components, y)
     low = components.quantile(_NEGLIGIBLE).min(axis=1)
     high = components.quantile(1 - _NEGLIGIBLE).max(axis=1)
-    if blend.is_discrete:
+    if mixture.is_discrete:
         low, high = np.floor(low), np.ceil(high) + 1
         seam = np.minimum(low + _MOST_COUNTS, high)
         # Where the target and nearly all the probability come before the seam, no more is added.
-        ended = (y <= seam) & (blend.survival(seam) ** 2 * (high - seam) < _NEGLIGIBLE)
+        ended = (y <= seam) & (mixture.survival(seam) ** 2 * (high - seam) < _NEGLIGIBLE)
         high = np.where(ended, seam, high)
-        inside = _integrated(blend, _smooth_cdf, y, seam, high, _summed(blend, y, low, seam))
+        inside = _integrated(mixture, _smooth_cdf, y, seam, high, _summed(mixture, y, low, seam))
     else:
-        inside = _integrated(blend, PredictiveMixture.cdf, y, low, high, np.zeros(len(blend)))
+        inside = _integrated(mixture, PredictiveMixture.cdf, y, low, high, np.zeros(len(mixture)))
     # Between the limits and a target beyond them, the integrand is one.
     return inside + np.abs(y - np.clip(y, low, high))
 
 
-def _gaussian(blend: PredictiveMixture, normal: Normal, y: FloatArray) -> Array:
+def _gaussian(mixture: PredictiveMixture, normal: Normal, y: FloatArray) -> Array:
     """``E|X - y| - E|X - X'| / 2``, where a difference of Gaussians is Gaussian."""
-    weights, location = blend.weights, normal.location
+    weights, location = mixture.weights, normal.location
     variance = np.broadcast_to(normal.scale**2, location.shape)
-    score = blend.average(_mean_absolute(location - y[:, None], variance))
-    score -= blend.average(weights * np.sqrt(variance / np.pi))
+    score = mixture.average(_mean_absolute(location - y[:, None], variance))
+    score -= mixture.average(weights * np.sqrt(variance / np.pi))
     # Each pair once, a component at a time, which keeps the memory to (rows, components).
     for index in range(1, location.shape[1]):
         distances = _mean_absolute(
@@ -62,7 +62,7 @@ def _mean_absolute(mean: FloatArray, variance: FloatArray) -> Array:
 
 
 def _integrated(
-    blend: PredictiveMixture,
+    mixture: PredictiveMixture,
     cdf: Callable[[PredictiveMixture, FloatArray], Array],
     y: FloatArray,
     low: FloatArray,
@@ -73,8 +73,8 @@ def _integrated(
 
     Substituting ``x = centre + width * sinh(u)`` makes heavy tails fall exponentially.
     """
-    upper_quartiles = blend.components.quantile(0.75)
-    medians = blend.components.quantile(0.5)
+    upper_quartiles = mixture.components.quantile(0.75)
+    medians = mixture.components.quantile(0.5)
     centre = np.median(medians, axis=1)
     width = 2 * np.median(upper_quartiles - medians + np.abs(medians - centre[:, None]), axis=1)
     width = np.maximum(width, np.spacing(high - low))
@@ -82,7 +82,7 @@ def _integrated(
     breaks = np.clip(_FIRST_BREAKS, first[:, None], last[:, None])
 
     def integrand(rows: IntArray, points: FloatArray) -> Array:
-        part = blend.take(rows)
+        part = mixture.take(rows)
         values = np.stack([cdf(part, x) for x in centre[rows] + width[rows] * np.sinh(points)])
         above_target = points.mean(axis=0) > jump[rows]
         return (values - above_target) ** 2 * width[rows] * np.cosh(points)
@@ -91,18 +91,18 @@ def _integrated(
     return integrate(integrand, edges, start)
 
 
-def _smooth_cdf(blend: PredictiveMixture, x: FloatArray) -> Array:
-    assert isinstance(blend.components, CountComponents)
-    return blend.average(blend.components.smooth_cdf(x[:, None]))
+def _smooth_cdf(mixture: PredictiveMixture, x: FloatArray) -> Array:
+    assert isinstance(mixture.components, CountComponents)
+    return mixture.average(mixture.components.smooth_cdf(x[:, None]))
 
 
 def _summed(
-    blend: PredictiveMixture, y: FloatArray, low: FloatArray, high: FloatArray
+    mixture: PredictiveMixture, y: FloatArray, low: FloatArray, high: FloatArray
 ) -> FloatArray:
     """The exact integral over the steps of a count's CDF, from ``low`` to ``high``."""
-    scores = np.zeros(len(blend))
+    scores = np.zeros(len(mixture))
     for row in np.flatnonzero(high > low):
-        one = blend.take(slice(row, row + 1))
+        one = mixture.take(slice(row, row + 1))
         assert isinstance(one.components, CountComponents)
         counts = np.arange(low[row], high[row])
         cdf = np.cumsum(one.average(one.components.probabilities(counts[:, None])))

@@ -7,11 +7,11 @@ import numpy as np
 from credenet._arrays import Array, FloatArray, IntArray
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._model.likelihoods import FixedGaussian, NoiseModel
+from credenet._model.likelihoods import NoiseModel
 from credenet._model.likelihoods.gaussian import Normal
 
-# Rows times components in a blend. Its iterations make many passes, best made within the cache.
-_BLEND_CELLS = 2**15
+# Rows times components in a mixture. Its many passes are best made within the cache.
+_MIXTURE_CELLS = 2**15
 
 
 class Members:
@@ -22,9 +22,9 @@ class Members:
         self._components, self._weights = noise_model.components(outputs)
         self._shape = (len(self._weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._weight_variance = ensemble.weight_variance
-        if self._weight_variance is not None and isinstance(noise_model, FixedGaussian):
+        if self._weight_variance is not None and noise_model.learned_noise_floor is None:
             # There is no scale output that could have carried the weights' spread.
-            variance = noise_model.noise_std**2 + self._weight_variance
+            variance = self._components.moments()[1] + self._weight_variance
             self._components = Normal(outputs, np.sqrt(variance))
 
     def variances(self) -> FloatArray:
@@ -38,10 +38,10 @@ class Members:
             noise, model = np.maximum(noise - spread, 0), model + spread
         return np.stack([noise, model])
 
-    def blends(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
+    def mixtures(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
         """One target's mixture over all members, for consecutive ranges of the rows."""
         whole = PredictiveMixture.over_members(self._components, self._weights, self._shape, target)
-        size = max(_BLEND_CELLS // whole.weights.shape[1], 1)
+        size = max(_MIXTURE_CELLS // whole.weights.shape[1], 1)
         for first in range(0, len(whole), size):
             rows = slice(first, min(first + size, len(whole)))
             yield rows, whole.take(rows)

@@ -43,7 +43,7 @@ class PredictiveMixture:
         return isinstance(self.components, CountComponents)
 
     def take(self, rows: IntArray | BoolArray | slice) -> "PredictiveMixture":
-        """The blend of some of the rows, which may repeat."""
+        """The mixture of some of the rows, which may repeat."""
         components = self.components.map(lambda field: field[rows] if len(field) > 1 else field)
         return PredictiveMixture(components, self.weights[rows])
 

@@ -1,70 +1,72 @@
-"""Find the highest peak of a blend, which may have several."""
+"""Find the highest peak of a mixture, which may have several."""
 
 import numpy as np
 
 from credenet._arrays import Array
 from credenet._fitted.distributions.mixture import PredictiveMixture
 
-_N_SPREAD, _N_TALLEST, _N_CLIMBS = 16, 12, 3
+_N_SPREAD, _N_TALLEST, _N_SEARCHES = 16, 12, 3
 _GOLDEN_SECTION = (3 - 5**0.5) / 2
 # These shrink a bracket to a millionth.
 _N_SECTIONS = 30
 
 
-def mode(blend: PredictiveMixture) -> Array:
+def mode(mixture: PredictiveMixture) -> Array:
     """The most probable value in each row.
 
     The density is tried at some of the components' own modes, and the few best of its peaks
-    among those are climbed.
+    among those are refined.
     """
-    points = _candidates(blend)
-    heights = np.column_stack([blend.density(point) for point in points.T])
+    points = _candidates(mixture)
+    heights = np.column_stack([mixture.density(point) for point in points.T])
     # Repeated points count once: the last of each run stands for the others.
     repeated = np.diff(points, axis=1, append=np.inf) == 0
     padded = np.pad(heights, ((0, 0), (1, 1)))
     is_peak = (heights >= padded[:, :-2]) & (heights >= padded[:, 2:]) & ~repeated
     ranking = np.argsort(np.where(is_peak, -heights, np.inf), axis=1, kind="stable")
 
-    best, best_height = points[:, 0].copy(), np.full(len(blend), -1.0)
-    for index in ranking.T[:_N_CLIMBS]:
-        rows = np.flatnonzero(is_peak[np.arange(len(blend)), index])
+    best, best_height = points[:, 0].copy(), np.full(len(mixture), -1.0)
+    for index in ranking.T[:_N_SEARCHES]:
+        rows = np.flatnonzero(is_peak[np.arange(len(mixture)), index])
         if not len(rows):
             break
         others, start = points[rows], points[rows, index[rows]][:, None]
         low = np.where(others < start, others, others[:, :1]).max(axis=1)
         high = np.where(others > start, others, others[:, -1:]).min(axis=1)
-        peak, height = _climb(blend.take(rows), low, start[:, 0], high)
+        peak, height = _golden_section(mixture.take(rows), low, start[:, 0], high)
         better = height > best_height[rows]
         best[rows[better]], best_height[rows[better]] = peak[better], height[better]
     return best
 
 
-def _candidates(blend: PredictiveMixture) -> Array:
+def _candidates(mixture: PredictiveMixture) -> Array:
     """Sorted modes of the tallest components, the outermost, and some spread by weight."""
-    modes = blend.components.mode()
-    heights = blend.weights * np.exp(blend.components.log_density(modes))
+    modes = mixture.components.mode()
+    heights = mixture.weights * np.exp(mixture.components.log_density(modes))
     tallest = np.take_along_axis(modes, np.argsort(-heights, axis=1)[:, :_N_TALLEST], axis=1)
 
     order = np.argsort(modes, axis=1)
     modes = np.take_along_axis(modes, order, axis=1)
-    passed = np.cumsum(np.take_along_axis(blend.weights, order, axis=1), axis=1)
+    passed = np.cumsum(np.take_along_axis(mixture.weights, order, axis=1), axis=1)
     shares = (np.arange(_N_SPREAD) + 0.5) / _N_SPREAD
     ranks = np.column_stack([np.sum(passed < share, axis=1) for share in shares])
     spread = np.take_along_axis(modes, ranks, axis=1)
     return np.sort(np.hstack([tallest, spread, modes[:, [0, -1]]]), axis=1)
 
 
-def _climb(blend: PredictiveMixture, low: Array, best: Array, high: Array) -> tuple[Array, Array]:
+def _golden_section(
+    mixture: PredictiveMixture, low: Array, best: Array, high: Array
+) -> tuple[Array, Array]:
     """Golden-section search, which never gives up the best point seen, however narrow its peak."""
-    height = blend.density(best)
+    height = mixture.density(best)
     for _ in range(_N_SECTIONS):
         rightwards = high - best > best - low
         probe = best + _GOLDEN_SECTION * (np.where(rightwards, high, low) - best)
-        if blend.is_discrete:
+        if mixture.is_discrete:
             probe = np.round(probe)
             if np.all(probe == best):
                 break
-        probe_height = blend.density(probe)
+        probe_height = mixture.density(probe)
         better = probe_height > height
         best, other = np.where(better, probe, best), np.where(better, best, probe)
         height = np.maximum(height, probe_height)

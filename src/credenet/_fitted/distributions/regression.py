@@ -17,7 +17,7 @@ from credenet._fitted.distributions.quantiles import quantile
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.predictor import Predictor
 from credenet._model.likelihoods import NoiseModel
-from credenet._model.targets import TargetScaling
+from credenet._model.scaling import TargetScaling
 
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
@@ -86,9 +86,11 @@ class RegressionDistribution:
         """The probability that the target is at most ``y``."""
         return self._shaped(self._at(y, PredictiveMixture.cdf, at_infinity=(0.0, 1.0)))
 
-    def _survival(self, y: ArrayLike) -> FloatArray:
+    def survival(self, y: ArrayLike) -> FloatArray:
         """The probability that the target exceeds ``y``, with its digits kept in the far tail."""
         return self._shaped(self._at(y, PredictiveMixture.survival, at_infinity=(1.0, 0.0)))
+
+    _survival = survival
 
     def crps(self, y: ArrayLike) -> FloatArray:
         """The continuous ranked probability score: like an absolute error, for a distribution."""
@@ -104,9 +106,9 @@ class RegressionDistribution:
         """
         levels = arguments.read_levels(level)
         result = np.empty((levels.size, *self._shape))
-        for rows, target, blend in self._blends():
+        for rows, target, mixture in self._mixtures():
             for index, one in enumerate(levels.flat):
-                result[index, rows, target] = quantile(blend, float(one))
+                result[index, rows, target] = quantile(mixture, float(one))
         return self._as_values(result if levels.ndim else result[0])
 
     def interval(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
@@ -167,19 +169,19 @@ class RegressionDistribution:
     @cached_property
     def _mode(self) -> FloatArray:
         result = np.empty(self._shape)
-        for rows, target, blend in self._blends():
-            result[rows, target] = mode(blend)
+        for rows, target, mixture in self._mixtures():
+            result[rows, target] = mode(mixture)
         return result
 
     def _members(self) -> Iterator[tuple[slice, Members]]:
         for rows, inputs in self._predictor.chunks(self._table):
             yield rows, Members(self._noise_model, self._predictor.posterior.ensemble(inputs))
 
-    def _blends(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
+    def _mixtures(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
         for rows, members in self._members():
             for target in range(self._shape[1]):
-                for part, blend in members.blends(target):
-                    yield slice(rows.start + part.start, rows.start + part.stop), target, blend
+                for part, mixture in members.mixtures(target):
+                    yield slice(rows.start + part.start, rows.start + part.stop), target, mixture
 
     def _at(
         self,
@@ -190,12 +192,12 @@ class RegressionDistribution:
         """Evaluate a function of standardised targets, given its limits on either side."""
         targets = self._scaling.standardize(arguments.read_targets(y, *self._shape)).T
         result = np.select([targets < 0, targets > 0], at_infinity, default=np.nan)
-        for rows, target, blend in self._blends():
+        for rows, target, mixture in self._mixtures():
             values = targets[rows, target]
             finite = np.isfinite(values)
             if finite.any():
                 within = np.clip(values[finite], -_FARTHEST, _FARTHEST)
-                result[rows, target][finite] = function(blend.take(finite), within)
+                result[rows, target][finite] = function(mixture.take(finite), within)
         return result
 
     # These two build new arrays, so that nothing a user does to a result can reach the cache.

@@ -1,15 +1,34 @@
 """Distributions of the targets given a network's outputs, one to a file."""
 
+from collections.abc import Callable
+from functools import partial
+
+from credenet._arrays import FloatArray
 from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.gaussian import FixedGaussian, Gaussian
-from credenet._model.likelihoods.interface import Likelihood, NoiseModel, Parameter
+from credenet._model.likelihoods.interface import ClassLikelihood, Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.logistic import Logistic
 from credenet._model.likelihoods.mixture import Mixture
 from credenet._model.likelihoods.positive import Positive
 from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
+from credenet._model.scaling import TargetScaling
+
+# From targets of shape (rows, targets) and the rows' weights, to a noise model and its scaling.
+SetUp = Callable[[FloatArray, FloatArray | None], tuple[NoiseModel, TargetScaling]]
+
+NOISE_MODELS: dict[str, SetUp] = {
+    "constant": partial(Gaussian.set_up, varies=False),
+    "varying": partial(Gaussian.set_up, varies=True),
+    "student": Student.set_up,
+    "mixture": Mixture.set_up,
+    "positive": Positive.set_up,
+    "count": Count.set_up,
+}
 
 __all__ = [
+    "NOISE_MODELS",
+    "ClassLikelihood",
     "Count",
     "FixedGaussian",
     "Gaussian",

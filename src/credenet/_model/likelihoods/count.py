@@ -1,11 +1,14 @@
 """The negative binomial distribution, for counts that vary more than a Poisson's."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, Namespace
+from credenet._errors import Notice, argument
 from credenet._model.likelihoods.components import Components, CountComponents
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import (
@@ -15,6 +18,7 @@ from credenet._model.likelihoods.special import (
     log_below_tangent,
     stirling_error,
 )
+from credenet._model.scaling import TargetScaling, refuse_values, tallies
 from credenet._records import record
 
 # Bounds on the size, the inverse of the dispersion. The upper one is Poisson for any usual count.
@@ -42,17 +46,43 @@ class Count(NoiseModel):
     typical: FloatArray
     spread: FloatArray
 
+    name = "count"
+    description = "that of whole numbers from zero up"
+    support = (0.0, math.inf)
+    is_discrete = True
+
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        need = Notice.of(argument("noise", "count"), " needs whole numbers from zero up")
+        remedy = Notice.of(
+            "Use ",
+            argument("noise", "positive"),
+            " for positive amounts, or else ",
+            argument("noise", "auto"),
+            ".",
+        )
+        refuse_values(y, (y < 0) | (np.floor(y) < y), weights, need, remedy)
+        typical, spread = [], []
+        for tally in tallies(y, weights):
+            mean, std = tally.without_wild_values().moments()
+            mean = mean or 0.5 / tally.counts.sum()  # All zeros: half an event in all the rows.
+            typical.append([mean])
+            # That of a log-normal with these moments, and at least a Poisson's.
+            spread.append([math.sqrt(math.log1p(max(std**2, mean) / mean**2))])
+        unchanged = TargetScaling(np.zeros(y.shape[1]), np.ones(y.shape[1]))
+        return cls(np.array(typical), np.array(spread)), unchanged
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return Parameter("location", varies=True), Parameter("scale", varies=False)
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        size, _ = self._size(xp, outputs)
+        size, _ = self._size(xp, outputs[1, ..., :1])
         return _log_probability(xp, targets, self._mean(xp, outputs), size)
 
     def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         mean = self._mean(xp, outputs)
-        size, size_slope = self._size(xp, outputs)
+        size, size_slope = self._size(xp, outputs[1, ..., :1])
         excess = (targets - mean) / (size + mean)
         by_size = (
             digamma_minus_log(xp, targets + size)
@@ -66,7 +96,7 @@ class Count(NoiseModel):
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """Fisher's for the location. For the scale, that of a Gaussian with the same moments."""
         mean = self._mean(np, outputs)
-        size, size_slope = self._size(np, outputs)
+        size, size_slope = self._size(np, outputs[1, ..., :1])
         share = mean / (size + mean)
         return np.stack([self.spread**2 * size * share, 0.5 * (share * size_slope / size) ** 2])
 
@@ -74,15 +104,21 @@ class Count(NoiseModel):
         return np.asarray(self._mean(np, outputs))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        size, _ = self._size(np, outputs)
+        size, _ = self._size(np, outputs[1])  # By row, since `widened` can make it differ.
         return NegativeBinomial(self.mean(outputs)[None], size), np.ones(1)
+
+    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Scatter in the log of the mean also raises the mean, as it does a log-normal's."""
+        widened = super().widened(outputs, variance)
+        widened[0] += self.spread * variance / 2
+        return widened
 
     def _mean(self, xp: Namespace, outputs: Array) -> Array:
         return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -_REACH, _REACH))
 
-    def _size(self, xp: Namespace, outputs: Array) -> tuple[Array, Array]:
-        """The size and its derivative in the scale output, of shape (..., targets, 1)."""
-        dispersion = self.spread**2 * capped_exp(xp, 2 * outputs[1, ..., :1])
+    def _size(self, xp: Namespace, scale_output: Array) -> tuple[Array, Array]:
+        """The size and its derivative in the scale output."""
+        dispersion = self.spread**2 * capped_exp(xp, 2 * scale_output)
         free = 1 / (dispersion + 1 / _MOST_SIZE)
         return _LEAST_SIZE + free, -2 * (dispersion * free) * free
 

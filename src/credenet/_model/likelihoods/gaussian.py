@@ -1,14 +1,16 @@
 """Gaussian noise, with a scale that is learned or given."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
+from credenet._model.scaling import TargetScaling, plain_scaling, robust_scaling
 from credenet._records import record
 
 
@@ -42,6 +44,25 @@ class Gaussian(NoiseModel):
     floor: FloatArray
     varies: bool
 
+    is_gaussian = True
+
+    @classmethod
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, *, varies: bool
+    ) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        return cls(floor, varies), scaling
+
+    @property
+    def name(self) -> str:
+        return "varying" if self.varies else "constant"
+
+    @property
+    def description(self) -> str:
+        if self.varies:
+            return "bell-shaped, with a size that depends on the inputs"
+        return FixedGaussian.description
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return Parameter("location", varies=True), Parameter("scale", varies=self.varies)
@@ -66,6 +87,17 @@ class Gaussian(NoiseModel):
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs[:1], np.sqrt(self.variance(outputs[1:]))), np.ones(1)
 
+    def for_evidence(self) -> Likelihood | None:
+        """The noise level is held fixed while the weights move, and re-estimated in between."""
+        return None if self.varies else FixedGaussian(np.ones_like(self.floor))
+
+    @property
+    def learned_noise_floor(self) -> FloatArray:
+        return self.floor
+
+    def with_noise_variance(self, locations: FloatArray, variance: FloatArray) -> FloatArray:
+        return np.stack(np.broadcast_arrays(locations, self.scale_output(variance)))
+
     def variance(self, scale_output: FloatArray) -> FloatArray:
         """The noise variance for scale outputs of shape (..., targets, rows)."""
         return np.asarray(floored_variance(np, self.floor, scale_output)[0])
@@ -88,6 +120,16 @@ class FixedGaussian(NoiseModel):
 
     noise_std: FloatArray
 
+    name = "constant"
+    description = "bell-shaped, and of one size for all rows"
+    is_gaussian = True
+
+    @classmethod
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, *, precision: float
+    ) -> tuple[Self, TargetScaling]:
+        return cls(np.full((y.shape[1], 1), precision**-0.5)), plain_scaling(y, weights)
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return (Parameter("location", varies=True),)
@@ -106,6 +148,9 @@ class FixedGaussian(NoiseModel):
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs, self.noise_std), np.ones(1)
+
+    def for_evidence(self) -> Likelihood:
+        return self
 
 
 @dataclass(frozen=True)

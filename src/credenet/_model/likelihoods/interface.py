@@ -1,7 +1,11 @@
-"""What every likelihood offers to the engines."""
+"""What every likelihood offers, so that no caller has to ask which one it has."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
@@ -25,6 +29,10 @@ class Likelihood(ABC):
     ``outputs`` has shape (parameters, ..., targets, rows) and ``targets`` (targets, rows).
     Implementations are frozen dataclasses. A sampler compiles for the fields that are not
     arrays and traces those that are, so new arrays cost no new compilation.
+
+    A parameter that does not vary still arrives with the full shape, repeated along the rows.
+    Costly functions of it are therefore computed on ``[..., :1]`` and broadcast. Its gradient
+    is given row by row like any other, and only its sum over the rows has a meaning.
     """
 
     @property
@@ -44,14 +52,106 @@ class Likelihood(ABC):
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The diagonal of the Fisher information, or a positive stand-in, shaped like outputs."""
 
+    @abstractmethod
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        """The standardised means or the class probabilities, (..., targets or classes, rows)."""
+
+    def at_rows(self, xp: Namespace, targets: Array) -> "Likelihood":
+        """The likelihood with whatever is known of each row built in, to ask for `curvature`."""
+        return self
+
+    def fisher_roots(self, outputs: FloatArray) -> Iterator[FloatArray]:
+        """Vectors v, each (network outputs, rows), whose v vᵀ sum to each row's information."""
+        roots = np.sqrt(self.curvature(outputs)).reshape(-1, outputs.shape[-1])
+        for indicator in np.eye(len(roots)):
+            yield indicator[:, None] * roots
+
+    def for_evidence(self) -> "Likelihood | None":
+        """What the evidence engine's weights are trained on. None if the engine does not suit."""
+        return None
+
+    @property
+    def learned_noise_floor(self) -> FloatArray | None:
+        """The least noise, (targets, 1), if the evidence engine is to estimate one noise level."""
+        return None
+
+    @property
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest that a prediction can be, in the user's units."""
+        return -math.inf, math.inf
+
+
+class ClassLikelihood(Likelihood):
+    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
+
+    n_classes: int
+
+    @property
+    def order(self) -> tuple[int, ...] | None:
+        """The classes' indices from the lowest class to the highest, if they have an order."""
+        return None
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    @abstractmethod
+    def probabilities(self, outputs: FloatArray) -> FloatArray:
+        """Turn outputs of shape (parameters, ...) into probabilities of shape (classes, ...)."""
+
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        return np.moveaxis(self.probabilities(outputs)[..., 0, :], 0, -2)
+
+    def for_evidence(self) -> Likelihood | None:
+        return self
+
 
 class NoiseModel(Likelihood):
-    """A likelihood for numeric targets.
+    """A likelihood for numeric targets. Each has a ``set_up``, which `NOISE_MODELS` lists."""
 
-    A parameter that does not vary still arrives with the full shape, repeated along the rows.
-    Costly functions of it are therefore computed on ``[..., :1]`` and broadcast. Its gradient
-    is given row by row like any other, and only its sum over the rows has a meaning.
-    """
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The value of the ``noise`` argument that asks for it."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """Words for a report, to follow "The noise is"."""
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether it gives probabilities to whole numbers, and not a density."""
+        return False
+
+    @property
+    def is_gaussian(self) -> bool:
+        return False
+
+    @property
+    def is_multimodal(self) -> bool:
+        """Whether it is meant for rows that have several separate answers."""
+        return False
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        """The user's bounds, infinite on an open side. Each has a probability of its own."""
+        return None
+
+    @property
+    def is_censored(self) -> bool:
+        """Whether some training values were only known to lie above or below a limit."""
+        return False
+
+    @property
+    def has_y_std(self) -> bool:
+        """Whether the training values came with known measurement errors."""
+        return False
+
+    @property
+    def has_exposure(self) -> bool:
+        """Whether the mean is a rate, to be multiplied by each row's exposure."""
+        return False
 
     @abstractmethod
     def mean(self, outputs: FloatArray) -> FloatArray:
@@ -61,5 +161,23 @@ class NoiseModel(Likelihood):
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         """The distribution as a weighted sum of plain ones, and their weights.
 
-        Both broadcast to (parts, ..., targets, rows). Only a mixture has more than one part.
+        Both broadcast to (parts, ..., targets, rows).
         """
+
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        return self.mean(outputs)
+
+    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Outputs that take in Gaussian scatter of the locations: ``exp(2 scale) += variance``.
+
+        ``variance``, (..., targets, rows), is in the units of the location outputs.
+        """
+        widened = np.array(outputs, dtype=float)
+        is_scale = [parameter.role == "scale" for parameter in self.parameters]
+        with np.errstate(divide="ignore"):
+            widened[is_scale] = 0.5 * np.logaddexp(2 * widened[is_scale], np.log(variance))
+        return widened
+
+    def with_noise_variance(self, locations: FloatArray, variance: FloatArray) -> FloatArray:
+        """Outputs for the evidence engine's ``locations`` and its learned noise ``variance``."""
+        raise NotImplementedError

@@ -6,15 +6,17 @@ import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, Namespace
-from credenet._model.likelihoods.interface import Likelihood, Parameter
+from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import sigmoid
 from credenet._records import record
 
 
 @record("likelihood.logistic")
 @dataclass(frozen=True)
-class Logistic(Likelihood):
-    """The Bernoulli likelihood. Targets have shape (1, rows) and hold 0 or 1."""
+class Logistic(ClassLikelihood):
+    """The Bernoulli likelihood."""
+
+    n_classes = 2
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -30,5 +32,4 @@ class Logistic(Likelihood):
         return np.asarray(special.expit(outputs) * special.expit(-outputs))
 
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        """Turn outputs of shape (1, ...) into class probabilities of shape (2, ...)."""
         return np.asarray(special.expit(np.concatenate([-outputs, outputs])))

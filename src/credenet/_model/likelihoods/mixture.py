@@ -1,6 +1,7 @@
 """A mixture of Gaussians, for targets that can take several values (Bishop 1994)."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
+from credenet._model.scaling import TargetScaling, robust_scaling
 from credenet._records import record
 
 
@@ -27,6 +29,15 @@ class Mixture(NoiseModel):
 
     floor: FloatArray
     n_components: int = 3
+
+    name = "mixture"
+    description = "a mixture, which allows several different answers for one row"
+    is_multimodal = True
+
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        return cls(floor), scaling
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

@@ -1,18 +1,27 @@
 """Log-normal noise, for skewed targets that are strictly positive."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, Namespace
+from credenet._errors import Notice, argument
+from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, normal_log_density
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.special import capped_exp
+from credenet._model.scaling import (
+    LEAST_FLOOR,
+    Tally,
+    TargetScaling,
+    refuse_values,
+    scaling_of,
+    tallies,
+)
 from credenet._records import record
-
-# The least noise in the logarithm, as a share of its spread.
-_LEAST_NOISE = 1e-4
 
 
 @record("likelihood.positive")
@@ -34,6 +43,36 @@ class Positive(NoiseModel):
 
     floor: FloatArray
     spread: FloatArray
+
+    name = "positive"
+    description = "skewed, and never below zero"
+    support = (0.0, math.inf)
+
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        need = Notice.of(argument("noise", "positive"), " needs targets above zero")
+        remedy = Notice.of(
+            "Use ",
+            argument("noise", "count"),
+            " for counts that include zero, or else ",
+            argument("noise", "auto"),
+            ".",
+        )
+        refuse_values(y, y <= 0, weights, need, remedy)
+        amounts = tallies(y, weights)
+        logarithms = scaling_of(
+            [Tally(np.log(values), counts).without_wild_values() for values, counts in amounts]
+        )
+        typical = np.exp(logarithms.center)
+        # The least floor is left to `_log_variance`, which applies it to the logarithm.
+        steps = [
+            grid_step(*tally.without_wild_values(), finest=LEAST_FLOOR * size)
+            for tally, size in zip(amounts, typical * logarithms.scale, strict=True)
+        ]
+        floor = (np.array(steps) / (math.sqrt(12) * typical))[:, None]
+        # In float32 the logarithm of a number near one is only good to 1e-7.
+        spread = np.maximum(logarithms.scale, 1e-5)[:, None]
+        return cls(floor, spread), TargetScaling(np.zeros_like(typical), typical)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -73,7 +112,7 @@ class Positive(NoiseModel):
         """The logarithm's variance, and the slopes of half its log in the two outputs."""
         free = self.spread**2 * capped_exp(xp, 2 * outputs[1])
         rounding = self.floor**2 * capped_exp(xp, -2 * self.spread * outputs[0])
-        unbounded = free + rounding + (_LEAST_NOISE * self.spread) ** 2
+        unbounded = free + rounding + (LEAST_FLOOR * self.spread) ** 2
         ceiling = xp.minimum(xp.clip(1.5 * self.spread, 2.5, 10.0), 8 * self.spread)
         damping = 1 / (1 + unbounded / ceiling**2)
         return (

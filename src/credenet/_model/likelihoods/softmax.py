@@ -1,19 +1,20 @@
 """Any number of classes, with one output for each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, Namespace
-from credenet._model.likelihoods.interface import Likelihood, Parameter
+from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
 from credenet._records import record
 
 
 @record("likelihood.softmax")
 @dataclass(frozen=True)
-class Softmax(Likelihood):
-    """The categorical likelihood. Targets have shape (1, rows) and hold the class's index."""
+class Softmax(ClassLikelihood):
+    """The categorical likelihood."""
 
     n_classes: int
 
@@ -32,8 +33,13 @@ class Softmax(Likelihood):
         probabilities = self.probabilities(outputs)
         return probabilities * (1 - probabilities)
 
+    def fisher_roots(self, outputs: FloatArray) -> Iterator[FloatArray]:
+        # diag(p) - p pᵀ is the covariance of the class indicators: the sum of p_k (e_k - p)².
+        probabilities = self.probabilities(outputs[:, 0])
+        for indicator, probability in zip(np.eye(len(outputs)), probabilities, strict=True):
+            yield np.sqrt(probability) * (indicator[:, None] - probabilities)
+
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        """Turn outputs of shape (classes, ...) into class probabilities of the same shape."""
         return np.asarray(softmax(np, outputs))
 
     def _one_hot(self, xp: Namespace, outputs: Array, targets: Array) -> Array:

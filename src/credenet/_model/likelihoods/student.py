@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -17,6 +18,7 @@ from credenet._model.likelihoods.special import (
     stirling_error,
 )
 from credenet._model.likelihoods.student_cdf import student_cdf
+from credenet._model.scaling import TargetScaling, robust_scaling
 from credenet._records import record
 
 # Degrees of freedom. The least keeps the variance finite; the most is as good as Gaussian.
@@ -39,6 +41,14 @@ class Student(NoiseModel):
     """
 
     floor: FloatArray
+
+    name = "student"
+    description = "heavy-tailed, so that a few wild values do little harm"
+
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        return cls(floor), scaling
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:

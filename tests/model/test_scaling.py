@@ -5,7 +5,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet._errors import CredenetError
-from credenet._model.targets import NOISE_NAMES, noise_model_for, plain_scaling
+from credenet._model.likelihoods import NOISE_MODELS
+from credenet._model.scaling import plain_scaling
+
+NOISE_NAMES = tuple(NOISE_MODELS)
+
+
+def noise_model_for(name, y, weights=None):
+    return NOISE_MODELS[name](y, weights)
 
 
 def setup(y, name="varying", weights=None):
@@ -113,7 +120,6 @@ def test_zero_outputs_suit_a_constant_amount_or_count(name, value):
         ("count", [np.nan, 2.5, 1], r"whole numbers .* row 1 .* holds 2\.5\. Use"),
         ("count", [-1, 2, 1], "row 0"),
         ("student", [np.nan, np.nan], "no measured value"),
-        ("laplace", [1, 2], "Use one of constant"),
     ],
 )
 def test_unsuitable_targets_are_refused(name, y, message):
