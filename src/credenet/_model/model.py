@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from credenet._arrays import Array, Namespace
+from credenet._data.inputs import Inputs
 from credenet._model.likelihoods.interface import Likelihood
 from credenet._model.network import Network
 from credenet._records import record
@@ -14,8 +15,8 @@ from credenet._records import record
 class Data(NamedTuple):
     """Encoded training rows. A weight counts repeats, and is zero where a target is unmeasured."""
 
-    inputs: Array  # (inputs, rows)
-    targets: Array  # (targets, rows), standardised and free of NaN
+    inputs: Array  # (inputs, rows), or an `Inputs` that stands for such an array
+    targets: Array  # ([fields,] targets, rows), standardised and free of NaN
     weights: Array  # (targets, rows)
 
     @property
@@ -23,7 +24,8 @@ class Data(NamedTuple):
         return int(self.inputs.shape[-1])
 
     def take(self, rows: Array) -> "Data":
-        return Data(*(array[..., rows] for array in self))
+        inputs = self.inputs.take(rows) if isinstance(self.inputs, Inputs) else self.inputs[:, rows]
+        return Data(inputs, self.targets[..., rows], self.weights[..., rows])
 
 
 @record("model")

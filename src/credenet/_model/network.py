@@ -82,11 +82,18 @@ class Network:
         ]
 
     def forward(
-        self, xp: Namespace, weights: Array, inputs: Array, *, to_predict: bool = False
+        self,
+        xp: Namespace,
+        weights: Array,
+        inputs: Array,
+        *,
+        to_predict: bool = False,
+        offsets: Array | None = None,
     ) -> Pass:
         """Run the network. Leading axes of ``weights`` run several networks at once.
 
-        A pass made only ``to_predict`` is quicker, but cannot be backpropagated.
+        A pass made only ``to_predict`` is quicker, but cannot be backpropagated. ``offsets``, of
+        shape (units, rows), are added to the summed inputs of the first layer.
         """
         activate = (VALUES_ONLY if to_predict else ACTIVATIONS)[self.activation]
         matrices = self.matrices(weights)
@@ -98,6 +105,8 @@ class Network:
         readings = readers @ inputs
 
         drive = readings[..., :n_first, :] + matrices[0][..., -1:]
+        if offsets is not None:
+            drive = drive + offsets
         sources, slopes = [inputs], []
         for matrix in matrices[1 : depth + 1]:
             value, slope = activate(xp, drive)
@@ -110,7 +119,7 @@ class Network:
             sources.append(inputs)
             outputs = outputs + readings[..., n_first:, :]
         if self.n_constants:
-            sources.append(inputs[:0])
+            sources.append(xp.zeros((0, inputs.shape[1]), outputs.dtype))
             constants = xp.broadcast_to(matrices[-1], (*matrices[-1].shape[:-1], inputs.shape[1]))
             outputs = xp.concatenate([outputs, constants], axis=-2)
         return Pass(outputs, sources, slopes)
@@ -121,7 +130,6 @@ class Network:
         matrices = self.matrices(weights)
         deltas = [varying]
         for layer in reversed(range(len(self.hidden_layer_sizes))):
-            # Transposed before it is cut: XLA then makes a small copy, and uses its fast product.
             onward = matrices[layer + 1].T[:-1]
             deltas.insert(0, (onward @ deltas[0]) * forward.slopes[layer])
         if self.has_direct_path:
