@@ -5,18 +5,23 @@ prior settles that, but in practice a chain stays with the kind of function it s
 chain of each design runs first, and the other chains are shared out by how well those predict.
 """
 
+import math
 import statistics
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._auto.outcome import ChainRecord, Outcome
+from credenet._auto.priors import sampling_prior
 from credenet._auto.problem import Problem
 from credenet._auto.sampling_plan import (
     Plan,
     chain_lengths,
     gradient_cost,
+    is_brief,
     is_worth_compiling,
     plan_sampling,
 )
@@ -32,12 +37,16 @@ from credenet._inference.sampling.state import Draws
 from credenet._inference.sampling.target import Target
 from credenet._inference.sampling.warm_start import warm_start
 from credenet._model.model import Data, Model
+from credenet._model.weight_groups import group_weights
 
 _MOST_SCORED_ROWS = 4000
 _PILOT_GRADIENTS = 1000
 # The stepped design's score flatters it, so a small share counts as none.
 _NEGLIGIBLE_SHARE = 0.25
 _OVERWHELMING_SHARE = 0.95
+# JAX uses an array in place, without a copy, if it starts on such a boundary.
+_ALIGNMENT = 64
+_ENCODED_AT_ONCE = 2**15
 
 
 def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome:
@@ -51,6 +60,7 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     costs = [gradient_cost(t.model.network, tiles_per_step * t.tiles.n_rows) for t in targets]
     lengths = chain_lengths(plan, costs, options.effort)
     is_compiled = is_worth_compiling(plan.n_chains * lengths[-1], costs[-1])
+    is_hasty = is_brief(lengths[-1], costs[-1])
 
     def run(designs: list[int], first_index: int) -> list[Draws]:
         chains = [
@@ -59,7 +69,7 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
         ]
         n_planned = min(len(chains), plan.n_chains - first_index)
         tick = _scaled(options.progress, n_planned / plan.n_chains)
-        return run_chains(chains, is_compiled, options.n_jobs, tick) if chains else []
+        return run_chains(chains, is_compiled, options.n_jobs, tick, is_hasty) if chains else []
 
     if len(targets) == 1:
         designs = [0] * plan.n_chains
@@ -85,7 +95,7 @@ def sample_pilot(
     """The last networks of one short chain of a small network, on at most ``n_rows`` rows."""
     encoding = learn_encoding(problem, options, n_ramps=0)
     layers = () if options.is_linear else (16,)
-    target = Target.build(problem, encoding, layers, "silu", n_rows, options)
+    target = build_target(problem, encoding, layers, "silu", n_rows, options)
     rng = np.random.default_rng(options.seed)
     shortness = np.clip(1000 / len(problem.rows.y), 1, 4)
     n_gradients = int(_PILOT_GRADIENTS * np.clip(options.effort * shortness, 0.3, 4) ** 0.5)
@@ -108,7 +118,7 @@ def _targets(problem: Problem, encoding: Encoding, plan: Plan, options: Options)
     if encoding.is_ramp.any():
         designs.append((encoding, plan.stepped_layers))
     return [
-        Target.build(problem, inputs, layers, plan.activation, plan.rows_per_tile, options)
+        build_target(problem, inputs, layers, plan.activation, plan.rows_per_tile, options)
         for inputs, layers in designs
     ]
 
@@ -173,3 +183,65 @@ def _pool(
 
 def _scaled(progress: Progress | None, factor: float) -> Progress:
     return lambda share: progress(share * factor) if progress else None
+
+
+def build_target(
+    problem: Problem,
+    encoding: Encoding,
+    hidden_layer_sizes: tuple[int, ...],
+    activation: str,
+    rows_per_tile: int,
+    options: Options,
+) -> Target:
+    model = Model.build(
+        _single_precision(problem.likelihood),
+        encoding.n_inputs,
+        problem.rows.y.shape[1],
+        hidden_layer_sizes,
+        activation,
+        direct_path=True,
+    )
+    grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
+    n_columns = max(len({part.column for part in encoding.parts} - {-1}), 1)
+    prior = sampling_prior(model, grouping, n_columns, options.prior_precision)
+    return Target(model, prior, _deal(problem, encoding, rows_per_tile, options.seed))
+
+
+def _single_precision(likelihood: Any) -> Any:
+    arrays = {name: v for name, v in vars(likelihood).items() if isinstance(v, np.ndarray)}
+    return replace(likelihood, **{name: v.astype(np.float32) for name, v in arrays.items()})
+
+
+def _deal(problem: Problem, encoding: Encoding, rows_per_tile: int, seed: int) -> Data:
+    """Shuffle and encode the rows, and pad the tiles with rows of no weight.
+
+    The padded size is one of a few per doubling, so that tables of nearly the same length, such
+    as the folds of a cross-validation, share their compiled code.
+    """
+    n_rows, n_targets = problem.rows.y.shape
+    grain = max(2 ** (math.ceil(math.log2(n_rows)) - 4), 64)
+    capacity = math.ceil(n_rows / grain) * grain
+    n_tiles = max(round(capacity / rows_per_tile), 1)
+    length = math.ceil(capacity / n_tiles / 8) * 8
+    heights = (encoding.n_inputs, n_targets, n_targets)
+    tiles = Data(*(_aligned_zeros((n_tiles, height, length)) for height in heights))
+
+    order = np.random.default_rng(seed).permutation(n_rows)
+    # The padding repeats real rows, on which every likelihood is sure to be finite.
+    places = np.arange(n_tiles * length).reshape(length, n_tiles).T
+    stride = max(_ENCODED_AT_ONCE // length, 1)
+    for first in range(0, n_tiles, stride):
+        batch = places[first : first + stride]
+        rows = problem.rows.take(order[batch.ravel() % n_rows])
+        rows = replace(rows, weights=rows.weights * (batch.ravel() < n_rows))
+        data = problem._replace(rows=rows).encode(encoding, np.float32)
+        for tile, array in zip(tiles, data, strict=True):
+            tile[first : first + stride] = array.reshape(-1, *batch.shape).swapaxes(0, 1)
+    return tiles
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> FloatArray:
+    n_bytes = 4 * math.prod(shape)
+    buffer = np.zeros(n_bytes + _ALIGNMENT, np.uint8)
+    offset = -buffer.ctypes.data % _ALIGNMENT
+    return buffer[offset : offset + n_bytes].view(np.float32).reshape(shape)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from credenet._auto.sampling_plan import gradient_cost, is_brief
 from credenet._inference.parallel import Progress, run_tasks
 from credenet._inference.sampling.leapfrog import Arrival, Integrator, Launch, plain_integrator
 from credenet._inference.sampling.state import Draws, Moves, Result
@@ -30,7 +29,11 @@ class Chain(NamedTuple):
 
 
 def run_chains(
-    chains: Sequence[Chain], is_compiled: bool, n_jobs: int | None, tick: Progress
+    chains: Sequence[Chain],
+    is_compiled: bool,
+    n_jobs: int | None,
+    tick: Progress,
+    is_hasty: bool = False,
 ) -> list[Draws]:
     if is_compiled:
         # JAX takes a second to import, and nothing else needs it.
@@ -38,7 +41,9 @@ def run_chains(
 
         if has_accelerator():
             return run_batched(chains, tick)
-    return run_tasks(functools.partial(_run_one, chains, is_compiled), len(chains), n_jobs, tick)
+    return run_tasks(
+        functools.partial(_run_one, chains, is_compiled, is_hasty), len(chains), n_jobs, tick
+    )
 
 
 def drive(moves: Moves[Result], integrate: Integrator) -> Result:
@@ -72,15 +77,16 @@ def run_batched(chains: Sequence[Chain], tick: Progress) -> list[Draws]:
     return [draws[index] for index in range(len(chains))]
 
 
-def _run_one(chains: Sequence[Chain], is_compiled: bool, index: int, tick: Progress) -> Draws:
+def _run_one(
+    chains: Sequence[Chain], is_compiled: bool, is_hasty: bool, index: int, tick: Progress
+) -> Draws:
     chain = chains[index]
     model, _, tiles = chain.target
     if not is_compiled:
         return drive(chain.moves(tick), plain_integrator(model, tiles))
     from credenet._inference.sampling.compiled import compiled_integrator
 
-    cost = gradient_cost(model.network, chain.target.n_tiles * tiles.n_rows)
-    integrate = compiled_integrator(model, tiles, hasty=is_brief(chain.n_gradients, cost))
+    integrate = compiled_integrator(model, tiles, hasty=is_hasty)
     return drive(chain.moves(tick), integrate)
 
 
