@@ -103,3 +103,8 @@ def test_the_sampler_recovers_three_classes_and_new_priors_go_by_label(rng):
     assert_allclose(moved, adjust_priors(proba, model.class_prior_, [0.1, 0.2, 0.7]))
     with pytest.raises(CredenetError, match="'d'"):
         model.predict_distribution(X, priors={"a": 0.1, "b": 0.2, "d": 0.7})
+
+
+def test_a_label_for_each_row_is_refused():
+    with pytest.raises(CredenetError, match="1,000 classes in 1,000 rows"):
+        BayesianMLPClassifier().fit(np.arange(1000.0)[:, None], [f"n{i}" for i in range(1000)])

@@ -121,7 +121,7 @@ def test_na_is_a_gap_among_numbers_and_a_region_among_regions(save):
 
 def test_a_sentinel_is_suspected_until_it_is_declared(save):
     path = save("a;b\n1,5;7\n-200,0;8\n2,5;-200\n")
-    with pytest.warns(CredenetWarning, match="'a', 'b'.*--missing=-200"):
+    with pytest.warns(CredenetWarning, match="'a', 'b'.*missing=.-200"):
         read_table(path)
     assert read_table(path, missing=-200).rows() == [(1.5, 7), (None, 8), (2.5, None)]
 
@@ -222,3 +222,14 @@ def test_more_than_a_thousand_columns(save):
 
 def test_a_control_character_is_not_a_blank(save):
     assert read_table(save("\x1f\n1\n"))["\x1f"].to_list() == [1]
+
+
+def test_limits_are_kept_in_a_target_and_refused_in_an_input(save):
+    path = save("x;y\n" + "".join(f"{n};{n},5\n" for n in range(12)) + "1;< 0,6\n2;≥20\n3;NA\n")
+    table = read_file(path, Options(), targets=["y"])
+    assert table.frame["y"].to_list()[-4:] == ["11.5", "<0.6", ">20.0", None]
+    assert (table.censored, table.kinds["y"], table.cautions) == (["y"], "numeric", ())
+    with pytest.warns(CredenetWarning, match="limits such as '<0.6'"):
+        assert_frame_equal(read_table(path), table.frame)
+    with pytest.raises(CredenetError, match="'< 0,6' in line 14"):
+        read_file(path, Options(), targets=["x"])

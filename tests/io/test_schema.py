@@ -132,11 +132,40 @@ def test_labels_agree_as_text():
     assert np.isnan(schema.read({"a": [None]})).all()
 
 
-def test_many_categories_are_pooled():
-    schema = Schema.learn({"a": [f"c{i % 500}" for i in range(2000)] + ["c499"]})
-    (column,) = schema.columns
-    assert (len(column.levels), column.levels[0]) == (MAX_LEVELS, "c499")
-    assert schema.read({"a": ["c498"]})[0, 0] == MAX_LEVELS
+def test_a_category_keeps_its_levels_up_to_the_limit():
+    schema = Schema.learn({"a": [f"c{i % MAX_LEVELS}" for i in range(2 * MAX_LEVELS)]})
+    assert (len(schema.columns[0].levels), schema.notices) == (20_000, [])
+
+    schema = Schema.learn({"a": [f"c{i % MAX_LEVELS}" for i in range(3 * MAX_LEVELS)] + [*"xxy"]})
+    assert schema.read({"a": ["x", "c0"]})[:, 0].tolist() == [MAX_LEVELS, 0]
+    assert "20,000 most frequent values of 'a', which affects 3 rows" in str(schema.notices[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("id", np.arange(60) // 2, "key"),
+        ("Subject", np.arange(60) % 12, "key"),
+        ("lot", [f"L-{i % 8}" for i in range(60)], "key"),
+        ("patientID", 7919 * (np.arange(60) // 3), "key"),
+        ("lot", np.arange(60) % 3, "category"),
+        ("subject", ["art", "music", "law", "maths", "latin", "greek"] * 10, "category"),
+        ("store_id", np.arange(60) % 12, "category"),
+        ("lot", 4000 + 137 * np.arange(60), "numeric"),
+        ("fish", [0] * 40 + [1] * 10 + [2, 2, 2, 3, 3, 4, 4, 5, 6, 9], "numeric"),
+        ("sample", np.arange(60) % 6 / 4, "numeric"),
+    ],
+)
+def test_a_key_that_repeats_is_no_measurement(name, values, kind):
+    schema = Schema.learn({name: values})
+    assert schema.columns[0].kind == kind
+    assert schema.keys == [name] * (kind == "key")
+    if kind == "key":
+        (notice,) = schema.notices
+        assert not schema.columns[0].levels
+        assert name in str(notice)
+        assert "with groups" in str(notice)
+        assert "with --group" in notice.for_command()
 
 
 def test_identifiers_and_prose_are_left_out_and_not_stored(rng):
@@ -149,7 +178,7 @@ def test_identifiers_and_prose_are_left_out_and_not_stored(rng):
         "Reynolds number": np.arange(40) * 100,
         "store_id": np.arange(40) % 3,
     }
-    assert kinds(table) == ["identifier"] * 3 + ["text"] + ["numeric"] * 3
+    assert kinds(table) == ["identifier"] * 3 + ["text"] + ["numeric"] * 2 + ["category"]
     assert "secret" not in repr(Schema.learn(table))
     first, second = describe_left_out(Schema.learn(table))
     assert "'customerID', 'No', 'who'" in first

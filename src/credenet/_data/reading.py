@@ -1,8 +1,7 @@
 """Reading a file to train on, or to predict in the terms of a trained model."""
 
 import os
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ import polars as pl
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_suspect_values
 from credenet._data.table import Table
-from credenet._errors import CredenetError, CredenetWarning
+from credenet._errors import CredenetError, Notice, warn
 from credenet._io.cells import Content
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
@@ -81,9 +80,8 @@ def read_table(
         categorical=_as_tuple(categorical),
         drop=_as_tuple(drop),
     )
-    table = read_file(path, options)
-    for warning in table.warnings:
-        warnings.warn(warning, CredenetWarning, stacklevel=2)
+    table = read_file(path, options, targets=None)
+    warn(*table.cautions)
     return table.frame
 
 
@@ -91,8 +89,13 @@ def _as_tuple(given: Any) -> tuple[Any, ...]:
     return (given,) if isinstance(given, str | int | float) else tuple(given)
 
 
-def read_file(path: str | os.PathLike[str], options: Options) -> Table:
-    """Read a file about which nothing is known."""
+def read_file(
+    path: str | os.PathLike[str], options: Options, targets: Sequence[str | int] | None = ()
+) -> Table:
+    """Read a file about which nothing is known.
+
+    Only ``targets`` may hold limits such as <0.6. With None, any column may become a target.
+    """
     layout, dialect, notes = open_file(path, options, Expected())
     if not layout.has_header:
         layout = replace(layout, cells=_without_empty_end(layout.cells))
@@ -106,7 +109,14 @@ def read_file(path: str | os.PathLike[str], options: Options) -> Table:
         raise CredenetError("--drop leaves no columns. Keep at least one.")
 
     contents: dict[str, Content] = dict.fromkeys(categorical, "words")
-    frame, dialect = convert(replace(layout, cells=kept), dialect, options, contents)
+    frame, dialect = convert(
+        replace(layout, cells=kept),
+        dialect,
+        options,
+        contents,
+        None,
+        None if targets is None else resolve_columns(targets, names),
+    )
     frame = pl.DataFrame(
         {
             column.name: as_labels(column).cast(pl.Categorical)
@@ -125,7 +135,17 @@ def read_file(path: str | os.PathLike[str], options: Options) -> Table:
         dropped=tuple(dropped),
     )
     cautions = (*_warn_of_short_lines(layout), *find_suspect_values(frame))
-    return Table(frame, layout.cells, dialect, conventions, layout.skipped, tuple(notes), cautions)
+    cautions = tuple(n for n in cautions if targets is None or n.kind != "limits")
+    return Table(
+        frame,
+        layout.cells,
+        dialect,
+        conventions,
+        layout.lines,
+        layout.skipped,
+        tuple(map(Notice.of, notes)),
+        cautions,
+    )
 
 
 def read_for_model(
@@ -134,6 +154,7 @@ def read_for_model(
     schema: Schema,
     training: Conventions | None = None,
     targets: Mapping[str, Kind] | None = None,
+    optional: Mapping[str, Kind] | None = None,
 ) -> Table:
     """Read a file with the kinds of a trained model, whatever its own dialect.
 
@@ -146,6 +167,9 @@ def read_for_model(
     layout, dialect, notes = open_file(path, options, Expected(list(wanted), training.header))
 
     names = _training_names(layout, options, schema, training, list(targets))
+    found = zip((optional or {}).items(), match_names(list(optional or ()), names), strict=True)
+    extras = {name: kind for (name, kind), position in found if position is not None}
+    wanted = extras | wanted
     if schema.has_names:
         schema.locate(names, len(names))
     columns = {}
@@ -156,16 +180,32 @@ def read_for_model(
 
     contents = {name: _CONTENTS.get(kind, "words") for name, kind in wanted.items()}
     chosen = replace(layout, cells=pl.DataFrame(columns))
-    typed, dialect = convert(chosen, dialect, options, contents, training)
+    typed, dialect = convert(chosen, dialect, options, contents, training, list(targets))
     unused = pl.Series(dtype=pl.Float64).extend_constant(None, typed.height)
     frame = pl.DataFrame(
-        {name: typed.get_column(name, default=unused) for name in (*schema.names, *targets)}
+        {
+            name: typed.get_column(name, default=unused)
+            for name in (*schema.names, *targets, *extras)
+        }
     )
     cautions = (
         *_warn_of_short_lines(layout),
         *find_suspect_values(typed.select(pl.selectors.numeric())),
     )
-    return Table(frame, layout.cells, dialect, training, layout.skipped, tuple(notes), cautions)
+    return Table(
+        frame,
+        layout.cells,
+        dialect,
+        training,
+        layout.lines,
+        layout.skipped,
+        tuple(map(Notice.of, notes)),
+        cautions,
+    )
+
+
+def batches_for_model(*arguments: Any, **keywords: Any) -> Iterator[Table]:
+    yield read_for_model(*arguments, **keywords)
 
 
 def _training_names(
@@ -205,10 +245,13 @@ def _without_empty_end(cells: pl.DataFrame) -> pl.DataFrame:
     return cells[:, :width]
 
 
-def _warn_of_short_lines(layout: Layout) -> list[str]:
+def _warn_of_short_lines(layout: Layout) -> list[Notice]:
     if not layout.short_lines:
         return []
     return [
-        f"{len(layout.short_lines)} line(s), first of all line {layout.short_lines[0]}, have too "
-        "few cells. The last columns are taken as gaps there: check that no cell has shifted."
+        Notice.of(
+            f"{len(layout.short_lines)} line(s), first of all line {layout.short_lines[0]}, have "
+            "too few cells. The last columns are taken as gaps there: check that no cell has "
+            "shifted."
+        )
     ]

@@ -1,5 +1,6 @@
 """The columns that a model was trained on, and the reading of any table in their terms."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args
@@ -8,20 +9,27 @@ import numpy as np
 import polars as pl
 
 from credenet._arrays import BoolArray, FloatArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice, Phrase, argument, row_at
 from credenet._io import cells, dates
 from credenet._io.kinds import Kind, as_floats, guess_kind, is_constant, is_serial_code
 from credenet._io.names import fold, match_names, quote, quote_all, resolve_column, suggest
-from credenet._io.numbers import GAP_MARKERS, count_numbers
+from credenet._io.numbers import GAP_MARKERS
 from credenet._io.sources import as_labels, open_source
 from credenet._records import record
+from credenet._wording import count
 
 __all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema", "describe_left_out"]
 
 UNSEEN = -1.0
 """The code of a category that training never met."""
 
-MAX_LEVELS = 64
+MAX_LEVELS = 20_000
+
+_WHY_LEFT_OUT = {
+    "constant": "empty or the same in every row",
+    "identifier": "an identifier, which names rows and does not describe them",
+    "text": "free text",
+}
 
 
 @record("column")
@@ -30,8 +38,8 @@ class Column:
     """One input column. ``levels`` names a category's values, the most frequent first.
 
     With ``has_rare_levels``, training met more values than are named, and any unnamed value
-    takes the code ``len(levels)``. ``decimal`` and ``day_first`` say how training spelled numbers
-    and dates that came as text, which one new row may be too little to show.
+    takes the code ``len(levels)``, as ``pooled_rows`` rows did. ``decimal`` and ``day_first`` say
+    how training spelled numbers and dates that came as text, which one new row may not show.
     """
 
     name: str
@@ -40,6 +48,7 @@ class Column:
     has_rare_levels: bool = False
     decimal: str = "."
     day_first: bool | None = None
+    pooled_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
@@ -57,8 +66,7 @@ class Column:
         """Describe one column, guessing its kind unless that is given."""
         decimal, day_first = ".", None
         if values.dtype == pl.String and kind in (None, "numeric", "date"):
-            some = cells.sample(values)
-            decimal = max(".,", key=lambda mark: count_numbers(some, mark))
+            decimal = cells.likely_decimal(values)
             content = cells.guess_content(values, decimal) if kind is None else None
             if kind == "numeric" or (content == "numbers" and not is_serial_code(values)):
                 values = cells.to_numbers(values, decimal)
@@ -71,14 +79,16 @@ class Column:
             kind = guess
         if kind != "category":
             return cls(values.name, kind, decimal=decimal, day_first=day_first)
-        counts = as_labels(values).drop_nulls().alias("label").value_counts()
-        ranked = counts.sort("count", "label", descending=[True, False])["label"]
-        return cls(values.name, kind, tuple(ranked.head(MAX_LEVELS)), len(ranked) > MAX_LEVELS)
+        counts = as_labels(values, keep_zeros=True).drop_nulls().alias("label").value_counts()
+        ranked = counts.sort("count", "label", descending=[True, False])
+        pooled_rows = int(ranked["count"][MAX_LEVELS:].sum()) or None
+        levels = tuple(ranked["label"].head(MAX_LEVELS))
+        return cls(values.name, kind, levels, bool(pooled_rows), pooled_rows=pooled_rows)
 
     def read(self, values: pl.Series) -> FloatArray:
         """Turn this column of a table into floats, as ``Schema.read`` describes."""
         if self.kind == "category":
-            return self._codes(as_labels(values))
+            return self._codes(as_labels(values, keep_zeros=True))
         if values.dtype in (pl.String, pl.Categorical, pl.Enum):
             text = values.cast(pl.String)
             if self.kind == "numeric":
@@ -94,19 +104,19 @@ class Column:
         return as_floats(values)
 
     def _codes(self, labels: pl.Series) -> FloatArray:
-        exact = {level: float(code) for code, level in enumerate(self.levels)}
-        loose = dict.fromkeys(GAP_MARKERS, np.nan)
-        loose |= {_loose_label(level): exact[level] for level in reversed(self.levels)}
-        unnamed = float(len(self.levels)) if self.has_rare_levels else UNSEEN
-        distinct = labels.drop_nulls().unique()
-        codes = [exact.get(label, loose.get(_loose_label(label), unnamed)) for label in distinct]
-        coded = labels.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64)
+        codes = {level: float(code) for code, level in enumerate(self.levels)}
+        if new := set(labels.drop_nulls().unique()) - codes.keys():
+            loose = dict.fromkeys(GAP_MARKERS, np.nan)
+            loose |= {_loose_label(level): codes[level] for level in reversed(self.levels)}
+            unnamed = float(len(self.levels)) if self.has_rare_levels else UNSEEN
+            codes |= {label: loose.get(_loose_label(label), unnamed) for label in new}
+        coded = labels.replace_strict(codes, default=None, return_dtype=pl.Float64)
         return coded.cast(pl.Float64).to_numpy()
 
 
 def _loose_label(label: str) -> str:
-    """Let labels agree that a spreadsheet may have changed: 007 and 7, or True and 1."""
-    label = fold(label).replace(",", ".")
+    """Let labels agree that a spreadsheet may have changed: 007 and 7.0, or True and 1."""
+    label = re.sub(r"^(-?\d+)\.0+$", r"\1", fold(label).replace(",", "."))
     if label.isdecimal():
         return label.lstrip("0") or "0"
     return {"true": "1", "false": "0"}.get(label, label)
@@ -131,6 +141,46 @@ class Schema:
     @property
     def n_used(self) -> int:
         return int(self.is_used.sum())
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that say which rows belong together, such as a patient's number."""
+        return self._named("key")
+
+    @property
+    def notices(self) -> list[Notice]:
+        """Which columns the model does not use in full, and why."""
+        notices = [
+            Notice.of(f"Left out {quote_all(names)}: {reason}.", kind="left_out")
+            for kind, reason in _WHY_LEFT_OUT.items()
+            if (names := self._named(kind))
+        ]
+        notices += [
+            Notice.of(
+                f"Left out {quote(name)}: a key that repeats, so its rows are probably related. "
+                "Name it with ",
+                argument("groups", flag="--group"),
+                ", or the error bars may be too narrow. If it is an input after all, ",
+                Phrase("make it categorical.", "use --categorical."),
+                kind="repeated_key",
+            )
+            for name in self.keys
+        ]
+        return notices + [
+            Notice.of(
+                f"Pooled all but the {len(column.levels):,} most frequent values of "
+                f"{quote(column.name)}",
+                f", which affects {count(column.pooled_rows, 'row')}."
+                if column.pooled_rows
+                else ".",
+                kind="pooled",
+            )
+            for column in self.columns
+            if column.has_rare_levels
+        ]
+
+    def _named(self, kind: str) -> list[str]:
+        return [column.name for column in self.columns if column.kind == kind]
 
     def zero_unused(self, table: FloatArray) -> FloatArray:
         """Clear what `read` leaves in unused columns, so that it cannot tell equal rows apart."""
@@ -174,7 +224,7 @@ class Schema:
         if is_infinite.any():
             is_infinite &= self.is_used
             for row, index in np.argwhere(is_infinite)[:1]:
-                raise cells.infinity_error(self.columns[index].name, cells.by_position(row))
+                raise cells.infinity_error(self.columns[index].name, row_at(row))
         return matrix
 
     def locate(
@@ -206,19 +256,4 @@ class Schema:
 
 
 def describe_left_out(schema: Schema) -> list[str]:
-    """Say in plain sentences which columns the model does not use in full, and why."""
-    reasons = {
-        "constant": "empty or the same in every row",
-        "identifier": "an identifier, which names rows and does not describe them",
-        "text": "free text",
-    }
-    sentences = [
-        f"Left out {quote_all(names)}: {reason}."
-        for kind, reason in reasons.items()
-        if (names := [column.name for column in schema.columns if column.kind == kind])
-    ]
-    if pooled := [column.name for column in schema.columns if column.has_rare_levels]:
-        sentences.append(
-            f"Pooled all but the {MAX_LEVELS} most frequent values of {quote_all(pooled)}."
-        )
-    return sentences
+    return list(map(str, schema.notices))

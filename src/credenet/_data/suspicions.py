@@ -1,15 +1,21 @@
 """Things in a table that are read faithfully, but are probably not what the user means."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
 from credenet._data.schema import Column, Schema
-from credenet._io.cells import sample
+from credenet._errors import CredenetError, Notice, Phrase
+from credenet._io.cells import is_censored
+from credenet._io.kinds import are_account_numbers
 from credenet._io.names import quote, quote_all
-from credenet._io.numbers import parse_numbers
+from credenet._io.numbers import parse_numbers, sample
+from credenet._io.options import reader_argument
+from credenet._io.sources import open_source
 
 _SENTINELS = (-200, -99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -99999, -999999, -32768)
 _SENTINELS_ABOVE = (999, 999.9, 9999, 99999, 999999)
@@ -17,36 +23,67 @@ _LEAK_ROWS = 5000
 _LEAK_SHARE = 0.99
 
 
-def find_suspect_values(frame: pl.DataFrame) -> list[str]:
-    """Warn of numbers that stand for a gap, and of numbers or dates in disguise."""
-    sentinels: dict[float, list[str]] = {}
-    warnings = []
+def find_suspect_values(frame: pl.DataFrame) -> Iterator[Notice]:
+    """Warn of values that stand for a gap, and of numbers or dates in disguise."""
+    sentinels: dict[str, list[str]] = {}
     for column in frame.iter_columns():
         if column.dtype.is_numeric() and column.count():
             values = column.cast(pl.Float64).drop_nulls().to_numpy()
             for value in _find_sentinels(values):
-                sentinels.setdefault(value, []).append(column.name)
+                sentinels.setdefault(f"{value:g}", []).append(column.name)
             if re.search(r"(?i)\bdate\b", column.name) and np.all(abs(values - 40_000) < 15_000):
-                warnings.append(
+                yield Notice.of(
                     f"Column {quote(column.name)} may hold a spreadsheet's date serials, which "
-                    "are read as plain numbers. Format it as dates to use the seasons."
+                    "are read as plain numbers. Format it as dates to use the seasons.",
+                    kind="date_serials",
                 )
-        elif column.dtype == pl.String and _has_units(sample(column)):
-            warnings.append(
-                f"Column {quote(column.name)} holds numbers with units, such as "
-                f"{quote(column.drop_nulls()[0])}, which are read as text. Remove the units "
-                "to use the numbers."
+        elif column.dtype in (pl.Date, pl.Datetime):
+            for day in column.filter(column.dt.year() == 9999).dt.date().head(1):
+                sentinels.setdefault(str(day), []).append(column.name)
+        elif is_censored(column):
+            yield Notice.of(
+                f"Column {quote(column.name)} holds limits such as "
+                f"{quote(column.filter(column.str.contains('[<>≤≥]'))[0])}, so it stays text. As a "
+                "target it is read as censored. As an input it needs numbers in their place.",
+                kind="limits",
             )
-        elif column.dtype == pl.String and (stray := _word_among_numbers(sample(column))):
-            warnings.append(
-                f"Column {quote(column.name)} is read as text, because some of its cells, such as "
-                f"{quote(stray)}, are not numbers. If those mark gaps, list them with --missing."
-            )
-    return warnings + [
-        f"{value:g} lies far from the other values of {quote_all(names)}. "
-        f"If it marks a gap, use --missing={value:g}."
-        for value, names in sentinels.items()
-    ]
+        elif column.dtype == pl.String:
+            yield from _suspect_numbers_in_text(column)
+    for marker, names in sentinels.items():
+        yield Notice.of(
+            f"{marker} lies far from the other values of {quote_all(names)}. If it marks a gap, ",
+            Phrase(f'use missing="{marker}".', f"use --missing={marker}."),
+            kind="sentinel",
+        )
+
+
+def find_unread_numbers(table: Any, schema: Schema) -> Iterator[Notice]:
+    """Warn of unused columns that are mostly numbers. This quotes cells, so it is never stored."""
+    source = open_source(table)
+    for position, column in enumerate(schema.columns):
+        if column.kind in ("identifier", "text"):
+            yield from _suspect_numbers_in_text(source.column(position, column.name).cast(str))
+
+
+def _suspect_numbers_in_text(text: pl.Series) -> Iterator[Notice]:
+    cells = sample(text)
+    has_unit = cells.str.contains(r"^-?[\d.,]+ ?[\p{L}°][\p{L}/²³]{0,5}$")
+    words = min((cells.filter(parse_numbers(cells, mark).is_null()) for mark in ".,"), key=len)
+    if 2 * has_unit.sum() > len(cells) and cells.n_unique() > min(10, 0.9 * len(cells)):
+        yield Notice.of(
+            f"Column {quote(text.name)} holds numbers with units, such as "
+            f"{quote(cells.filter(has_unit)[0])}, which are read as text. Remove the units to use "
+            "the numbers.",
+            kind="unread_numbers",
+        )
+    elif 0 < 2 * len(words) <= len(cells):
+        yield Notice.of(
+            f"Column {quote(text.name)} is read as text, because some of its cells, such as "
+            f"{quote(words[0])}, are not numbers. If those mark gaps, list them with ",
+            reader_argument("missing"),
+            ".",
+            kind="unread_numbers",
+        )
 
 
 def _find_sentinels(values: FloatArray) -> list[float]:
@@ -59,21 +96,23 @@ def _find_sentinels(values: FloatArray) -> list[float]:
     return found
 
 
-def _has_units(cells: pl.Series) -> bool:
-    has_unit = cells.str.contains(r"^-?[\d.,]+ ?[\p{L}°][\p{L}/²³]{0,5}$")
-    return bool(has_unit.all()) and cells.n_unique() > min(10, 0.9 * len(cells))
+def refuse_identifier(target: pl.Series) -> None:
+    """Refuse a target of telephone or account numbers, which a model would have to store."""
+    some = sample(target.cast(pl.String)).str.replace_all(r"^\+|[- ()/]|\.0$", "")
+    values = some.cast(pl.Int64, strict=False)
+    if not values.has_nulls() and are_account_numbers(values.to_numpy(), target.name):
+        raise CredenetError(
+            f"The target {quote(target.name)} looks like an identifier, such as a telephone or "
+            "account number. Choose another column. If it is a measurement, give it in larger "
+            "units."
+        )
 
 
-def _word_among_numbers(cells: pl.Series) -> str | None:
-    words = min((cells.filter(parse_numbers(cells, mark).is_null()) for mark in ".,"), key=len)
-    return words[0] if 0 < 2 * len(words) <= len(cells) else None
-
-
-def find_giveaways(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[str]:
+def find_leaks(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[Notice]:
     """Warn of each input that predicts the target almost perfectly on its own.
 
     Every row's target is guessed from the row with the nearest value of the input. An input
-    gives the target away if that removes 99% of the error of guessing from a random row.
+    leaks the target if that removes 99% of the error of guessing from a random row.
     """
     rows = target.is_not_null().arg_true()
     rows = rows.gather_every(1 + len(rows) // _LEAK_ROWS)
@@ -102,7 +141,15 @@ def find_giveaways(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> l
         ):
             names.append(column.name)
     return [
-        f"Column {quote(name)} alone gives {quote(target.name)} away. If it will not be known "
-        "when predicting, leave it out with --drop."
+        Notice.of(
+            f"Column {quote(name)} alone gives {quote(target.name)} away. If it will not be known "
+            "when predicting, leave it out",
+            Phrase(".", " with --drop."),
+            kind="leak",
+        )
         for name in names
     ]
+
+
+def find_giveaways(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[str]:
+    return [notice.for_command() for notice in find_leaks(inputs, target, is_class)]

@@ -6,7 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from credenet._arrays import IntArray
 from credenet._data.schema import Kind, Schema
+from credenet._errors import Notice
+from credenet._io.cells import is_censored, split_censored
 from credenet._io.options import Conventions, Dialect
 
 
@@ -20,24 +23,45 @@ class Table:
         The typed columns, with null for a gap.
     cells
         The same rows with every column of the file, unchanged: text, or Parquet's own types.
+    lines
+        Each row's line in the file, if its format has lines.
     skipped
         The reason why each line that is neither header nor data was left out, by line number.
-    notes, warnings
-        Sentences on guesses that were made, and on what the user should look into.
+    guesses, cautions
+        What was assumed, and what the user should look into.
     """
 
     frame: pl.DataFrame
     cells: pl.DataFrame
     dialect: Dialect
     conventions: Conventions
+    lines: IntArray | None
     skipped: dict[int, str]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    guesses: tuple[Notice, ...]
+    cautions: tuple[Notice, ...]
 
     @cached_property
+    def censored(self) -> list[str]:
+        """The columns that stay text because they mix numbers with limits such as <0.6."""
+        return [column.name for column in self.frame if is_censored(column)]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(notice.for_command() for notice in self.guesses)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(notice.for_command() for notice in self.cautions)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The columns of ``frame`` as an estimator will see them."""
+        numbers = (split_censored(self.frame[name])[0] for name in self.censored)
+        return Schema.learn(self.frame.with_columns(numbers))
+
+    @property
     def kinds(self) -> dict[str, Kind]:
-        """The kind that an estimator will give each column of ``frame``."""
-        return {column.name: column.kind for column in Schema.learn(self.frame).columns}
+        return {column.name: column.kind for column in self.schema.columns}
 
     def summary(self) -> dict[str, Any]:
         """Describe the table in plain values that JSON can hold."""
@@ -49,6 +73,6 @@ class Table:
             ],
             "dialect": asdict(self.dialect),
             "skipped": [{"line": line, "reason": why} for line, why in self.skipped.items()],
-            "notes": list(self.notes),
-            "warnings": list(self.warnings),
+            "notes": [notice.for_command() for notice in self.guesses],
+            "warnings": [notice.for_command() for notice in self.cautions],
         }

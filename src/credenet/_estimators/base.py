@@ -14,9 +14,9 @@ from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._auto.options import Options
 from credenet._checks import whole_number
 from credenet._data.rows import Rows
-from credenet._data.schema import Kind, Schema, describe_left_out
+from credenet._data.schema import Kind, Schema
 from credenet._data.targets import Targets, read_weights
-from credenet._errors import CredenetError, Notice, warn
+from credenet._errors import CredenetError, warn
 from credenet._estimators.arguments import draw_seed
 from credenet._estimators.progress import progress_bar
 from credenet._fitted.model import FittedModel
@@ -106,7 +106,7 @@ class BayesianEstimator(BaseEstimator):
 
     def _fit_and_warn(self, X: Any, y: Any, **per_row: Any) -> Self:
         fitted = fit_quietly(self, X, y, **per_row)._fitted
-        warn(*map(Notice.of, describe_left_out(fitted.schema)), *fitted.notices, stacklevel=3)
+        warn(*fitted.schema.notices, *fitted.notices, stacklevel=3)
         return self
 
     def _adopt(self, fitted: FittedModel) -> None:

@@ -3,33 +3,20 @@
 from collections.abc import Callable
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Phrase, row_at
 from credenet._io import dates
 from credenet._io.names import quote
-from credenet._io.numbers import UNIT_SIGN, count_numbers, is_gap, parse_numbers
+from credenet._io.numbers import UNIT_SIGN, count_numbers, is_gap, parse_numbers, sample
+from credenet._io.options import reader_argument
 
-Locate = Callable[[int], str]
+Locate = Callable[[int], str | Phrase]
 """Describes a row for a message: by its position in memory, or by its line in a file."""
 
 Content = Literal["numbers", "dates", "words"]
 
-SAMPLE_SIZE = 2000
-
-
-def by_position(row: int) -> str:
-    return f"row {row} (counting from 0)"
-
-
-def sample(text: pl.Series) -> pl.Series:
-    """Take cells other than gaps from all along a column."""
-    spread = text.gather(np.arange(0, len(text), max(1, len(text) // SAMPLE_SIZE)))
-    filled = spread.filter(~is_gap(spread))
-    if len(filled) < SAMPLE_SIZE // 10 and len(spread) < len(text):
-        return text.filter(~is_gap(text)).head(SAMPLE_SIZE)
-    return filled
+_LIMIT = r"^\s*(?:[<>]=?|[≤≥])\s*"
 
 
 def guess_content(text: pl.Series, decimal: str) -> Content:
@@ -75,7 +62,7 @@ def _is_meant(cells: pl.Series, fits: pl.Series) -> bool:
     return len(good) >= 0.8 * len(cells)
 
 
-def to_numbers(text: pl.Series, decimal: str, locate: Locate = by_position) -> pl.Series:
+def to_numbers(text: pl.Series, decimal: str, locate: Locate = row_at) -> pl.Series:
     """Convert to Float64, and name the first cell that is neither a number nor a gap."""
     if decimal == ".":
         plain = text.cast(pl.Float64, strict=False)
@@ -87,7 +74,38 @@ def to_numbers(text: pl.Series, decimal: str, locate: Locate = by_position) -> p
     return numbers
 
 
-def to_dates(text: pl.Series, day_first: bool | None, locate: Locate = by_position) -> pl.Series:
+def is_censored(column: pl.Series) -> bool:
+    """Say whether text is measurements with limits among them, and not labels such as <30."""
+    return (
+        column.dtype == pl.String
+        and column.str.contains(_LIMIT).any()
+        and guess_content(column, likely_decimal(column)) == "numbers"
+    )
+
+
+def split_censored(
+    text: pl.Series, decimal: str | None = None, locate: Locate = row_at
+) -> tuple[pl.Series, pl.Series]:
+    """Split cells into numbers and signs: -1 for a truth below the number, +1 above, else 0.
+
+    >>> values, signs = split_censored(pl.Series(["<0,6", "2", "> 1,5", "≤2", "NA"]))
+    >>> values.to_list(), signs.to_list()
+    ([0.6, 2.0, 1.5, 2.0, None], [-1, 0, 1, -1, 0])
+    """
+    text = text.cast(pl.String)
+    bare = text.str.replace(_LIMIT, "")
+    decimal = decimal or likely_decimal(bare)
+    # A limit without a number is left whole, for the error to show.
+    bare = bare.zip_with(parse_numbers(bare, decimal).is_not_null(), text)
+    below, above = (text.str.contains(rf"^\s*[{s}]").cast(pl.Int8) for s in ("<≤", ">≥"))
+    return to_numbers(bare, decimal, locate), (above - below).fill_null(0)
+
+
+def likely_decimal(text: pl.Series) -> str:
+    return max(".,", key=lambda mark: count_numbers(sample(text), mark))
+
+
+def to_dates(text: pl.Series, day_first: bool | None, locate: Locate = row_at) -> pl.Series:
     """Convert to dates or times, and name the first cell that is neither one nor a gap."""
     parsed = dates.parse_dates(text, day_first is not False)
     if parsed.null_count() > text.null_count():
@@ -108,17 +126,24 @@ def _refuse_strays(text: pl.Series, parsed: pl.Series, what: str, locate: Locate
         return
     cell = text[strays[0]]
     others = f" Nor are {len(strays) - 1} more of its cells." if len(strays) > 1 else ""
+    problem = (f"Column {quote(text.name)} holds {quote(cell)} in ", locate(strays[0]))
     if what == "a number" and any(count_numbers(pl.Series([cell]), mark) for mark in ".,"):
-        remedy = "Its decimal mark differs from the rest: correct the cell, or set --decimal."
+        remedy: tuple[str | Phrase, ...] = (
+            "Its decimal mark differs from the rest: correct the cell, or set ",
+            reader_argument("decimal"),
+        )
     else:
         remedy = (
-            f"Correct the cell, count it as a gap with --missing={quote(cell)}, or use "
-            "--categorical or --drop on the column when fitting."
+            "Correct the cell, ",
+            Phrase(
+                f"make it a gap (None, or read_table's missing={cell[:60]!r}), or drop the column "
+                "or make it categorical",
+                f"count it as a gap with --missing={quote(cell)}, or use --categorical or --drop "
+                "on the column",
+            ),
+            " when fitting",
         )
-    raise CredenetError(
-        f"Column {quote(text.name)} holds {quote(cell)} in {locate(strays[0])}, "
-        f"which is not {what}.{others} {remedy}"
-    )
+    raise CredenetError(*problem, f", which is not {what}.{others} ", *remedy, ".")
 
 
 def _refuse_mixed_units(text: pl.Series, numbers: pl.Series, locate: Locate) -> None:
@@ -133,12 +158,15 @@ def _refuse_mixed_units(text: pl.Series, numbers: pl.Series, locate: Locate) -> 
     if signs.n_unique() > 1:
         first, other = rows.gather(signs.arg_unique().head(2))
         raise CredenetError(
-            f"Column {quote(text.name)} mixes units: {quote(text[first])} in {locate(first)} and "
-            f"{quote(text[other])} in {locate(other)}. Convert them to one unit."
+            f"Column {quote(text.name)} mixes units: {quote(text[first])} in ",
+            *(locate(first), f" and {quote(text[other])} in ", locate(other)),
+            ". Convert them to one unit.",
         )
 
 
-def infinity_error(name: str, place: str) -> CredenetError:
+def infinity_error(name: str, place: str | Phrase) -> CredenetError:
     return CredenetError(
-        f"Column {quote(name)} holds infinity in {place}. Replace it with a finite number or a gap."
+        f"Column {quote(name)} holds infinity in ",
+        place,
+        ". Replace it with a finite number or a gap.",
     )

@@ -28,6 +28,7 @@ def convert(
     options: Options,
     contents: Mapping[str, Content],
     training: Conventions | None = None,
+    targets: Sequence[str] | None = (),
 ) -> tuple[pl.DataFrame, Dialect]:
     """Type the columns, guessing at those that ``contents`` does not list.
 
@@ -62,7 +63,12 @@ def convert(
                 decimal = "."
             else:
                 decimal = choose_decimal(text, marks[text.name], options, dialect, training)
-            typed[text.name] = cells.to_numbers(text, decimal, layout.locate)
+            if _is_censored(text, targets):
+                values, signs = cells.split_censored(text, decimal, layout.locate)
+                prefix = signs.replace_strict({-1: "<", 0: "", 1: ">"})
+                typed[text.name] = prefix + values.cast(pl.String)
+            else:
+                typed[text.name] = cells.to_numbers(text, decimal, layout.locate)
         elif found[text.name] == "dates":
             order = _first_given(options.day_first, orders[text.name], day_first)
             typed[text.name] = cells.to_dates(text, order, layout.locate)
@@ -71,10 +77,17 @@ def convert(
     for name, column in typed.items():
         if column.dtype.is_numeric():
             typed[name] = _tidy_numbers(column, markers, layout, name in found)
-        elif column.dtype == pl.String:
+        elif column.dtype == pl.String and found[name] == "words":
             # In a file to predict, the schema knows whether NA was a category in training.
             typed[name] = _tidy_words(column, na_is_gap, trust_labels=training is not None)
     return pl.DataFrame(typed), replace(dialect, day_first=day_first)
+
+
+def _is_censored(text: pl.Series, targets: Sequence[str] | None) -> bool:
+    """Where any column may become the target, one limit is a stray cell and more are meant."""
+    if targets is not None and text.name not in targets:
+        return False
+    return text.str.contains_any(list("<>≤≥")).sum() > (targets is None)
 
 
 def _guess(text: pl.Series, marks: Marks) -> Content:

@@ -6,9 +6,8 @@ from typing import Self
 import polars as pl
 
 from credenet._errors import CredenetError
-from credenet._io import cells
 from credenet._io.names import quote
-from credenet._io.numbers import parse_numbers
+from credenet._io.numbers import SAMPLE_SIZE, parse_numbers, sample
 from credenet._io.options import Conventions, Dialect, Options
 
 
@@ -21,10 +20,10 @@ class Marks:
 
     @classmethod
     def of(cls, text: pl.Series) -> Self:
-        some = cells.sample(text)
+        some = sample(text)
         if some.str.contains(r"^\s*[-+]?\d+\s*$").all():
             # The sample may have missed a few fractions among whole numbers.
-            some = cells.sample(text.filter(text.cast(pl.Int64, strict=False).is_null()))
+            some = sample(text.filter(text.cast(pl.Int64, strict=False).is_null()))
         if some.is_empty():
             return cls(None, None)
         with_point, with_comma = parse_numbers(some, "."), parse_numbers(some, ",")
@@ -60,7 +59,7 @@ def find_plain_columns(texts: list[pl.Series]) -> dict[str, Marks]:
     if not texts:
         return {}
     frame = pl.DataFrame({str(position): text for position, text in enumerate(texts)})
-    spread, cell = frame[:: max(1, frame.height // cells.SAMPLE_SIZE)], pl.all()
+    spread, cell = frame[:: max(1, frame.height // SAMPLE_SIZE)], pl.all()
     # No thousands mark stands before one, two or four digits, or after a leading zero.
     proves_point = cell.str.contains(r"^-?0\.|\.(?:\d\d?|\d{4,})$").any()
     all_parse = cell.cast(pl.Float64, strict=False).null_count() == cell.null_count()

@@ -7,33 +7,47 @@ import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._io.cells import sample
+from credenet._io.names import words
+from credenet._io.numbers import sample
 from credenet._io.sources import as_labels
 
-Kind = Literal["numeric", "category", "date", "identifier", "text", "constant"]
+Kind = Literal["numeric", "category", "date", "identifier", "key", "text", "constant"]
 
 # A spread this small, relative to the values, is a few hundred units of float64 rounding.
 ROUNDING = 1e-13
+# With fewer values, a lot or a batch is the factor of an experiment, and tells of no spread.
+FEWEST_KEYS = 5
 
-_KEY_NAME = re.compile(
-    r"(.* )?(id|uuid|guid|key|identifier)|id( .*)?|(user|customer|row)id|row ?names?"
+_NUMBERED = r"(?: ?(?:id|no|nr|num|number|code|name))?"
+_ID_NAME = re.compile(
+    r"(.* )?(id|uuid|guid|key|identifier)|id( .*)?|(p|user|customer|row)id|row ?names?"
 )
 _COUNTER_NAME = re.compile(
     r"|unnamed \d+|index|idx|obs|serial|instant|"
     r"((row|line|record|sample|serial|case|order|item|s|sl|sr) ?)?(no|nr|num|number)|row"
+)
+# Things that are measured several times, and of which a prediction meets new ones.
+_UNIT_NAME = re.compile(
+    r"p?id|uuid|name|(u?subj(ect)?|patient|participant|person|individual|respondent|donor|user"
+    r"|customer|student|household|specimen|sample|lot|batch|wafer|plate|animal|litter|mouse|rat"
+    r"|client|employee|member|family|twin|athlete|volunteer|coupon|cage"
+    rf"|chick|pig|cow|dog|bird|fish|tree){_NUMBERED}|(case|record|study|pat|pt|run|unit) ?id"
+)
+_ACCOUNT_NAME = re.compile(
+    r"(.* )?((tele|cell)?phone|tele?|telefon|mobile|fax|contact|account|acct|iban|card|ssn|nhs"
+    rf"|mrn|passport|policy){_NUMBERED}( ?\d)?"
 )
 _PROSE_NAME = re.compile(r"(.* )?(comment|note|remark)s?")
 
 
 def guess_kind(column: pl.Series) -> Kind:
     """Judge a column in which any numbers and dates already have their proper type."""
+    name = words(column.name)
     if column.dtype.is_numeric() or column.dtype.is_temporal():
         values = as_floats(column)
         if is_constant(values):
             return "constant"
-        if column.dtype.is_temporal():
-            return "date"
-        return "identifier" if _numbers_identify(values, _words(column.name)) else "numeric"
+        return "date" if column.dtype.is_temporal() else _kind_of_numbers(values, name)
 
     labels = as_labels(column).drop_nulls()
     distinct = labels.n_unique()
@@ -42,17 +56,64 @@ def guess_kind(column: pl.Series) -> Kind:
     if column.dtype != pl.String:
         return "category"
 
-    name = _words(column.name)
-    word_count = sample(labels).str.count_matches(r"\S+").to_numpy()
-    words_per_cell = word_count.mean() if len(word_count) else 0
+    some = sample(labels)
+    words_per_cell = some.str.count_matches(r"\S+").sum() / max(len(some), 1)
     if _PROSE_NAME.fullmatch(name) and words_per_cell >= 3:
         return "text"
     # In a short table, a true category may have few repeats too.
-    threshold = 0.5 if distinct > 20 else 0.9
-    if distinct <= 2 or distinct <= threshold * len(labels):
-        return "category"
-    is_sparse = 2 * len(labels) < len(column)
-    return "text" if words_per_cell >= 5 or is_sparse else "identifier"
+    if distinct > max(2, (0.5 if distinct > 20 else 0.9) * len(labels)):
+        is_sparse = 2 * len(labels) < len(column)
+        return "text" if words_per_cell >= 5 or is_sparse else "identifier"
+    # A few plain words under such a name are school subjects or species.
+    are_codes = distinct > 20 or (distinct >= FEWEST_KEYS and some.str.contains(r"\d|^.$").all())
+    are_accounts = _ACCOUNT_NAME.fullmatch(name) and some.str.contains(r"(\d\D?\D?){6}").all()
+    return "key" if are_accounts or (are_codes and _UNIT_NAME.fullmatch(name)) else "category"
+
+
+def _kind_of_numbers(values: FloatArray, name: str) -> Kind:
+    """Numbers are labels only if they are both named like labels and look like them."""
+    values = values[~np.isnan(values)]
+    is_id, is_unit = _ID_NAME.fullmatch(name), _UNIT_NAME.fullmatch(name)
+    is_account = are_account_numbers(values, name)
+    is_named = is_id or is_unit or is_account or _COUNTER_NAME.fullmatch(name)
+    if not is_named or np.any(values != np.round(values)):
+        return "numeric"
+    counts = np.unique(values, return_counts=True)[1]
+    distinct = len(counts)
+    is_unique = distinct >= 0.9 * len(values)
+    counts_up = np.sum(np.diff(values) == 1) >= 0.9 * (len(values) - 1)
+    if (counts_up or is_id or is_account) if is_unique else (counts_up and not (is_id or is_unit)):
+        return "identifier"
+    # A numbering leaves few holes, even if shuffled or thinned out. The area of a lot does.
+    is_numbering = np.ptp(values) < 5 * distinct
+    if distinct == len(values) and is_numbering:
+        return "identifier"
+    if is_account:
+        return "key"
+    # A count of fish piles up on its smallest values, and the tags of fish do not.
+    is_even = counts.max() <= 5 * np.median(counts) or counts.argmax() > 1
+    if not is_id and not (is_unit and is_even and (is_numbering or 2 * distinct <= len(values))):
+        return "numeric"
+    # Stores and sites come again in new rows, so they are categories.
+    return "key" if is_unit and distinct >= FEWEST_KEYS else "category"
+
+
+def are_account_numbers(values: FloatArray, name: str) -> bool:
+    """Recognise telephone and account numbers, by their name or else by their digits."""
+    if not len(values) or (low := values.min()) < 1e5 or np.any(values != np.round(values)):
+        return False
+    if _ACCOUNT_NAME.fullmatch(words(name)):
+        return True
+    # Ten digits or more, as many in every row, all of them significant. A leading 1 could be a
+    # clock's count of seconds, and a narrow range a measurement with an offset.
+    power = 10 ** np.floor(np.log10(low))
+    return bool(
+        1e9 <= power < 2**53 / 10
+        and 2 * power <= low < values.max() - power / 100
+        and values.max() < 10 * power
+        and np.mean(values % 10 == 0) < 0.5
+        and len(np.unique(values)) >= max(20, 0.9 * len(values))
+    )
 
 
 def as_floats(column: pl.Series) -> FloatArray:
@@ -88,24 +149,3 @@ def is_serial_code(text: pl.Series) -> bool:
         and cells.str.head(1).unique_counts().to_numpy().max() >= 0.95 * len(cells)
         and cells.str.len_bytes().unique_counts().to_numpy().max() <= 0.95 * len(cells)
     )
-
-
-def _words(name: str) -> str:
-    """Split a name such as ``customerID`` or ``Sample_No.`` into lower-case words."""
-    if name in ("#", "№"):
-        return "no"
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def _numbers_identify(values: FloatArray, name: str) -> bool:
-    """Numbers are an identifier only if they are both named like one and look like one."""
-    is_key = _KEY_NAME.fullmatch(name)
-    if not (is_key or _COUNTER_NAME.fullmatch(name)) or not np.all(values == np.round(values)):
-        return False
-    distinct = len(np.unique(values))
-    counts_up = np.mean(np.diff(values) == 1) >= 0.9
-    if is_key:
-        return bool(counts_up or distinct >= 0.9 * len(values))
-    # A row number may since have been shuffled or thinned out.
-    return bool(counts_up or (distinct == len(values) and np.ptp(values) < 5 * len(values)))

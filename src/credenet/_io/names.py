@@ -1,6 +1,7 @@
 """Column names: making them distinct, and matching them as people type them."""
 
 import difflib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,12 @@ def quote_all(texts: Sequence[str], limit: int = 8) -> str:
 def fold(name: str) -> str:
     """Remove the differences that people do not mean: letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def words(name: str) -> str:
+    """Split a name such as ``customerID`` or ``Sample_No.`` into lower-case words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[#№]", " no ", name))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def make_distinct(names: Sequence[str]) -> list[str]:

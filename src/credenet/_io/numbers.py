@@ -2,6 +2,8 @@
 
 import polars as pl
 
+SAMPLE_SIZE = 2000
+
 # In lower case. Among numbers or dates, each of these can only mean a gap.
 GAP_MARKERS = (
     *("", "?", "#n/a", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)"),
@@ -20,6 +22,15 @@ _LOOK_ALIKES = {"\u2212": "-", "\u2013": "-"} | {
 def is_gap(text: pl.Series) -> pl.Series:
     """Mark the cells that are null or hold one of the usual markers."""
     return text.str.strip_chars().str.to_lowercase().is_in(GAP_MARKERS).fill_null(True)
+
+
+def sample(text: pl.Series) -> pl.Series:
+    """Take cells other than gaps from all along a column."""
+    spread = text.gather_every(max(1, len(text) // SAMPLE_SIZE))
+    filled = spread.filter(~is_gap(spread))
+    if len(filled) < SAMPLE_SIZE // 10 and len(spread) < len(text):
+        return text.filter(~is_gap(text)).head(SAMPLE_SIZE)
+    return filled
 
 
 def parse_numbers(text: pl.Series, decimal: str = ".") -> pl.Series:

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from credenet._errors import Phrase, argument
 from credenet._records import record
+
+
+def reader_argument(name: str) -> Phrase:
+    """Name an argument of ``read_table`` where the table may have come from elsewhere."""
+    return Phrase(f"read_table's {name}", argument(name).command)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +21,8 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     header: bool | None = None
+    header_line: int | None = None
+    skip: int = 0
     day_first: bool | None = None
     missing: Sequence[str | float] = ()
     categorical: Sequence[str | int] = ()
@@ -63,3 +71,4 @@ class Conventions:
     header: bool = True
     columns: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
+    encoding: str | None = None

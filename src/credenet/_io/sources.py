@@ -3,7 +3,7 @@
 import datetime
 import decimal
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,7 @@ class Source:
 
 
 def open_source(table: Any) -> Source:
-    """Wrap an array, nested lists, a mapping of columns or a data frame."""
+    """Wrap an array, nested lists, a data frame, or mappings of columns or of a row's cells."""
     source = _wrap(table)
     for size, unit in zip(source.shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
@@ -51,8 +51,11 @@ def _wrap(table: Any) -> Source:
         return _from_array(table)
     if sparse.issparse(table):
         raise CredenetError("A sparse matrix is not supported. Convert it with .toarray().")
+    if isinstance(table, list | tuple) and table and all(isinstance(r, Mapping) for r in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        return _wrap({name: [row.get(name) for row in table] for name in names})
     if isinstance(table, Mapping):
-        columns = list(table.values())
+        columns = [_as_column(values) for values in table.values()]
         lengths = {len(column) for column in columns}
         if len(lengths) > 1:
             raise CredenetError("The columns differ in length. Give each one a value for each row.")
@@ -68,6 +71,13 @@ def _wrap(table: Any) -> Source:
     if isinstance(frame, nw.DataFrame):
         return Source(frame.shape, _names(frame.columns), lambda at: frame[:, at].to_native())
     return _from_array(_as_array(table))
+
+
+def _as_column(values: Any) -> Any:
+    """A mapping's entry is a column, one row's cell, or a column by index as pandas gives it."""
+    if isinstance(values, Mapping):
+        return list(values.values())
+    return values if isinstance(values, Sized) and not isinstance(values, str) else [values]
 
 
 def _names(labels: Sequence[Any]) -> list[str] | None:
@@ -180,6 +190,8 @@ def _plain_cell(cell: Any, name: str) -> Any:
         cell = cell.item()
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # The gaps of pandas.
         return None
+    if hasattr(cell, "to_timestamp"):  # A period of pandas stands for its start.
+        cell = cell.to_timestamp()
     if isinstance(cell, int | datetime.time):
         return cell
     if isinstance(cell, numbers.Real | decimal.Decimal):
@@ -201,9 +213,14 @@ def _plain_cell(cell: Any, name: str) -> Any:
     return str(cell)
 
 
-def as_labels(column: pl.Series) -> pl.Series:
-    """Spell values as category labels, so that 1, 1.0 and "1" agree. A blank is null."""
+def as_labels(column: pl.Series, *, keep_zeros: bool = False) -> pl.Series:
+    """Spell values as category labels, so that 1 and 1.0 agree. A blank is null.
+
+    With ``keep_zeros``, text keeps its last zeros, as the codes 250.0 and 250.00 need.
+    """
     text = column.cast(pl.String).str.normalize("NFC").str.strip_chars()
-    text = text.str.replace_many(["\xa0", "\u2019"], [" ", "'"]).str.replace(r"^(-?\d+)\.0+$", "$1")
+    text = text.str.replace_many(["\xa0", "\u2019"], [" ", "'"])
+    if column.dtype.is_numeric() or not keep_zeros:
+        text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
     spellings = {"": None, "true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
     return text.replace(spellings)

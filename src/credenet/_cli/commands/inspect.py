@@ -22,7 +22,7 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
     from credenet._cli.files import pass_on_remarks
     from credenet._data.reading import read_file
 
-    result = read_file(table, reading)
+    result = read_file(table, reading, targets=None)
     if as_json:
         say_json(result.summary())
         return
@@ -35,9 +35,9 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
         position, n_gaps = positions[column.name], column.null_count()
         rows.append([str(position), column.name, kind, f"{n_gaps:,}", _sketch(column, kind)])
     say_table(rows, "><<><")
-    if {"identifier", "text", "constant"} & set(result.kinds.values()):
+    if {"identifier", "key", "text", "constant"} & set(result.kinds.values()):
         say()
-        say("A fit leaves out identifier, text and constant columns.")
+        say("A fit leaves out identifier, key, text and constant columns.")
     pass_on_remarks(result)
 
 
