@@ -46,6 +46,8 @@ def evidence_prior(model: Model, grouping: Grouping, fixed: float | None) -> Pri
     def typical(group: WeightGroup) -> float:
         if group.kind == "intercept":
             return _intercept_std(model, group.role) ** -2
+        if group.kind == "group_effect":
+            return _group_effect_std(model, group) ** -2
         if group.kind in ("bias", "spare"):
             return 1.0
         return float(model.network.blocks[group.block].shape[1])
@@ -63,9 +65,18 @@ def _intercept_std(model: Model, role: str | None) -> float:
     return 10.0 if role == "location" else 5.0
 
 
+def _group_effect_std(model: Model, group: WeightGroup) -> float:
+    """Generous for the outputs: a spread that starts too small lets a network learn the groups."""
+    if group.role != "location":
+        return 0.1
+    return 0.7 if isinstance(model.likelihood, NoiseModel) else 2.0
+
+
 def _typical_std(model: Model, group: WeightGroup, n_columns: int) -> float:
     if group.kind == "intercept":
         return _intercept_std(model, group.role)
+    if group.kind == "group_effect":
+        return _group_effect_std(model, group)
     if group.kind in ("bias", "spare"):
         return 1.0
     block = model.network.blocks[group.block]

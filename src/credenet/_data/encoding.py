@@ -8,14 +8,28 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
-from credenet._data.encoding_parts import Gap, OneHot, Part, Ramps, Scaled, Season, Spare
-from credenet._data.inputs import Inputs
+from credenet._arrays import Array, BoolArray, FloatArray, IntArray
+from credenet._data.encoding_parts import (
+    Gap,
+    Groups,
+    Logarithm,
+    OneHot,
+    Part,
+    Ramps,
+    Scaled,
+    Season,
+    Spare,
+)
+from credenet._data.inputs import GROUP, Inputs
 from credenet._data.schema import Column, Schema
 from credenet._records import record
 
 # A day, a week and a year, each with the number of harmonics that describes it.
 _CYCLES = ((1.0, 3), (7.0, 3), (365.2425, 2))
+
+
+# Up to this many indicators, a matrix product is quicker than looking the weights up.
+_MOST_DENSE_LEVELS = 100
 
 
 @record("encoding")
@@ -34,9 +48,14 @@ class Encoding:
         *,
         soften: bool,
         n_ramps: int = 0,
+        most_levels: int | None = None,
         padded: bool = False,
     ) -> Self:
-        """Learn from a table as ``Schema.read`` returns it. ``n_ramps`` is the most per column."""
+        """Learn from a table as ``Schema.read`` returns it. ``n_ramps`` is the most per column.
+
+        A category's rarest levels are pooled so that it has at most ``most_levels`` inputs. A
+        column after those of the schema numbers the rows' groups, and gets indicators too.
+        """
         plain: list[Part] = []
         ramps: list[Part] = []
         for index, column in enumerate(schema.columns):
@@ -45,15 +64,21 @@ class Encoding:
             present = ~np.isnan(table[:, index])
             values, weights = table[present, index], row_weights[present]
             if len(values):
-                plain.extend(_plain_parts(index, column, values, weights, soften))
+                plain.extend(_plain_parts(index, column, values, weights, soften, most_levels))
                 if n_ramps and column.kind != "category":
                     part = Ramps.learn(index, values, n_ramps)
                     ramps.extend([part] if part.width > 1 else [])
             if not present.all():
                 plain.append(Gap(index, float(np.average(~present, weights=row_weights))))
+        plain = plain or [Spare(1)]
+        if table.shape[1] > len(schema.columns):
+            groups = table[:, -1]
+            plain.append(
+                Groups.learn(len(schema.columns), groups, row_weights, int(groups.max()) + 1)
+            )
         if padded:
             plain, ramps = _padded(plain, 4), _padded(ramps, 16)
-        return cls((*(plain or [Spare(1)]), *ramps))
+        return cls((*plain, *ramps))
 
     def without_ramps(self) -> Self:
         """The encoding whose inputs are the first ones of this, up to the ramps."""
@@ -63,34 +88,48 @@ class Encoding:
     def n_inputs(self) -> int:
         return sum(part.width for part in self.parts)
 
-    def encode(self, table: FloatArray, dtype: DTypeLike = np.float64) -> FloatArray:
-        """Turn a table of shape (rows, columns) into inputs of shape (inputs, rows)."""
-        inputs = np.empty((self.n_inputs, len(table)), dtype)
-        first = 0
-        for part in self.parts:
-            inputs[first : first + part.width] = part(table[:, part.column])
-            first += part.width
-        return inputs
+    @property
+    def n_columns(self) -> int:
+        """How many of the table's columns are read, or 1 if none is."""
+        return max(len(np.unique(self.input_columns[self.input_columns >= 0])), 1)
+
+    def without_groups(self) -> Self:
+        return type(self)(tuple(p for p in self.parts if not isinstance(p, Groups)))
+
+    def encode(self, table: FloatArray, dtype: DTypeLike = np.float64) -> Array:
+        """Turn a table of shape (rows, columns) into inputs of shape (inputs, rows).
+
+        They are a plain array, unless a category has so many levels that they must be `Inputs`.
+        """
+        inputs = self._inputs(table, dtype, _MOST_DENSE_LEVELS)
+        return inputs if inputs.lookups else inputs.dense
 
     def sparse(self, table: FloatArray, dtype: DTypeLike = np.float64) -> Inputs:
-        """The same inputs as `encode` gives, with indicators and ramps left as positions."""
+        """The same inputs, with all indicators and ramps left as positions."""
+        return self._inputs(table, dtype, 0)
+
+    def _inputs(self, table: FloatArray, dtype: DTypeLike, widest_dense: int) -> Inputs:
         places: list[int] = []
         dense_parts, lookups = [], []
         first = 0
         for part in self.parts:
-            if isinstance(part, OneHot | Ramps):
+            if isinstance(part, OneHot | Ramps) and part.width > widest_dense:
                 lookups.append(part.lookup(first, table[:, part.column], dtype))
             else:
                 places.extend(range(first, first + part.width))
-                dense_parts.append(part(table[:, part.column]).astype(dtype))
+                dense_parts.append(part)
             first += part.width
-        dense = np.concatenate([np.empty((0, len(table)), dtype), *dense_parts])
+        dense, first = np.empty((len(places), len(table)), dtype), 0
+        for part in dense_parts:
+            dense[first : first + part.width] = part(table[:, part.column])
+            first += part.width
         return Inputs(np.array(places, int), dense, tuple(lookups))
 
     @property
     def input_columns(self) -> IntArray:
-        """The column behind each input, or -1 for a spare one."""
-        return np.array([part.column for part in self.parts for _ in range(part.width)])
+        """The column behind each input, or else ``SPARE`` or ``GROUP``."""
+        columns = [GROUP if isinstance(part, Groups) else part.column for part in self.parts]
+        return np.repeat(columns, [part.width for part in self.parts])
 
     @property
     def is_ramp(self) -> BoolArray:
@@ -104,15 +143,20 @@ def _padded(parts: list[Part], multiple: int) -> list[Part]:
 
 
 def _plain_parts(
-    index: int, column: Column, values: FloatArray, weights: FloatArray, soften: bool
+    index: int,
+    column: Column,
+    values: FloatArray,
+    weights: FloatArray,
+    soften: bool,
+    most_levels: int | None,
 ) -> Iterator[Part]:
     if column.kind == "category":
-        known = values >= 0
         n_codes = len(column.levels) + column.has_rare_levels
-        counts = np.bincount(values[known].astype(int), weights[known], minlength=n_codes)
-        yield OneHot(index, counts / weights.sum())
+        yield OneHot.learn(index, values, weights, min(n_codes, most_levels or n_codes))
         return
-    yield Scaled.learn(index, values, weights, soften)
+    yield (scaled := Scaled.learn(index, values, weights, soften))
+    if soften and column.kind == "numeric" and _spans_decades(scaled, values):
+        yield Logarithm.learn(index, values, weights)
     if column.kind == "date":
         for period, n_harmonics in _CYCLES:
             # A cycle that the dates cover less than once, or always meet at the same point, is
@@ -120,3 +164,12 @@ def _plain_parts(
             n_phases = len(np.unique(np.round(values / period % 1, 4) % 1))
             if np.ptp(values) >= 0.9 * period and n_phases > 1:
                 yield Season(index, period, n_harmonics)
+
+
+def _spans_decades(scaled: Scaled, values: FloatArray) -> bool:
+    """Whether a linear scale crowds the smaller half of the values into nearly one point."""
+    distinct = np.unique(values[:: max(len(values) // 20_000, 1)])
+    if len(distinct) < 10:
+        return False
+    low, middle = np.quantile(np.abs(distinct), [0.05, 0.5])
+    return bool(middle < 0.2 * scaled.scale and middle > 5 * low)

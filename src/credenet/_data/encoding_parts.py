@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from credenet._arrays import FloatArray
-from credenet._data.inputs import Lookup
+from credenet._data.inputs import SPARE, Lookup
 from credenet._io.kinds import is_constant
 from credenet._records import record
 
@@ -62,6 +62,35 @@ class Scaled:
         return standard[None]
 
 
+@record("encoding.logarithm")
+@dataclass(frozen=True)
+class Logarithm:
+    """``asinh(x / knee)``, standardised: a logarithm for large values that is linear about zero."""
+
+    knee: float
+    scaled: Scaled
+
+    width = 1
+
+    @classmethod
+    def learn(cls, column: int, values: FloatArray, weights: FloatArray) -> Self:
+        sizes = np.abs(values[values != 0])
+        knee = float(10 ** np.floor(np.log10(np.quantile(sizes, 0.02)))) if len(sizes) else 1.0
+        return cls(knee, Scaled.learn(column, _asinh(values, knee), weights, soften=True))
+
+    @property
+    def column(self) -> int:
+        return self.scaled.column
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        return self.scaled(_asinh(values, self.knee))
+
+
+def _asinh(values: FloatArray, knee: float) -> FloatArray:
+    with np.errstate(over="ignore"):
+        return np.asarray(np.arcsinh(np.clip(values / knee, -1e300, 1e300)))
+
+
 @record("encoding.gap")
 @dataclass(frozen=True)
 class Gap:
@@ -79,22 +108,31 @@ class Gap:
 @record("encoding.one_hot")
 @dataclass(frozen=True)
 class OneHot:
-    """An indicator for each category, less its share. An unseen category counts as average."""
+    """An indicator for each category, less its share. The last also stands for any later code."""
 
     column: int
     shares: FloatArray
+
+    @classmethod
+    def learn(cls, column: int, codes: FloatArray, weights: FloatArray, width: int) -> Self:
+        known = codes >= 0
+        counts = np.bincount(codes[known].clip(max=width - 1).astype(int), weights[known], width)
+        return cls(column, counts / weights.sum())
 
     @property
     def width(self) -> int:
         return len(self.shares)
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        indicators = values == np.arange(self.width)[:, None]
-        return np.where(values >= 0, indicators - self.shares[:, None], 0.0)
+        return self.lookup(0, values, float).toarray()
 
     def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
-        positions = np.where(values >= 0, values, np.nan).astype(dtype)
+        positions = np.where(values >= 0, values.clip(max=self.width - 1), np.nan).astype(dtype)
         return Lookup(first, False, self.shares, 1.0, positions)
+
+
+class Groups(OneHot):
+    """An indicator for each group of rows. Training needs them, and no fitted model keeps them."""
 
 
 @record("encoding.season")
@@ -132,7 +170,11 @@ class Ramps:
 
     @classmethod
     def learn(cls, column: int, values: FloatArray, most: int) -> Self:
-        knots, counts = np.unique(values, return_counts=True)
+        distinct, counts = np.unique(values, return_counts=True)
+        # A knot is saved with the model, so it moves off a value that only one row held.
+        gaps = np.diff(distinct) if len(distinct) > 1 else np.zeros(1)
+        shifts = np.concatenate([-gaps[:1], gaps[1:], gaps[-1:]])[: len(distinct)] / 3
+        knots = np.where(counts > 1, distinct, distinct + shifts)
         if len(knots) > most + 1:
             # Counting a value by the root of its frequency keeps a column that is mostly zero
             # from spending all its knots on zero.
@@ -147,13 +189,11 @@ class Ramps:
         return len(self.knots) - 1
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        # The variances of the ramps add up to about width / 6; this scale brings them to 1.
-        ramps = (_rise(self.knots, values) - self.means[:, None]) * np.sqrt(6 / self.width)
-        ramps[:, np.isnan(values)] = 0.0
-        return np.asarray(ramps)
+        return self.lookup(0, values, float).toarray()
 
     def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
         positions = np.interp(values, self.knots, np.arange(len(self.knots))).astype(dtype)
+        # The variances of the ramps add up to about width / 6; this scale brings them to 1.
         return Lookup(first, True, self.means, float(np.sqrt(6 / self.width)), positions)
 
 
@@ -168,7 +208,7 @@ class Spare:
 
     width: int
 
-    column = -1
+    column = SPARE
 
     def __call__(self, values: FloatArray) -> FloatArray:
         return np.zeros((self.width, len(values)))
@@ -179,4 +219,4 @@ def _rise(knots: FloatArray, values: FloatArray) -> FloatArray:
     return np.asarray(np.clip(position - np.arange(len(knots) - 1)[:, None], 0.0, 1.0))
 
 
-Part = Scaled | Gap | OneHot | Season | Ramps | Spare
+Part = Scaled | Logarithm | Gap | OneHot | Season | Ramps | Spare

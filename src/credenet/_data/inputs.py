@@ -5,11 +5,14 @@ product with the weights is a look-up in a table of the weights, whatever the nu
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
+
+SPARE, GROUP = -1, -2
+"""Stand for the column of an input that has none: a constant zero, or a group's indicator."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ class Lookup:
         units = np.clip(offsets, 0.0, 1.0) if self.is_ramps else offsets == 0
         return np.where(np.isnan(self.positions), 0.0, (units - self.means[:, None]) * self.scale)
 
+    def product(self, weights: FloatArray) -> FloatArray:
+        """``weights @ self.toarray()``, for weights of shape (..., units, inputs of this run)."""
+        is_gap = np.isnan(self.positions)
+        positions = np.where(is_gap, 0, self.positions)
+        index = positions.astype(int).clip(max=len(self.means) - 1)
+        read = weights[..., index]
+        if self.is_ramps:  # All the ramps up to this one, less the part of it not yet reached.
+            read = weights.cumsum(axis=-1)[..., index] - (index + 1 - positions) * read
+        return np.asarray((read - (weights @ self.means)[..., None]) * (self.scale * ~is_gap))
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -47,6 +60,26 @@ class Inputs:
     dense_places: IntArray
     dense: FloatArray
     lookups: tuple[Lookup, ...]
+
+    __array_ufunc__ = None  # NumPy then leaves ``weights @ inputs`` to this class.
+
+    def __rmatmul__(self, weights: FloatArray) -> FloatArray:
+        product = weights[..., self.dense_places] @ self.dense
+        for lookup in self.lookups:
+            product += lookup.product(weights[..., lookup.span])
+        return product
+
+    def __getitem__(self, key: Any) -> Self:
+        """``[:n]`` keeps the first inputs, up to the end of a run. ``[..., rows]`` picks rows."""
+        if isinstance(key, tuple):
+            return self.take(key[1])
+        n_dense = np.searchsorted(self.dense_places, key.stop)
+        lookups = tuple(lookup for lookup in self.lookups if lookup.first < key.stop)
+        return type(self)(self.dense_places[:n_dense], self.dense[:n_dense], lookups)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.dense.dtype
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -51,11 +51,14 @@ class Prior:
         """The hierarchy around ``typical``, or one ``fixed`` precision for all but intercepts."""
         groups = grouping.groups
         has_choice = np.array([group.kind not in ("intercept", "spare") for group in groups])
-        if fixed is not None:
-            typical = np.where(has_choice, fixed, typical)
+        is_learned = has_choice
+        if (
+            fixed is not None
+        ):  # The spread between groups is no weight's prior, but a kind of noise.
+            is_learned = np.array([group.kind == "group_effect" for group in groups])
+            typical = np.where(has_choice & ~is_learned, fixed, typical)
         families: dict[WeightGroup, int] = {}
         family = [families.setdefault(g._replace(column=None), len(families)) for g in groups]
-        is_learned = has_choice & (fixed is None)
         return cls(grouping, typical, is_learned, np.array(family), shape, parent_shape)
 
     def start(self) -> Precisions:

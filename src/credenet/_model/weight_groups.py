@@ -6,16 +6,23 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from credenet._arrays import BoolArray, IntArray
+from credenet._data.inputs import GROUP, SPARE
 from credenet._model.model import Model
 from credenet._model.network import Block
 
-GroupKind = Literal["input", "ramp", "spare", "bias", "hidden", "output", "intercept"]
+GroupKind = Literal[
+    "input", "ramp", "spare", "group_effect", "bias", "hidden", "output", "intercept"
+]
+
+
+_NO_COLUMN: dict[int, GroupKind] = {SPARE: "spare", GROUP: "group_effect"}
 
 
 class WeightGroup(NamedTuple):
     """Weights that share one precision.
 
     ``kind`` says where they start: at a column's plain inputs, its ramps or a spare input; at
+    the indicator of a group of rows; at
     the constant 1 (a hidden unit's ``bias`` or an output's ``intercept``); or at hidden units,
     on the way to more of them (``hidden``) or to an ``output``. ``role`` is that of the output
     which they feed, or None if they feed a hidden unit.
@@ -46,7 +53,9 @@ def group_weights(
     which is automatic relevance determination (MacKay 1994, Neal 1996).
     """
     inputs: list[tuple[GroupKind, int | None]] = [
-        ("spare", None) if column < 0 else ("ramp" if ramp else "input", column if ard else None)
+        (_NO_COLUMN[column], None)
+        if column < 0
+        else ("ramp" if ramp else "input", column if ard else None)
         for column, ramp in zip(input_columns.tolist(), is_ramp.tolist(), strict=True)
     ]
     positions: dict[WeightGroup, int] = {}

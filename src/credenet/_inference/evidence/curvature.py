@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray
+from credenet._inference.evidence.laplace import Laplace, cholesky_solve
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import Likelihood, Softmax
 from credenet._model.model import Data, Model
@@ -23,20 +24,36 @@ class Quadratic(NamedTuple):
     gradient: FloatArray  # (weights,)
     curvature: FloatArray  # (weights, weights)
 
+    def solve(self, diagonal: FloatArray, vector: FloatArray) -> FloatArray:
+        """Divide ``vector`` by the curvature plus ``diagonal``."""
+        return cholesky_solve(self.curvature, diagonal, vector)
+
+    def laplace(self, prior_precisions: FloatArray) -> Laplace:
+        return Laplace.build(self.curvature, prior_precisions)
+
 
 def gauss_newton(model: Model, weights: FloatArray, data: Data) -> Quadratic:
     """Expand the negative log likelihood about ``weights``, in one pass over the rows."""
     error, gradient, curvature = 0.0, np.zeros(len(weights)), np.zeros((len(weights),) * 2)
-    for chunk, forward, outputs in _passes(model, weights, data):
-        error -= np.sum(chunk.weights * model.likelihood.log_density(np, outputs, chunk.targets))
-        slope = -chunk.weights * model.likelihood.gradient(np, outputs, chunk.targets)
-        gradient += model.network.gradient(
-            np, weights, forward, slope.reshape(forward.outputs.shape)
-        )
-        for direction in _fisher_roots(model.likelihood, outputs, chunk.weights):
-            root = jacobian(model.network, weights, forward, direction)
+    for chunk, forward in _passes(model, weights, data):
+        chunk_error, slope, roots = chunk_terms(model, weights, chunk, forward)
+        error += chunk_error
+        gradient += model.network.gradient(np, weights, forward, slope)
+        for root in roots:
             curvature += root @ root.T
     return Quadratic(error, gradient, curvature)
+
+
+def chunk_terms(
+    model: Model, weights: FloatArray, chunk: Data, forward: Pass
+) -> tuple[float, FloatArray, Iterator[FloatArray]]:
+    """The error on some rows, its slope in their outputs, and matrices R with ΣR Rᵀ = Jᵀ F J."""
+    likelihood, outputs = model.likelihood, model.arrange(np, forward.outputs)
+    error = -np.sum(chunk.weights * likelihood.log_density(np, outputs, chunk.targets))
+    slope = -chunk.weights * likelihood.gradient(np, outputs, chunk.targets)
+    directions = _fisher_roots(likelihood, outputs, chunk.weights)
+    roots = (jacobian(model.network, weights, forward, direction) for direction in directions)
+    return float(error), slope.reshape(forward.outputs.shape), roots
 
 
 def parameters_by_target(
@@ -44,21 +61,16 @@ def parameters_by_target(
 ) -> FloatArray:
     """How many well-determined parameters each target pays for: tr(A⁻¹ Jᵀ F J), (targets,)."""
     shares = np.zeros(model.network.n_outputs)
-    for chunk, forward, outputs in _passes(model, weights, data):
-        for target, direction in enumerate(_fisher_roots(model.likelihood, outputs, chunk.weights)):
-            root = jacobian(model.network, weights, forward, direction)
+    for chunk, forward in _passes(model, weights, data):
+        for target, root in enumerate(chunk_terms(model, weights, chunk, forward)[2]):
             shares[target] += np.sum(times_lower_triangle(covariance_root, root) ** 2)
     return shares
 
 
-def _passes(
-    model: Model, weights: FloatArray, data: Data
-) -> Iterator[tuple[Data, Pass, FloatArray]]:
-    """Yield each chunk of rows, its forward pass, and the likelihood's parameters on it."""
+def _passes(model: Model, weights: FloatArray, data: Data) -> Iterator[tuple[Data, Pass]]:
     for rows in row_chunks(data.n_rows, len(weights)):
         chunk = data.take(rows)
-        forward = model.network.forward(np, weights, chunk.inputs)
-        yield chunk, forward, model.arrange(np, forward.outputs)
+        yield chunk, model.network.forward(np, weights, chunk.inputs)
 
 
 def _fisher_roots(

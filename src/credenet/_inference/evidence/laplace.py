@@ -7,16 +7,17 @@ import numpy as np
 from scipy.linalg import lapack
 
 from credenet._arrays import FloatArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice, Phrase
 from credenet._model.network import Network
 
 # A unit is active if the data determine this many of its incoming weights.
 _LEAST_ACTIVE = 0.5
 _TWIN_DISTANCE = 0.1  # as a share of the size of the two units' weights
 
-OVERFLOW = (
-    "The fit ran out of floating-point range. Bring the rows' weights (and, in Python, "
-    "prior_precision and noise_precision) nearer to 1, or leave them out."
+OVERFLOW = Notice.of(
+    "The fit ran out of floating-point range. Bring the rows' weights",
+    Phrase(", prior_precision and noise_precision", ""),
+    " nearer to 1, or leave them out.",
 )
 
 
@@ -36,24 +37,30 @@ def cholesky(curvature: FloatArray, diagonal: FloatArray) -> FloatArray:
     raise CredenetError(OVERFLOW)
 
 
+def cholesky_solve(curvature: FloatArray, diagonal: FloatArray, vector: FloatArray) -> FloatArray:
+    return np.asarray(lapack.dpotrs(cholesky(curvature, diagonal), vector, lower=1)[0])
+
+
 class Laplace(NamedTuple):
     """A Gaussian whose precision A is the data's curvature plus the prior's precision."""
 
-    root: FloatArray  # lower triangular, with rootᵀ root = A⁻¹
+    root: FloatArray  # lower triangular, with rootᵀ root the covariance of the network's weights
     prior_precisions: FloatArray  # one for each weight
+    variances: FloatArray  # the diagonal of A⁻¹
+    log_volume: float  # -log det(A) / 2
 
     @classmethod
     def build(cls, curvature: FloatArray, prior_precisions: FloatArray) -> Self:
-        factor = cholesky(curvature, prior_precisions)
-        return cls(lapack.dtrtri(factor, lower=1, overwrite_c=1)[0], prior_precisions)
+        root = lapack.dtrtri(cholesky(curvature, prior_precisions), lower=1, overwrite_c=1)[0]
+        variances = np.einsum("ij,ij->j", root, root)
+        return cls(root, prior_precisions, variances, float(np.log(root.diagonal()).sum()))
 
     def determined(self) -> FloatArray:
         """How far the data, and not the prior, pin down each weight, from 0 to 1.
 
         Summed over a group of weights, this is MacKay's gamma.
         """
-        variances = np.einsum("ij,ij->j", self.root, self.root)
-        return np.asarray(np.clip(1 - self.prior_precisions * variances, 0.0, 1.0))
+        return np.asarray(np.clip(1 - self.prior_precisions * self.variances, 0.0, 1.0))
 
     def log_occam_factor(self, weights: FloatArray) -> float:
         """The log of the prior's density at ``weights`` times the posterior's volume.
@@ -61,7 +68,7 @@ class Laplace(NamedTuple):
         Adding the log likelihood gives the log evidence. The factors of 2π cancel.
         """
         log_prior = 0.5 * np.sum(np.log(self.prior_precisions) - self.prior_precisions * weights**2)
-        return float(log_prior + np.log(self.root.diagonal()).sum())
+        return float(log_prior + self.log_volume)
 
 
 def log_equivalent_modes(network: Network, weights: FloatArray, laplace: Laplace) -> float:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError, argument
 from credenet._inference.evidence.curvature import Quadratic, gauss_newton, parameters_by_target
-from credenet._inference.evidence.laplace import OVERFLOW, Laplace, cholesky, log_equivalent_modes
+from credenet._inference.evidence.group_effects import GroupedQuadratic, GroupEffects
+from credenet._inference.evidence.laplace import OVERFLOW, Laplace, log_equivalent_modes
 from credenet._inference.evidence.noise import NoisePrior
 from credenet._inference.parallel import Progress
 from credenet._model.likelihoods import FixedGaussian, Gaussian, Likelihood, Logistic, Softmax
@@ -24,7 +24,7 @@ _MOST_DAMPING_TRIES = 12
 
 
 class State(NamedTuple):
-    weights: FloatArray
+    weights: FloatArray  # the network's, and then any group effects
     precisions: FloatArray  # one for each group of weights
     noise_variance: FloatArray | None  # (targets, 1), if it is learned
 
@@ -56,19 +56,27 @@ class Objective:
     data: Data
     prior: Prior
     noise_prior: NoisePrior | None
+    effects: GroupEffects | None
 
     @classmethod
-    def build(cls, likelihood: Likelihood, model: Model, data: Data, prior: Prior) -> Self:
+    def build(
+        cls,
+        likelihood: Likelihood,
+        model: Model,
+        data: Data,
+        prior: Prior,
+        effects: GroupEffects | None = None,
+    ) -> Self:
         """Set up the priors of a ``model`` that `build_model` made from ``likelihood``."""
         noise_prior = None
         if isinstance(likelihood, Gaussian):
             noise_prior = NoisePrior.build(likelihood.floor, data, model.network.n_weights)
-        return cls(model, data, prior, noise_prior)
+        return cls(model, data, prior, noise_prior, effects)
 
     def start(self, rng: np.random.Generator, looseness: float = 1.0) -> State:
         """Small random weights, under priors that are ``looseness`` times as wide as usual."""
         network = self.model.network
-        weights = np.zeros(network.n_weights)
+        weights = np.zeros(len(self.prior.grouping.of_weight))
         if network.hidden_layer_sizes:
             for block, matrix in zip(network.blocks, network.matrices(weights), strict=True):
                 matrix[:] = rng.standard_normal(block.shape)
@@ -87,6 +95,23 @@ class Objective:
 
     def weight_precisions(self, state: State) -> FloatArray:
         return state.precisions[self.prior.grouping.of_weight]
+
+    def outputs(self, weights: FloatArray) -> FloatArray:
+        """The likelihood's parameters on all the rows."""
+        if self.effects is None:
+            return np.asarray(self.model.outputs(np, weights, self.data.inputs))
+        forward = self.effects.forward(self.model.network, weights, self.data.inputs)
+        return np.asarray(self.model.arrange(np, forward.outputs))
+
+    def error(self, state: State) -> float:
+        """The negative log likelihood."""
+        likelihood, outputs = self.model_at(state).likelihood, self.outputs(state.weights)
+        log_densities = likelihood.log_density(np, outputs, self.data.targets)
+        return float(-np.sum(self.data.weights * log_densities))
+
+    def quadratic(self, state: State) -> Quadratic | GroupedQuadratic:
+        expand = gauss_newton if self.effects is None else self.effects.gauss_newton
+        return expand(self.model_at(state), state.weights, self.data)
 
 
 class Schedule(NamedTuple):
@@ -122,15 +147,12 @@ def maximize_evidence(
     # The last few steps are left for the weights to reach the mode for the final precisions.
     last_reestimate = schedule.n_steps - max(schedule.n_steps // 20, 2)
     for index in range(schedule.n_steps):
-        model, precisions = objective.model_at(state), objective.weight_precisions(state)
-        quadratic = gauss_newton(model, state.weights, data)
-        weights, damping, gain = levenberg_marquardt_step(
-            model, data, precisions, state.weights, quadratic, damping
-        )
+        quadratic = objective.quadratic(state)
+        weights, damping, gain = levenberg_marquardt_step(objective, state, quadratic, damping)
         before, state = state, state._replace(weights=weights)
         tick(1 / schedule.n_steps)
         if schedule.n_settling <= index < last_reestimate and index % schedule.interval == 0:
-            laplace = Laplace.build(quadratic.curvature, precisions)
+            laplace = quadratic.laplace(objective.weight_precisions(before))
             state = _reestimate(objective, before, laplace, weights)
             if max(gain, _change(before, state)) < schedule.tolerance:
                 tick(1 - (index + 1) / schedule.n_steps)
@@ -146,11 +168,13 @@ def _reestimate(objective: Objective, state: State, laplace: Laplace, weights: F
         return State(weights, precisions, None)
 
     model, data = objective.model_at(state), objective.data
-    residuals = data.targets - model.outputs(np, weights, data.inputs)[0]
+    residuals = data.targets - objective.outputs(weights)[0]
     squares = np.sum(data.weights * residuals**2, axis=1, keepdims=True)
     gammas = determined.sum(keepdims=True)
-    if len(squares) > 1:
+    if len(squares) > 1 and objective.effects is None:
         gammas = parameters_by_target(model, state.weights, data, laplace.root)
+    elif len(squares) > 1:  # An approximation: every measured value pays the same share.
+        gammas = gammas * data.weights.sum(axis=1) / data.weights.sum()
     variance = objective.noise_prior.reestimate(state.noise_variance, squares, gammas[:, None])
     return State(weights, precisions, variance)
 
@@ -163,12 +187,11 @@ def _change(old: State, new: State) -> float:
 
 
 def _summarize(objective: Objective, state: State) -> Mode:
-    model, data, weights = objective.model_at(state), objective.data, state.weights
-    error, _, curvature = gauss_newton(model, weights, data)
-    laplace = Laplace.build(curvature, objective.weight_precisions(state))
-    log_occam = laplace.log_occam_factor(weights)
-    log_occam += log_equivalent_modes(model.network, weights, laplace)
-    log_evidence = float(log_occam - error)
+    quadratic = objective.quadratic(state)
+    laplace = quadratic.laplace(objective.weight_precisions(state))
+    log_occam = laplace.log_occam_factor(state.weights)
+    log_occam += log_equivalent_modes(objective.model.network, state.weights, laplace)
+    log_evidence = float(log_occam - quadratic.error)
     if not np.isfinite(log_evidence):
         raise CredenetError(OVERFLOW)
     return Mode(state, laplace.root, log_evidence, log_occam, float(laplace.determined().sum()))
@@ -181,35 +204,24 @@ class Step(NamedTuple):
 
 
 def levenberg_marquardt_step(
-    model: Model,
-    data: Data,
-    prior_precisions: FloatArray,
-    weights: FloatArray,
-    quadratic: Quadratic,
-    damping: float,
+    objective: Objective, state: State, quadratic: Quadratic | GroupedQuadratic, damping: float
 ) -> Step:
     """Take Newton's step, shortened by as much ``damping`` as it needs to lead downhill."""
-    error, gradient, curvature = quadratic
-    before = error + 0.5 * prior_precisions @ weights**2
-    gradient = gradient + prior_precisions * weights
+    weights, prior_precisions = state.weights, objective.weight_precisions(state)
+    before = quadratic.error + 0.5 * prior_precisions @ weights**2
+    gradient = quadratic.gradient + prior_precisions * weights
     trial_damping = damping
     for attempt in range(_MOST_DAMPING_TRIES):
-        factor = cholesky(curvature, prior_precisions + trial_damping)
-        move = -lapack.dpotrs(factor, gradient, lower=1)[0]
+        move = -quadratic.solve(prior_precisions + trial_damping, gradient)
         predicted = 0.5 * move @ (trial_damping * move - gradient)
         moved = weights + move
         if predicted <= 1e-13 * (abs(before) + 1):
             return Step(moved, damping, 0.0)  # Too small a gain for the objective to show.
-        gain = before - data_error(model, moved, data) - 0.5 * prior_precisions @ moved**2
+        error = objective.error(state._replace(weights=moved))
+        gain = before - error - 0.5 * prior_precisions @ moved**2
         if gain > 0:
             # Nielsen's rule: the nearer the gain is to the predicted one, the less damping.
             change = max(1 / 3, 1 - (2 * min(gain / predicted, 1.0) - 1) ** 3)
             return Step(moved, trial_damping * change, float(gain))
         trial_damping = max(trial_damping * 2 ** (attempt + 1), 0.1 * prior_precisions.min())
     return Step(weights, damping, 0.0)
-
-
-def data_error(model: Model, weights: FloatArray, data: Data) -> float:
-    """The negative log likelihood."""
-    outputs = model.outputs(np, weights, data.inputs)
-    return float(-np.sum(data.weights * model.likelihood.log_density(np, outputs, data.targets)))
