@@ -1,28 +1,98 @@
-"""Notice rows that are not independent cases."""
+"""Notice rows that are not independent cases: copies of a row, and replicates of a specimen."""
 
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from credenet._arrays import FloatArray
-from credenet._data.rows import Rows, fingerprints
+from credenet._arrays import FloatArray, IntArray
+from credenet._data.rows import Rows, fingerprints, merge_repeats
+from credenet._data.schema import Schema
+from credenet._model.grid import grid_step
+
+# With fewer different inputs than this, repeating them is a design, and they say where it was run.
+_FEWEST_SPECIMENS = 15
+_FEWEST_MEASURED_VALUES = 10
+# Of the rows. A few repeated runs, such as a design's centre points, change nothing.
+_LEAST_REPLICATED_SHARE = 0.2
+_LEAST_EXCESS_OVER_CHANCE = 5.0
+
+
+def find_replicates(schema: Schema, rows: Rows[FloatArray]) -> IntArray | None:
+    """Number the sets of rows with the same inputs, if those are readings of one specimen each.
+
+    They are when the inputs are measurements, and rows share them far more often than they would
+    if the columns were independent. A grid or a table of a few categories repeats its inputs
+    about as often as that, and each of its rows is a case of its own. ``rows`` holds no copies.
+    """
+    _, first, specimens, sizes = np.unique(
+        fingerprints(rows.table), return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) < _FEWEST_SPECIMENS or np.mean(sizes[specimens] > 1) < _LEAST_REPLICATED_SHARE:
+        return None
+    numeric = [column.kind in ("numeric", "date") for column in schema.columns]
+    distinct = [np.unique(column[~np.isnan(column)]) for column in rows.table[first].T[numeric]]
+    measured = [values for values in distinct if len(values) >= _FEWEST_MEASURED_VALUES]
+    if not measured:
+        return None
+    chance = np.prod([_chance_of_a_tie(column) for column in rows.table.T])
+    # A lone column ties exactly as often as the rows do. Its resolution says how often it should.
+    if schema.n_used == 1:
+        (values,) = measured
+        step = grid_step(values, np.ones(len(values)), finest=1e-9 * np.ptp(values))
+        chance = step / np.median(np.diff(values)) / len(values)
+    observed = np.sum(sizes * (sizes - 1)) / (len(rows) * (len(rows) - 1))
+    return specimens if observed > _LEAST_EXCESS_OVER_CHANCE * chance else None
+
+
+def are_copies(rows: Rows[FloatArray]) -> bool:
+    """Whether the repeats that `merge_repeats` turned into weights are copies and not new cases.
+
+    They are when two rows are very unlikely to agree by chance, and rows with the same inputs
+    hardly ever differ in their targets.
+    """
+    if rows.weights.mean() <= 1:
+        return False
+    n_disagreeing = len(rows) - len(np.unique(fingerprints(rows.table)))
+    return _ties_are_no_chance(rows) and n_disagreeing < 0.2 * np.sum(rows.weights > 1)
 
 
 def discount_copies(rows: Rows[FloatArray]) -> Rows[FloatArray]:
-    """Scale the weights down to an average of one, if the repeats are copies and not new cases.
+    """Scale the weights down to an average of one, if the repeats are copies.
 
     A flexible model that sees one measurement five times concludes that there is no noise, and
-    learns the noise as signal. Repeats are taken for copies when two rows are very unlikely to
-    agree by chance, and rows with the same inputs hardly ever differ in their targets.
+    learns the noise as signal.
     """
-    n_rows, n_repeated = len(rows.weights), np.sum(rows.weights > 1)
-    if rows.weights.mean() <= 1:
-        return rows
-    n_disagreeing = n_rows - len(np.unique(fingerprints(rows.table)))
+    return replace(rows, weights=rows.weights / rows.weights.mean()) if are_copies(rows) else rows
+
+
+def related_sets(schema: Schema, rows: Rows[FloatArray]) -> IntArray:
+    """Number the rows so that those which must be held out together share a number.
+
+    Those are the rows of one group, replicates of one specimen, and copies of one row.
+    """
+    links = [np.arange(len(rows)) if rows.groups is None else rows.groups]
+    merged = merge_repeats(replace(rows, weights=np.ones(len(rows)), groups=None))
+    if rows.groups is None and find_replicates(schema, merged) is not None:
+        links.append(fingerprints(rows.table))
+    elif _ties_are_no_chance(merged):
+        links.append(fingerprints(rows.table, rows.y))
+    memberships = sparse.hstack([_membership(labels) for labels in links])
+    graph = sparse.block_array([[None, memberships], [memberships.T, None]])
+    sets = connected_components(graph, directed=False)[1][: len(rows)]
+    return np.unique(sets, return_inverse=True)[1]
+
+
+def _membership(labels: IntArray) -> sparse.coo_array:
+    positions = np.unique(labels, return_inverse=True)[1]
+    return sparse.coo_array((np.ones(len(labels)), (np.arange(len(labels)), positions)))
+
+
+def _ties_are_no_chance(rows: Rows[FloatArray]) -> bool:
+    """Whether fewer than one row in twenty would have a twin, were the columns independent."""
     chance = np.prod([_chance_of_a_tie(column) for column in (*rows.table.T, *rows.y.T)])
-    if n_rows * chance < 0.05 and n_disagreeing < 0.2 * n_repeated:
-        return replace(rows, weights=rows.weights / rows.weights.mean())
-    return rows
+    return bool(len(rows) * chance < 0.05)
 
 
 def _chance_of_a_tie(column: FloatArray) -> float:

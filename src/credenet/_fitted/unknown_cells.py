@@ -1,0 +1,77 @@
+"""Cells that training gives no meaning to: an unseen category, or a gap where there were none.
+
+Taking such a cell for the average would make the model surer for knowing less. The prediction is
+instead averaged over stand-ins that are spread as the column's training values were.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from credenet._arrays import BoolArray, FloatArray
+from credenet._data.rows import Rows
+from credenet._data.schema import UNSEEN, Schema
+from credenet._records import record
+
+_N_STAND_INS = 16
+# A number's stand-in is a mean of at least this many rows, so that it gives none of them away.
+_FEWEST_ROWS = 3
+
+
+@record("stand_ins")
+@dataclass(frozen=True)
+class StandIns:
+    """``values``, of shape (stand-ins, columns), and which columns can have unknown cells."""
+
+    values: FloatArray
+    is_category: BoolArray
+    had_no_gaps: BoolArray
+
+    def __post_init__(self) -> None:
+        if not self.values.shape[1:] == self.is_category.shape == self.had_no_gaps.shape:
+            raise ValueError("the stand-ins do not fit the columns")
+
+    @classmethod
+    def learn(cls, schema: Schema, rows: Rows[FloatArray], rng: np.random.Generator) -> Self:
+        is_category = np.array([column.kind == "category" for column in schema.columns])
+        has_gaps = np.isnan(rows.table)
+        values = np.zeros((_N_STAND_INS, len(is_category)))
+        for index in np.flatnonzero(schema.is_used & ~has_gaps.all(axis=0)):
+            present = ~has_gaps[:, index]
+            column, weights = rows.table[present, index], rows.weights[present]
+            if is_category[index]:
+                spread = _levels(column, weights, np.nan_to_num(rows.y[present, 0]))
+            else:
+                spread = _slice_means(column, weights)
+            # Shuffled, so that two unknown cells of one row vary independently.
+            values[:, index] = rng.permutation(spread)
+        return cls(values, is_category, schema.is_used & ~has_gaps.any(axis=0))
+
+    def is_unknown(self, table: FloatArray) -> BoolArray:
+        """Which cells are, in the table's own shape."""
+        is_unseen = (table == UNSEEN) & self.is_category
+        return np.asarray(is_unseen | (np.isnan(table) & self.had_no_gaps))
+
+    def fill(self, table: FloatArray) -> FloatArray:
+        """Copies of the rows with each set of stand-ins, of shape (stand-ins, rows, columns)."""
+        return np.where(self.is_unknown(table), self.values[:, None], table)
+
+
+def _levels(codes: FloatArray, weights: FloatArray, y: FloatArray) -> FloatArray:
+    """A systematic sample of the levels by share, stratified by their mean target."""
+    levels, position = np.unique(codes, return_inverse=True)
+    shares = np.bincount(position, weights)
+    order = np.argsort(np.bincount(position, weights * y) / shares, kind="stable")
+    middles = (np.arange(_N_STAND_INS) + 0.5) / _N_STAND_INS * shares.sum()
+    return np.asarray(levels[order][np.searchsorted(np.cumsum(shares[order]), middles)])
+
+
+def _slice_means(values: FloatArray, weights: FloatArray) -> FloatArray:
+    """The means of equally many rows, from the lowest values to the highest."""
+    order = np.argsort(values)
+    slices = np.array_split(order, np.clip(len(order) // _FEWEST_ROWS, 1, _N_STAND_INS))
+    means = np.array([np.average(values[rows], weights=weights[rows]) for rows in slices])
+    passed = np.cumsum([weights[rows].sum() for rows in slices])
+    middles = (np.arange(_N_STAND_INS) + 0.5) / _N_STAND_INS * passed[-1]
+    return np.asarray(means[np.searchsorted(passed, middles)])
