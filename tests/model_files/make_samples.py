@@ -1,9 +1,10 @@
 """Write small model files in the current format, with the predictions that they must keep giving.
 
-Run it once for each new version of the format. The files of earlier versions stay as they are.
+Run it for each new version of the format, and for each new sample. It overwrites no file.
 """
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ def answers(model):
     return {name: np.asarray(values).tolist() for name, values in figures.items()}
 
 
-def fit_models():
+def recipes():
     rng = np.random.default_rng(0)
     size = rng.normal(size=60)
     X = pl.DataFrame(
@@ -53,23 +54,28 @@ def fit_models():
         return BayesianMLPClassifier(**small | arguments).fit(X, labels).thin(4)
 
     noises = ("varying", "student", "mixture", "positive")
-    models = {noise: regressor(y, noise=noise) for noise in noises}
-    models["count"] = regressor(rng.poisson(3 * y), noise="count")
-    models["fixed_noise"] = regressor(np.column_stack([y, -y]), noise_precision=4.0)
-    models["two_classes"] = classifier(y > 1)
-    models["three_classes"] = classifier(np.array(["s", "m", "l"])[np.digitize(y, [0.8, 1.2])])
-    models["evidence"] = regressor(y, method="evidence")
-    models["evidence_classes"] = classifier(y > 1, method="evidence")
-    models["radial_basis"] = BayesianRBFRegressor(n_centers=5).fit(X, y)
-    models["from_command"] = with_origin(
-        models["varying"], X, y, None, Conventions(columns=(*X.columns, "y")), ("credenet", "fit")
-    )
-    return models
+    return {noise: partial(regressor, y, noise=noise) for noise in noises} | {
+        "count": partial(regressor, rng.poisson(3 * y), noise="count"),
+        "fixed_noise": partial(regressor, np.column_stack([y, -y]), noise_precision=4.0),
+        "two_classes": partial(classifier, y > 1),
+        "three_classes": partial(classifier, np.array(["s", "m", "l"])[np.digitize(y, [0.8, 1.2])]),
+        "evidence": partial(regressor, y, method="evidence"),
+        "evidence_classes": partial(classifier, y > 1, method="evidence"),
+        "radial_basis": lambda: BayesianRBFRegressor(n_centers=5).fit(X, y),
+        "groups": lambda: BayesianMLPRegressor(**small).fit(X, y, groups=np.arange(60) % 6).thin(4),
+        "decades_and_a_warning": lambda: BayesianMLPRegressor(**small, method="evidence").fit(
+            X.with_columns(size=10 ** (2 * size)), np.r_[1e3, y[1:]]
+        ),
+        "from_command": lambda: with_origin(
+            regressor(y), X, y, None, Conventions(columns=(*X.columns, "y")), ("credenet", "fit")
+        ),
+    }
 
 
 if __name__ == "__main__":
     folder = SAMPLES / f"format-{VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, model in fit_models().items():
-        model.save(folder / f"{name}.credenet")
-        (folder / f"{name}.json").write_text(json.dumps(answers(model)) + "\n")
+    for name, fit in recipes().items():
+        if not (path := folder / f"{name}.credenet").exists():
+            (model := fit()).save(path)
+            path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")

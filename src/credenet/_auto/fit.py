@@ -5,24 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from credenet._arrays import FloatArray
+from credenet._arrays import Array, FloatArray
 from credenet._auto.diagnostics import diagnose
 from credenet._auto.evidence import fit_evidence
+from credenet._auto.groups import for_new_groups, with_group_column
 from credenet._auto.likelihood import pose_problem
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
-from credenet._auto.related_rows import discount_copies
+from credenet._auto.related_rows import discount_copies, settle_groups
 from credenet._auto.sampling import sample_posterior
 from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._fitted.diagnostics import Evidence
-from credenet._fitted.model import FittedModel
+from credenet._fitted.extrapolation import Extrapolation
+from credenet._fitted.model import FittedModel, GroupSummary
 from credenet._fitted.novelty.model import NoveltyModel
-from credenet._fitted.relevance import column_relevance
-from credenet._fitted.summaries import expectations
+from credenet._fitted.posteriors.pooling import has_role
+from credenet._fitted.relevance import swap_changes
 from credenet._fitted.training_summary import TrainingSummary
+from credenet._fitted.unknown_cells import StandIns
 from credenet._model.model import Data
 
 # Beyond this, a pass over all the rows for every step costs more than exact sampling is worth.
@@ -30,6 +33,8 @@ _MOST_HMC_ROWS = 12_000
 # Diagnostics and relevance are averages over rows, which a sample gives well enough.
 _MOST_SAMPLED_ROWS = 1000
 _RELEVANCE_ROW_PASSES = 10_000
+_RELEVANCE_CELLS = 4_000_000
+_FEWEST_RELEVANCE_ROWS = 32
 _RELEVANCE_NETWORKS = 24
 
 
@@ -52,11 +57,23 @@ def fit_model(
     # Neither a linear model nor a given noise level can mistake copies for a lack of noise.
     if not options.is_linear and options.noise_precision is None:
         rows = discount_copies(rows)
+    summary, are_replicates = TrainingSummary.of(rows), rows.groups is None
+    rows, notices = settle_groups(schema, rows)
     if options.method == "auto":
         options = replace(options, method="hmc" if len(rows) <= _MOST_HMC_ROWS else "minibatch")
-    problem, noise = pose_problem(schema, rows, targets, options)
+
+    problem, noise = pose_problem(schema, with_group_column(rows), targets, options)
     outcome = (engine or _fit_perceptron)(problem, options)
+    problem = problem._replace(rows=rows)
+    outcome = outcome._replace(notices=notices + outcome.notices)
+
+    groups = None
+    if rows.groups is not None and outcome.between_share is not None:
+        share = float(outcome.between_share.mean())
+        groups = GroupSummary(int(rows.groups.max()) + 1, share, are_replicates)
     sample = problem.subsample(_MOST_SAMPLED_ROWS, options.seed).encode(outcome.encoding)
+    novelty = NoveltyModel.fit(rows.table, schema, options.seed, rows.weights)
+    relevance, location_changes = _column_effects(problem, outcome, sample)
     return FittedModel(
         schema=schema,
         targets=targets,
@@ -64,34 +81,59 @@ def fit_model(
         posterior=outcome.posterior,
         likelihood=problem.likelihood,
         scaling=problem.scaling,
-        novelty=NoveltyModel.fit(rows.table, schema, options.seed, rows.weights),
-        relevance=_relevance(problem, outcome, sample),
+        novelty=novelty,
+        relevance=relevance,
         diagnostics=diagnose(problem, outcome, sample),
         evidence=_evidence(problem, outcome),
         method=options.method,
         noise=noise,
         hidden_layer_sizes=outcome.hidden_layer_sizes,
         n_rows=n_rows,
-        summary=TrainingSummary.of(rows),
+        summary=summary,
+        groups=groups,
+        stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
+        extrapolation=None if options.is_linear else _extrapolation(problem, location_changes),
     )
 
 
 def _fit_perceptron(problem: Problem, options: Options) -> Outcome:
     if options.method == "evidence":
         return fit_evidence(problem, options)
-    return sample_posterior(problem, options.method, options)
+    outcome = sample_posterior(problem, options.method, options)
+    if problem.rows.groups is None:
+        return outcome
+    return for_new_groups(problem, outcome, options.seed)
 
 
-def _relevance(problem: Problem, outcome: Outcome, sample: Data) -> FloatArray:
-    posterior = outcome.posterior.thinned(_RELEVANCE_NETWORKS)
-    n_columns = len(problem.schema.columns)
+def _column_effects(
+    problem: Problem, outcome: Outcome, sample: Data
+) -> tuple[FloatArray, FloatArray]:
+    """Each column's relevance, and its `swap_changes` in the locations, (targets, columns)."""
+    posterior, likelihood = outcome.posterior.thinned(_RELEVANCE_NETWORKS), problem.likelihood
+    n_columns, n_targets = len(problem.schema.columns), len(sample.weights)
+    is_location = has_role(likelihood, "location")
 
-    def predict(inputs: FloatArray) -> FloatArray:
+    def predict(inputs: Array) -> FloatArray:
         outputs = posterior.central_outputs(inputs)
-        return np.asarray(expectations(problem.likelihood, outputs).mean(axis=0))
+        locations = outputs[is_location].mean(axis=1).reshape(-1, inputs.shape[1])
+        return np.concatenate([locations, likelihood.expectations(outputs).mean(axis=0)])
 
-    inputs = sample.inputs[:, : max(_RELEVANCE_ROW_PASSES // n_columns, 64)]
-    return column_relevance(predict, inputs, outcome.encoding.input_columns, n_columns)
+    n_rows = min(_RELEVANCE_ROW_PASSES // n_columns, _RELEVANCE_CELLS // outcome.encoding.n_inputs)
+    inputs = np.asarray(sample.inputs[..., : max(n_rows, _FEWEST_RELEVANCE_ROWS)], np.float32)
+    changes = swap_changes(predict, inputs, outcome.encoding.input_columns, n_columns)
+    of_locations, of_predictions = np.split(changes, [is_location.sum() * n_targets])
+    # What moves the prediction of a constant is only the sampler's own scatter.
+    is_constant = np.nanmin(problem.rows.y, axis=0) == np.nanmax(problem.rows.y, axis=0)
+    effects = np.delete(of_predictions, np.flatnonzero(is_constant), axis=0).sum(axis=0)
+    return effects / (effects.sum() or 1.0), of_locations.reshape(-1, n_targets, n_columns).mean(0)
+
+
+def _extrapolation(problem: Problem, changes: FloatArray) -> Extrapolation:
+    kinds = np.array([column.kind for column in problem.schema.columns])
+    low, high = np.fmin.reduce(problem.rows.table), np.fmax.reduce(problem.rows.table)
+    columns = np.flatnonzero(np.isin(kinds, ("numeric", "date")) & (high > low))
+    is_date = kinds[columns] == "date"
+    return Extrapolation(columns, low[columns], high[columns], is_date, changes[:, columns])
 
 
 def _evidence(problem: Problem, outcome: Outcome) -> Evidence | None:

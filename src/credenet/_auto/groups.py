@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import Array, BoolArray, FloatArray
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
 from credenet._data.inputs import GROUP
 from credenet._data.rows import Rows
 from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
-from credenet._fitted.summaries import expectations
-from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import NoiseModel
+from credenet._model.weight_groups import outer_biases
 
 # The new groups that each network is run for, where their spread can be pooled into its noise.
 _N_NEW_GROUPS = 8
@@ -33,36 +33,36 @@ def with_group_column(rows: Rows[FloatArray]) -> Rows[FloatArray]:
 def for_new_groups(problem: Problem, outcome: Outcome, seed: int) -> Outcome:
     """Replace the sampled effects of the training groups by draws for new ones."""
     assert isinstance(outcome.posterior, SampledPosterior)
+    assert problem.rows.groups is not None
     rng = np.random.default_rng(seed)
     is_group = outcome.encoding.input_columns == GROUP
     shares = np.bincount(problem.rows.groups, problem.rows.weights) / problem.rows.weights.sum()
     n_new = _N_NEW_GROUPS if has_role(problem.likelihood, "scale").any() else 1
     stripped = [_strip(chain, is_group, shares, rng) for chain in outcome.posterior.chains]
 
-    def with_new_groups(n_each: int) -> SampledPosterior:
-        chains = []
-        for chain, stds in stripped:
-            points = normal_points(n_each if n_each > 1 else len(stds), stds.size)
-            if n_each == 1:  # One stratified sample across the chain's networks
-                points = points[:, None, : stds.shape[1]]
-            else:
-                points = points.reshape(n_each, *stds.shape).swapaxes(0, 1)
-            chains.append(replace(chain, group_offsets=(stds[:, None] * points).astype(np.float32)))
-        return SampledPosterior(tuple(chains))
-
     encoding = outcome.encoding.without_groups()
     inputs = encoding.encode(problem.subsample(200, seed).rows.table)
-    few = with_new_groups(_N_NEW_GROUPS).thinned(48).chains
-    variants = np.concatenate([chain.variants(inputs) for chain in few], axis=2)
     return outcome._replace(
         encoding=encoding,
-        posterior=with_new_groups(n_new),
-        between_share=between_share(problem.likelihood, variants),
+        posterior=SampledPosterior(tuple(with_new_groups(*chain, n_new) for chain in stripped)),
+        between_share=between_share(stripped, inputs),
     )
 
 
+def with_new_groups(networks: Networks, stds: FloatArray, n_new: int) -> Networks:
+    """Give each network new groups, from the shifts' scales ``stds``, (networks, biases).
+
+    The draws are stratified: within each network or, if each has only one, across the networks.
+    """
+    if n_new == 1:
+        points = normal_points(*stds.shape)[:, None]
+    else:
+        points = normal_points(n_new, stds.size).reshape(n_new, *stds.shape).swapaxes(0, 1)
+    return replace(networks, group_offsets=(stds[:, None] * points).astype(np.float32))
+
+
 def _strip(
-    chain: Networks, is_group: IntArray, shares: FloatArray, rng: np.random.Generator
+    chain: Networks, is_group: BoolArray, shares: FloatArray, rng: np.random.Generator
 ) -> tuple[Networks, FloatArray]:
     """The networks without the groups' inputs, and a draw of the scale of each bias's shifts."""
     network = chain.model.network
@@ -73,7 +73,7 @@ def _strip(
     for index, (block, old, new) in enumerate(
         zip(network.blocks, network.matrices(chain.weights), smaller.matrices(weights), strict=True)
     ):
-        dropped = np.flatnonzero(is_group) if index == 0 or block.kind == "direct" else []
+        dropped = np.flatnonzero(is_group & (index == 0 or block.kind == "direct"))
         new[:] = np.delete(old, dropped, axis=-1)
         if len(dropped):
             effects.append(old[..., dropped].astype(float))
@@ -81,19 +81,19 @@ def _strip(
     if network.hidden_layer_sizes:  # The hidden units share one prior.
         squares[0][:] = squares[0].mean(axis=1, keepdims=True)
     # The indicators were centred, so a group of no effect is not at the biases.
-    weights[:, smaller.outer_biases] -= np.concatenate(effects, axis=1) @ shares
+    weights[:, outer_biases(smaller)] -= np.concatenate(effects, axis=1) @ shares
     # The conjugate draw of a variance, given its effects: few groups leave it uncertain.
     doubt = (len(shares) + 2) / rng.chisquare(len(shares) + 2, (len(weights), 1))
     stds = np.sqrt(np.concatenate(squares, axis=1) * doubt)
     return Networks(replace(chain.model, network=smaller), weights), stds
 
 
-def between_share(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
-    """The share of each target's unexplained variance that lies between groups.
-
-    ``variants`` holds outputs of shape (parameters, new groups, networks, targets, rows).
-    """
-    means = np.stack([expectations(likelihood, group) for group in variants.swapaxes(0, 1)])
+def between_share(chains: list[tuple[Networks, FloatArray]], inputs: Array) -> FloatArray:
+    """The share of each target's unexplained variance that lies between groups."""
+    likelihood = chains[0][0].model.likelihood
+    few = (with_new_groups(*chain, 4 * _N_NEW_GROUPS).thinned(8) for chain in chains)
+    variants = np.concatenate([networks.by_group(inputs) for networks in few], axis=2)
+    means = likelihood.expectations(variants)
     if isinstance(likelihood, NoiseModel):
         between = means.var(axis=0).mean(axis=(0, 2))
         within = member_variances(likelihood, variants).mean(axis=(0, 1, 3))

@@ -10,19 +10,23 @@ from scipy import optimize
 from scipy.spatial.distance import cdist
 from sklearn.cluster import kmeans_plusplus
 
-from credenet._arrays import FloatArray
-from credenet._auto.evidence import evidence_of, linearize, warn_of_wild_targets
+from credenet._arrays import FloatArray, IntArray
+from credenet._auto.evidence import (
+    build_objective,
+    encode_densely,
+    evidence_of,
+    group_share,
+    linearize,
+    warn_of_wild_targets,
+)
 from credenet._auto.evidence_plan import MOST_WEIGHTS, linear_schedule, refuse_too_many_weights
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
-from credenet._auto.priors import evidence_prior
 from credenet._auto.problem import Problem
-from credenet._data.encoding import Encoding
 from credenet._fitted.posteriors.linearized import LinearizedPosterior
 from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._inference.evidence.training import Mode, Objective, build_model, maximize_evidence
 from credenet._inference.parallel import Progress
-from credenet._model.model import Data, Model
 from credenet._model.network import Network
 from credenet._model.radial_basis import RadialBasis
 from credenet._model.weight_groups import group_weights
@@ -38,9 +42,8 @@ _RADII = np.geomspace(0.03, 8.0, 9)
 def fit_radial_basis(
     problem: Problem, options: Options, n_centers: int | None, radius: float | None
 ) -> Outcome:
-    encoding = Encoding.learn(problem.schema, problem.rows.table, problem.rows.weights, soften=True)
-    data = problem.encode(encoding)
-    n_targets = len(data.targets)
+    encoding, data, notices = encode_densely(problem, soften=True)
+    n_targets = len(data.weights)
     if n_centers is None:
         affordable = max(_USUAL_WEIGHTS // n_targets, min(30, MOST_WEIGHTS // n_targets - 2))
         n_centers = max(min(data.n_rows // 2, affordable), 1)
@@ -48,38 +51,40 @@ def fit_radial_basis(
         Network(n_centers + 1, (), "tanh", n_targets), "Use fewer centres or targets."
     )
     rng = np.random.default_rng(options.seed)
-    sample = data.take(rng.permutation(data.n_rows)[:_MOST_SEARCHED_ROWS])
+    searched = rng.permutation(data.n_rows)[:_MOST_SEARCHED_ROWS]
+    sample = data.take(searched)
     centers = place_centers(sample.inputs, n_centers, rng)
 
-    def fit(rows: Data, radius: float, tolerance: float) -> tuple[RadialBasis, Model, Mode]:
-        basis = RadialBasis.covering(rows.inputs, centers, radius)
-        rows = rows._replace(inputs=basis(rows.inputs))
-        model = build_model(problem.likelihood, rows, (), "tanh")
+    def fit(rows: IntArray, radius: float, tolerance: float) -> tuple[RadialBasis, Objective, Mode]:
+        part = data.take(rows)
+        basis = RadialBasis.covering(part.inputs, centers, radius)
+        part = part._replace(inputs=basis(part.inputs))
+        model = build_model(problem.likelihood, part, (), "tanh")
         # All the basis functions count as one column, so each target has one precision.
-        columns = np.zeros(len(rows.inputs), int)
+        columns = np.zeros(len(part.inputs), int)
         grouping = group_weights(model, columns, columns.astype(bool), ard=True)
-        prior = evidence_prior(model, grouping, options.prior_precision)
-        objective = Objective.build(problem.likelihood, model, rows, prior)
-        schedule = linear_schedule(model, rows, tolerance)
-        return (
-            basis,
-            model,
-            maximize_evidence(objective, objective.start(rng), schedule, lambda _: None),
-        )
+        own = problem._replace(rows=problem.rows.take(rows))
+        objective = build_objective(own, model, part, grouping, options)
+        schedule = linear_schedule(model, part, tolerance)
+        mode = maximize_evidence(objective, objective.start(rng), schedule, lambda _: None)
+        return basis, objective, mode
 
     if radius is None:
         radius = _best_radius(
-            lambda radius: fit(sample, radius, 0.02)[-1].log_evidence,
+            lambda radius: fit(searched, radius, 0.02)[-1].log_evidence,
             float(np.sqrt(sample.inputs.var(axis=1).sum())) or 1.0,
             options.progress,
         )
-    basis, model, mode = fit(data, radius, 1e-5)
+    basis, objective, mode = fit(np.arange(data.n_rows), radius, 1e-5)
     return Outcome(
         encoding,
-        RadialPosterior(basis, LinearizedPosterior(problem.likelihood, (linearize(model, mode),))),
+        RadialPosterior(
+            basis, LinearizedPosterior(problem.likelihood, (linearize(objective, mode),))
+        ),
         (len(centers),),
         evidence=evidence_of(mode),
-        notices=warn_of_wild_targets(problem, data, "use BayesianMLPRegressor"),
+        between_share=group_share(objective, mode),
+        notices=notices + warn_of_wild_targets(problem, data, "use BayesianMLPRegressor"),
     )
 
 

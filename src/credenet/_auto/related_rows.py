@@ -9,7 +9,12 @@ from scipy.sparse.csgraph import connected_components
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import Rows, fingerprints, merge_repeats
 from credenet._data.schema import Schema
+from credenet._errors import CredenetError, Notice, argument
 from credenet._model.grid import grid_step
+
+GROUPS = argument("groups", flag="--group")
+# Each group has some twenty weights in every sampled network.
+MOST_GROUPS = 20_000
 
 # With fewer different inputs than this, repeating them is a design, and they say where it was run.
 _FEWEST_SPECIMENS = 15
@@ -17,6 +22,44 @@ _FEWEST_MEASURED_VALUES = 10
 # Of the rows. A few repeated runs, such as a design's centre points, change nothing.
 _LEAST_REPLICATED_SHARE = 0.2
 _LEAST_EXCESS_OVER_CHANCE = 5.0
+
+
+def settle_groups(
+    schema: Schema, rows: Rows[FloatArray]
+) -> tuple[Rows[FloatArray], tuple[Notice, ...]]:
+    """Number the groups from 0, which are the sets of replicates if the user named none."""
+    notices: tuple[Notice, ...] = ()
+    labels = rows.groups
+    if labels is None:
+        if (labels := find_replicates(schema, rows)) is None:
+            return rows, notices
+        notices = (
+            Notice.of(
+                f"The {len(rows):,} rows have only {labels.max() + 1:,} different sets of inputs, "
+                "so they were treated as replicates, and predictions are for a new specimen. If "
+                "rows are related in another way, name it with ",
+                GROUPS,
+                ".",
+                kind="replicates",
+            ),
+        )
+    sizes = np.bincount(groups := np.unique(labels, return_inverse=True)[1])
+    if len(sizes) < 2:
+        raise CredenetError(
+            "All the rows are in one group, which shows nothing of how groups differ. Leave out ",
+            GROUPS,
+            ", or add rows of other groups.",
+        )
+    if len(sizes) == len(rows):  # An effect for each row would be the noise over again.
+        return replace(rows, groups=None), notices
+    if len(sizes) > MOST_GROUPS:
+        notice = Notice.of(
+            f"There are {len(sizes):,} groups, and effects are learned for up to {MOST_GROUPS:,}. "
+            "Each group counts as one row instead, which errs towards wide error bars.",
+            kind="many_groups",
+        )
+        return replace(rows, weights=rows.weights / sizes[groups], groups=None), (*notices, notice)
+    return replace(rows, groups=groups), notices
 
 
 def find_replicates(schema: Schema, rows: Rows[FloatArray]) -> IntArray | None:
@@ -55,7 +98,7 @@ def are_copies(rows: Rows[FloatArray]) -> bool:
     if rows.weights.mean() <= 1:
         return False
     n_disagreeing = len(rows) - len(np.unique(fingerprints(rows.table)))
-    return _ties_are_no_chance(rows) and n_disagreeing < 0.2 * np.sum(rows.weights > 1)
+    return _ties_are_no_chance(rows) and bool(n_disagreeing < 0.2 * np.sum(rows.weights > 1))
 
 
 def discount_copies(rows: Rows[FloatArray]) -> Rows[FloatArray]:

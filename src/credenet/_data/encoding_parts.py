@@ -30,14 +30,17 @@ class Scaled:
     center: float
     scale: float
     soften: bool
+    only_values: tuple[float, float] | None = None  # of a column that is a flag
 
     width = 1
 
     @classmethod
     def learn(cls, column: int, values: FloatArray, weights: FloatArray, soften: bool) -> Self:
+        distinct, counts = np.unique(values, return_counts=True)
+        is_flag = len(distinct) == 2 and counts.min() > 1
+        only_values = (float(distinct[0]), float(distinct[1])) if is_flag else None
         if soften:
             # One wild value would otherwise squeeze all the others into a point.
-            distinct, counts = np.unique(values, return_counts=True)
             low, high = np.quantile(
                 distinct, [0.1, 0.9], weights=counts**0.5, method="inverted_cdf"
             )
@@ -49,7 +52,7 @@ class Scaled:
         # Dividing first keeps the squares of very large or small units within range.
         reach = float(np.abs(values - center).max()) or 1.0
         spread = np.sqrt(np.average(((values - center) / reach) ** 2, weights=weights))
-        return cls(column, center, float(reach * spread) or 1.0, soften)
+        return cls(column, center, float(reach * spread) or 1.0, soften, only_values)
 
     def __call__(self, values: FloatArray) -> FloatArray:
         limit = _SOFTENING_END if self.soften else _FARTHEST

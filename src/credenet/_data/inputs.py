@@ -90,6 +90,9 @@ class Inputs:
         lookups = tuple(replace(one, positions=one.positions[rows]) for one in self.lookups)
         return replace(self, dense=self.dense[:, rows], lookups=lookups)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> FloatArray:
+        return self.toarray()
+
     def toarray(self) -> FloatArray:
         matrix = np.empty(self.shape, self.dense.dtype)
         matrix[self.dense_places] = self.dense

@@ -6,6 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._errors import CredenetError, Notice
 
 Table = TypeVar("Table")
 
@@ -63,6 +64,39 @@ class Rows(Generic[Table]):
 
     def _present(self, *names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def read_groups(labels: Any, n_rows: int, name: str = "groups") -> IntArray:
+    """Number the labels in order of appearance. A row with no label is a group of its own."""
+    cells = np.asarray(labels, dtype=object)
+    if cells.shape not in ((n_rows,), (n_rows, 1)):
+        raise CredenetError(
+            f"{name} has shape {cells.shape}. Give one label for each of {n_rows} rows."
+        )
+    numbers: dict[Any, int] = {}
+    # NaN differs from itself, and pandas.NA will not say whether it does.
+    keys = (
+        object() if cell is None or type(cell).__name__ == "NAType" or cell != cell else cell
+        for cell in cells.ravel()
+    )
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def misaligned(X: Any, **per_row: Any) -> list[Notice]:
+    """Rows are paired by position, though pandas users may expect them to be paired by index."""
+    notices = []
+    for name, values in per_row.items():
+        first, second = getattr(X, "index", None), getattr(values, "index", None)
+        are_indexed = hasattr(first, "equals") and hasattr(second, "equals")
+        if are_indexed and not first.equals(second) and first.isin(second).all():  # type: ignore[union-attr]
+            notices.append(
+                Notice.of(
+                    f"X and {name} have the same index in another order, and their rows were "
+                    f"paired by position. To pair them by index, pass {name}.loc[X.index].",
+                    kind="misaligned",
+                )
+            )
+    return notices
 
 
 def merge_repeats(rows: Rows[FloatArray]) -> Rows[FloatArray]:

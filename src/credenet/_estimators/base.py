@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from credenet._arrays import FloatArray, single_threaded_blas
+from credenet._arrays import FloatArray, IntArray, single_threaded_blas
 from credenet._auto.options import Options
 from credenet._checks import whole_number
-from credenet._data.rows import Rows
-from credenet._data.schema import Kind, Schema
+from credenet._data.rows import Rows, fingerprints, misaligned, read_groups
+from credenet._data.schema import Column, Kind, Schema
 from credenet._data.targets import Targets, read_weights
 from credenet._errors import CredenetError, warn
 from credenet._estimators.arguments import draw_seed
@@ -33,7 +33,7 @@ class BayesianEstimator(BaseEstimator):
     _fitted: FittedModel
     _file_tag: ClassVar[str]  # what a model file calls this estimator
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Infer the posterior from a table.
 
         Parameters
@@ -44,8 +44,11 @@ class BayesianEstimator(BaseEstimator):
             NaN marks a value that was not measured.
         sample_weight : array of shape (rows,), optional
             How many times each row counts.
+        groups : array of shape (rows,), optional
+            Rows with the same label are related, as those of one patient or one batch are.
+            Predictions are then for a new group. The labels are not kept.
         """
-        return self._fit_and_warn(X, y, sample_weight=sample_weight)
+        return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups)
 
     def novelty(self, X: Any) -> FloatArray:
         """For each row, the share of training rows that are more typical than it, from 0 to 1.
@@ -106,7 +109,8 @@ class BayesianEstimator(BaseEstimator):
 
     def _fit_and_warn(self, X: Any, y: Any, **per_row: Any) -> Self:
         fitted = fit_quietly(self, X, y, **per_row)._fitted
-        warn(*fitted.schema.notices, *fitted.notices, stacklevel=3)
+        warn(*misaligned(X, y=y, **per_row), stacklevel=3)
+        warn(*fitted.column_notices, *fitted.notices, stacklevel=3)
         return self
 
     def _adopt(self, fitted: FittedModel) -> None:
@@ -150,13 +154,17 @@ def fit_quietly(
     y: Any,
     sample_weight: Any = None,
     kinds: Mapping[str, Kind] | None = None,
+    progress: Callable[[float], None] | None = None,
     **per_row: Any,
 ) -> Estimator:
-    """Like ``fit``, but with no warnings, and with the columns' ``kinds`` dictated if need be."""
+    """Like ``fit``, but with no warnings, and with the columns' ``kinds`` dictated if need be.
+
+    A given ``progress`` is told of each further share of the work, in the place of a bar.
+    """
     options = estimator._options()
     schema, rows, targets = read_training_rows(estimator, X, y, sample_weight, kinds, **per_row)
-    with progress_bar(estimator.verbose) as progress, single_threaded_blas():
-        options = replace(options, seed=draw_seed(estimator.random_state), progress=progress)
+    with progress_bar(estimator.verbose and not progress) as bar, single_threaded_blas():
+        options = replace(options, seed=draw_seed(estimator.random_state), progress=progress or bar)
         estimator._adopt(estimator._train(schema, rows, targets, options))
     return estimator
 
@@ -167,12 +175,18 @@ def read_training_rows(
     y: Any,
     sample_weight: Any = None,
     kinds: Mapping[str, Kind] | None = None,
+    groups: Any = None,
     **measurement: Any,
 ) -> tuple[Schema, Rows[FloatArray], Targets]:
     schema = Schema.learn(X, kinds)
-    table = schema.zero_unused(schema.read(X))
+    table = schema.read(X)
+    numbers = None if groups is None else read_groups(groups, len(table))
+    if numbers is not None:
+        schema = _without_group_labels(schema, table, numbers, getattr(groups, "name", None))
+    table = schema.zero_unused(table)
     weights = read_weights(sample_weight, len(table))
     targets, rows = estimator._read_targets(table, y, weights, **measurement)
+    rows = replace(rows, groups=numbers)
     n_rows = rows.is_informative.sum()
     if n_rows < FEWEST_ROWS:
         found = "only 1 sample" if n_rows else "none with a weight above zero"
@@ -181,3 +195,22 @@ def read_training_rows(
             "Add more rows."
         )
     return schema, rows, targets
+
+
+def _without_group_labels(schema: Schema, table: FloatArray, groups: IntArray, name: Any) -> Schema:
+    """Make a key of the column that the groups came from, if it was left in the table.
+
+    A measurement that is made once for each group, such as a patient's weight, stays an input.
+    """
+
+    def names_groups(column: Column, values: FloatArray) -> bool:
+        if not column.is_used or (column.kind != "category" and column.name != name):
+            return False
+        n_pairs = len(np.unique(fingerprints(np.column_stack([values, groups]))))
+        return bool(n_pairs == len(np.unique(values)) == groups.max() + 1)
+
+    columns = (
+        Column(column.name, "key") if names_groups(column, values) else column
+        for column, values in zip(schema.columns, table.T, strict=True)
+    )
+    return replace(schema, columns=tuple(columns))

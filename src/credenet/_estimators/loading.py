@@ -31,9 +31,9 @@ def _build(contents: Contents) -> BayesianEstimator:
     if contents.estimator not in ESTIMATORS:
         raise UnknownError(f"the estimator {contents.estimator!r} is unknown")
     estimator = ESTIMATORS[contents.estimator]()
-    for name in sorted(contents.arguments.keys() - estimator.get_params().keys()):
-        raise UnknownError(f"the estimator has the unknown argument {name!r}")
     if contents.model.is_classifier != is_classifier(estimator):
         raise ValueError("a mismatch in its estimator")
+    for name in sorted(contents.arguments.keys() - estimator.get_params().keys()):
+        raise UnknownError(f"the estimator has the unknown argument {name!r}")
     estimator.set_params(**contents.arguments)
     return with_fitted_model(estimator, contents.model)

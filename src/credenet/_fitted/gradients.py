@@ -3,35 +3,36 @@
 import numpy as np
 
 from credenet._arrays import FloatArray
+from credenet._data.encoding_parts import Scaled
 from credenet._fitted.predictor import Predictor
-from credenet._fitted.summaries import expectations
-from credenet._model.likelihoods import Likelihood, Logistic, Softmax
+from credenet._model.likelihoods import NoiseModel
 
 _RELATIVE_STEP = 1e-5
 
 
-def input_gradients(
-    predictor: Predictor, likelihood: Likelihood, table: FloatArray, column: int, scale: float
-) -> FloatArray:
+def input_gradients(predictor: Predictor, table: FloatArray, part: Scaled) -> FloatArray:
     """The slope of the standardised mean or of the probabilities, (rows, targets or classes).
 
     Central differences pass through any encoding and any posterior, and at a kink between two
-    ramps they give the average of the slopes on both sides.
+    ramps they give the average of the slopes on both sides. A column that held only two values
+    says nothing of the slope at either, so it gets that of the line between them.
     """
-    values = table[:, column]
-    step = np.maximum(_RELATIVE_STEP * scale, 4 * np.spacing(np.abs(values)))
+    values = table[:, part.column]
+    step = np.maximum(_RELATIVE_STEP * part.scale, 4 * np.spacing(np.abs(values)))
     low, high = values - step, values + step
+    if part.only_values is not None:
+        low, high = (np.where(np.isnan(values), np.nan, end) for end in part.only_values)
     moved = table.copy()
 
     def prediction_at(position: FloatArray) -> FloatArray:
-        moved[:, column] = position
+        moved[:, part.column] = position
         pieces = []
-        for _, inputs in predictor.chunks(moved):
-            if isinstance(likelihood, Logistic | Softmax):
-                outputs = predictor.posterior.ensemble(inputs).outputs
+        for rows in predictor.batches(moved):
+            if isinstance(predictor.likelihood, NoiseModel):
+                outputs = predictor.central_outputs(moved[rows])
             else:
-                outputs = predictor.posterior.central_outputs(inputs)
-            pieces.append(expectations(likelihood, outputs).mean(axis=0).T)
+                outputs = predictor.ensemble(moved[rows]).outputs
+            pieces.append(predictor.likelihood.expectations(outputs).mean(axis=0).T)
         return np.concatenate(pieces)
 
     return np.asarray((prediction_at(high) - prediction_at(low)) / (high - low)[:, None])

@@ -17,16 +17,32 @@ from credenet._errors import Notice
 from credenet._fitted.diagnostics import Diagnostics, Evidence
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
+from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.gradients import input_gradients
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.origin import Origin
 from credenet._fitted.posteriors import Posterior
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.training_summary import TrainingSummary
-from credenet._model.likelihoods import Likelihood, Logistic, NoiseModel, Softmax
-from credenet._model.targets import TargetScaling
+from credenet._fitted.unknown_cells import StandIns
+from credenet._model.likelihoods import ClassLikelihood, Likelihood, NoiseModel
+from credenet._model.scaling import TargetScaling
 from credenet._records import record
 from credenet.decision._checks import read_priors
+
+
+@record("groups")
+@dataclass(frozen=True)
+class GroupSummary:
+    """What a fit to groups of rows found. ``are_replicates`` if it found the groups too.
+
+    ``between_share`` is the share of the scatter about the predictions that lies between groups,
+    averaged over the targets.
+    """
+
+    n_groups: int
+    between_share: float
+    are_replicates: bool
 
 
 @record("state")
@@ -48,10 +64,15 @@ class FittedModel:
     n_rows: int
     summary: TrainingSummary
     origin: "Origin[FittedModel] | None" = None
+    groups: GroupSummary | None = None
+    stand_ins: StandIns | None = None
+    extrapolation: Extrapolation | None = None
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.encoding, self.posterior)
+        return Predictor(
+            self.encoding, self.posterior, self.likelihood, self.stand_ins, self.extrapolation
+        )
 
     @property
     def is_classifier(self) -> bool:
@@ -66,6 +87,14 @@ class FittedModel:
     def notices(self) -> tuple[Notice, ...]:
         """What needs attention about the fit, each with its remedy."""
         return self.diagnostics._notices
+
+    @property
+    def column_notices(self) -> list[Notice]:
+        """Which columns were left out. Once groups have been named, a key is no cause for alarm."""
+        are_named = self.groups is not None and not self.groups.are_replicates
+        return [
+            one for one in self.schema.notices if not (are_named and one.kind == "repeated_key")
+        ]
 
     def read(self, X: Any, owner: str = "the model", *, to_keep: bool = False) -> FloatArray:
         """Read a table as in training. One ``to_keep`` is safe from later changes to ``X``."""
@@ -83,7 +112,7 @@ class FittedModel:
 
     def probabilities(self, table: FloatArray, priors: Any = None) -> ClassDistribution:
         """A classifier's predictive distribution, under new class ``priors`` if any are given."""
-        assert isinstance(self.likelihood, Logistic | Softmax)
+        assert isinstance(self.likelihood, ClassLikelihood)
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(
@@ -97,9 +126,7 @@ class FittedModel:
         gradients[..., self.schema.is_used] = np.nan
         for part in self.encoding.parts:
             if isinstance(part, Scaled) and self.schema.columns[part.column].kind == "numeric":
-                gradients[..., part.column] = input_gradients(
-                    self.predictor, self.likelihood, table, part.column, part.scale
-                )
+                gradients[..., part.column] = input_gradients(self.predictor, table, part)
         if self.scaling is None:
             return gradients
         gradients *= self.scaling.scale[:, None]

@@ -32,12 +32,10 @@ class Predictor:
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
 
-    def chunks(self, table: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
-        """Yield consecutive ranges of rows, with those rows, that are few enough for one call."""
+    def batches(self, table: FloatArray) -> Iterator[slice]:
+        """Consecutive ranges of the rows, each small enough for one call."""
         size = min(max(_CHUNK_CELLS // self.posterior.n_members, 64), 2048)
-        for first in range(0, len(table), size):
-            rows = slice(first, min(first + size, len(table)))
-            yield rows, table[rows]
+        return (slice(first, min(first + size, len(table))) for first in range(0, len(table), size))
 
     def ensemble(self, table: FloatArray) -> Ensemble:
         return self._averaged(table, self.posterior.ensemble)
@@ -49,7 +47,7 @@ class Predictor:
     def draw_outputs(self, table: FloatArray, n_draws: int, seed: int) -> FloatArray:
         """Each function has its own stand-ins, and its own course beyond the training range."""
         rng = np.random.default_rng((seed, 1))
-        points, picks = rng.standard_normal((n_draws, self._n_outputs)), rng.permutation(n_draws)
+        picks = rng.permutation(n_draws)
 
         def draw(inputs: Array) -> Ensemble:
             return Ensemble(self.posterior.draw_outputs(inputs, n_draws, seed))
@@ -58,6 +56,7 @@ class Predictor:
         if len(unknown := self._unknown_rows(table)):
             outputs[..., unknown] = _picked(self._variants(table[unknown], draw).outputs, picks)
         if self.extrapolation is not None:
+            points = rng.standard_normal((n_draws, self._n_outputs))
             outputs = self._shifted(outputs, self.extrapolation.variance(table), points)
         return outputs
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._data.rows import Rows, fingerprints
-from credenet._model.targets import plain_scaling
+from credenet._model.scaling import plain_scaling
 from credenet._records import record
 
 

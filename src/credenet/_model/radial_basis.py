@@ -51,6 +51,6 @@ class RadialBasis:
 
 def _bumps(centers: FloatArray, radius: float, inputs: FloatArray) -> FloatArray:
     with np.errstate(over="ignore"):
-        exponents = cdist(centers, inputs.T, "sqeuclidean") / (2 * radius) / radius
+        exponents = cdist(centers, np.asarray(inputs).T, "sqeuclidean") / (2 * radius) / radius
     # The cap avoids subnormal numbers, which slow matrix products a hundredfold.
     return np.asarray(np.exp(-np.minimum(exponents, 150.0)))

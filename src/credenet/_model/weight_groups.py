@@ -8,7 +8,7 @@ import numpy as np
 from credenet._arrays import BoolArray, IntArray
 from credenet._data.inputs import GROUP, SPARE
 from credenet._model.model import Model
-from credenet._model.network import Block
+from credenet._model.network import Block, Network
 
 GroupKind = Literal[
     "input", "ramp", "spare", "group_effect", "bias", "hidden", "output", "intercept"
@@ -92,3 +92,10 @@ def _destinations(model: Model, block: Block, ard: bool) -> list[tuple[str | Non
         if parameter.varies == (block.kind != "constant")
         for target in range(model.n_targets)
     ]
+
+
+def outer_biases(network: Network) -> IntArray:
+    """Where the biases that a group of rows may shift lie: the first layer's and the outputs'."""
+    matrices = network.matrices(np.arange(network.n_weights))
+    layers = sorted({0, len(network.hidden_layer_sizes)})
+    return np.concatenate([matrices[layer][:, -1] for layer in layers])

@@ -28,6 +28,11 @@ def _from_format_1(node: Node) -> None:
             node["$type"] = "posterior.linearized_network"
         case "posterior.linearized":
             node["members"] = node.pop("clouds")
+        case "origin":  # The name of the file and of its weights stood only in the command.
+            words = node["command"]
+            node["table_name"] = words[2] if len(words) > 2 else ""
+            weights = [word.partition("=")[2] for word in words if word.startswith("--weight=")]
+            node["role_columns"] = [["sample_weight", name] for name in weights]
         case "diagnostics":
             node["_notices"] = [_notice(text) for text in node.pop("warnings")]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from credenet._data.encoding_parts import Spare
 from credenet._fitted.model import FittedModel
-from credenet._model.likelihoods import Logistic, NoiseModel, Softmax
+from credenet._model.likelihoods import ClassLikelihood, NoiseModel
 from credenet._store.codec import LARGEST_SIZE
 
 
@@ -19,7 +19,7 @@ def try_out(model: FittedModel) -> None:
     _require(model.encoding.n_inputs <= LARGEST_SIZE, "encoding")
 
     table = np.array([[0.0], [np.nan]]).repeat(n_columns, axis=1)
-    outputs = model.posterior.ensemble(model.encoding.encode(table)).outputs
+    outputs = model.predictor.ensemble(table).outputs
     expected = (len(model.likelihood.parameters), model.posterior.n_members, len(targets.names), 2)
     _require(outputs.shape == expected and not np.isnan(outputs).any(), "posterior")
     _require(not np.isnan(model.novelty.score(table)).any(), "novelty model")
@@ -27,8 +27,7 @@ def try_out(model: FittedModel) -> None:
         _try_classes(model, table)
     else:
         _try_numbers(model, table)
-    if model.origin is not None and model.origin.linear_baseline is not None:
-        baseline = model.origin.linear_baseline
+    for baseline in model.origin.baselines.values() if model.origin else ():
         _require(baseline.schema.names == model.schema.names, "baseline")
         _require(baseline.targets.names == targets.names, "baseline")
         _require(baseline.is_classifier == model.is_classifier, "baseline")
@@ -38,7 +37,7 @@ def try_out(model: FittedModel) -> None:
 def _try_classes(model: FittedModel, table: np.ndarray) -> None:
     targets, likelihood = model.targets, model.likelihood
     n_classes = len(set(targets.classes))
-    if not isinstance(likelihood, Logistic | Softmax) or targets.class_prior is None:
+    if not isinstance(likelihood, ClassLikelihood) or targets.class_prior is None:
         raise ValueError("a classifier's parts are missing")
     _require(targets.class_prior.shape == (len(targets.classes),), "class priors")
     _require(bool(np.all(targets.class_prior > 0)), "class priors")

@@ -85,8 +85,8 @@ class ClassDistribution:
     def _draws(self) -> Iterator[tuple[slice, FloatArray]]:
         """Each member's probabilities under the training priors, (members, rows, classes)."""
         rest = 1 - self._shape[1] * _LEAST_PROBABILITY
-        for rows, inputs in self._predictor.chunks(self._table):
-            outputs = self._predictor.posterior.ensemble(inputs).outputs[:, :, 0]
+        for rows in self._predictor.batches(self._table):
+            outputs = self._predictor.ensemble(self._table[rows]).outputs[:, :, 0]
             probabilities = self._likelihood.probabilities(np.asarray(outputs, dtype=float))
             yield rows, np.moveaxis(_LEAST_PROBABILITY + rest * probabilities, 0, -1)
 

@@ -138,23 +138,23 @@ class RegressionDistribution:
         n = whole_number("The number of draws", n)
         rng = np.random.default_rng(random_state)
         seed = int(rng.integers(2**31))
-        posterior = self._predictor.posterior
         result = np.empty((n, *self._shape))
-        for rows, inputs in self._predictor.chunks(self._table):
+        for rows in self._predictor.batches(self._table):
+            table = self._table[rows]
             if joint:
-                ensemble = Ensemble(posterior.draw_outputs(inputs, n, seed))
+                ensemble = Ensemble(self._predictor.draw_outputs(table, n, seed))
                 chosen = np.arange(n)[:, None]
             else:
-                ensemble = posterior.ensemble(inputs)
-                chosen = rng.integers(ensemble.outputs.shape[1], size=(n, inputs.shape[1]))
+                ensemble = self._predictor.ensemble(table)
+                chosen = rng.integers(ensemble.outputs.shape[1], size=(n, len(table)))
             result[:, rows] = Members(self._noise_model, ensemble).draw(chosen, rng).swapaxes(1, 2)
         return self._as_values(result)
 
     @cached_property
     def _mean(self) -> FloatArray:
         result = np.empty(self._shape)
-        for rows, inputs in self._predictor.chunks(self._table):
-            outputs = np.asarray(self._predictor.posterior.central_outputs(inputs), dtype=float)
+        for rows in self._predictor.batches(self._table):
+            outputs = np.asarray(self._predictor.central_outputs(self._table[rows]), dtype=float)
             result[rows] = self._noise_model.mean(outputs).mean(axis=0).T
         return result
 
@@ -174,8 +174,8 @@ class RegressionDistribution:
         return result
 
     def _members(self) -> Iterator[tuple[slice, Members]]:
-        for rows, inputs in self._predictor.chunks(self._table):
-            yield rows, Members(self._noise_model, self._predictor.posterior.ensemble(inputs))
+        for rows in self._predictor.batches(self._table):
+            yield rows, Members(self._noise_model, self._predictor.ensemble(self._table[rows]))
 
     def _mixtures(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
         for rows, members in self._members():

@@ -18,7 +18,7 @@ from scipy.linalg import lapack
 from credenet._arrays import FloatArray
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
-from credenet._model.likelihoods import Gaussian, Likelihood, Logistic, Softmax
+from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._model.network import Network
 from credenet._records import record
 
@@ -65,8 +65,8 @@ class LinearizedNetwork:
         """
         network = self.network
         root, _ = lapack.dtpttr(network.n_weights, self.packed_root, uplo="L")
-        directions = np.eye(network.n_outputs)[:, :, None]
-        for rows in row_chunks(inputs.shape[1], network.n_outputs * network.n_weights):
+        directions = np.eye(network.n_outputs + network.n_constants)[:, :, None]
+        for rows in row_chunks(inputs.shape[1], len(directions) * network.n_weights):
             forward = network.forward(np, self.center, inputs[:, rows])
             slopes = (jacobian(network, self.center, forward, one) for one in directions)
             yield rows, np.stack([times_lower_triangle(root, slope) for slope in slopes])
@@ -121,7 +121,7 @@ class LinearizedPosterior:
 
     @property
     def _has_classes(self) -> bool:
-        return isinstance(self.likelihood, Logistic | Softmax)
+        return not isinstance(self.likelihood, NoiseModel)
 
     def _centers(self, inputs: FloatArray) -> FloatArray:
         return np.stack([member.outputs(inputs) for member in self.members])
@@ -150,12 +150,12 @@ class LinearizedPosterior:
         spread: FloatArray | float = 0.0,
     ) -> FloatArray:
         """From (members, outputs, rows) to (parameters, members, targets, rows)."""
-        if self._has_classes:
+        if not isinstance(self.likelihood, NoiseModel):
             return outputs.swapaxes(0, 1)[:, :, None]
-        if not isinstance(self.likelihood, Gaussian):
+        if self.likelihood.learned_noise_floor is None:
             return outputs[None]
         variance = np.array([member.noise_variance for member in members]) + spread
-        return np.stack(np.broadcast_arrays(outputs, self.likelihood.scale_output(variance)))
+        return self.likelihood.with_noise_variance(outputs, variance)
 
 
 @functools.lru_cache(maxsize=8)

@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import Array, FloatArray, IntArray, single_threaded_blas
 from credenet._fitted.posteriors.interface import Ensemble
+from credenet._fitted.posteriors.pooling import pool
 from credenet._model.model import Model
+from credenet._model.weight_groups import outer_biases
 from credenet._records import record
 
 # Units times rows of the networks that are run together: more would spill out of the cache.
@@ -17,26 +19,48 @@ _BATCH_CELLS = 2**15
 @record("posterior.networks")
 @dataclass(frozen=True)
 class Networks:
-    """Networks of one shape, with ``weights`` of shape (networks, weights)."""
+    """Networks of one shape, with ``weights`` of shape (networks, weights).
+
+    After a fit to groups of rows, ``group_offsets``, of shape (networks, new groups, biases), holds
+    what some groups drawn from the prior add to each network's `outer_biases`.
+    """
 
     model: Model
     weights: FloatArray
+    group_offsets: FloatArray | None = None
 
     def __post_init__(self) -> None:
         if self.weights.shape[1:] != (self.model.network.n_weights,) or not len(self.weights):
             raise ValueError("the weights do not fit the network")
 
-    def outputs(self, inputs: FloatArray) -> FloatArray:
+    def outputs(self, inputs: Array) -> FloatArray:
         """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
+        if self.group_offsets is None:
+            return self._run(self.weights, inputs)
+        return pool(self.model.likelihood, self.by_group(inputs))
+
+    def by_group(self, inputs: Array) -> FloatArray:
+        """The outputs in each new group, (parameters, new groups, networks, targets, rows)."""
+        assert self.group_offsets is not None
+        shifted = np.repeat(self.weights[None], self.group_offsets.shape[1], axis=0)
+        shifted[..., outer_biases(self.model.network)] += self.group_offsets.swapaxes(0, 1)
+        return np.stack([self._run(weights, inputs) for weights in shifted], axis=1)
+
+    def _run(self, weights: FloatArray, inputs: Array) -> FloatArray:
         network = self.model.network
         n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1]
         size = max(_BATCH_CELLS // n_cells, 1)
-        weights, read = self.weights.astype(inputs.dtype), inputs[: network.n_inputs]
+        read = inputs[: network.n_inputs]
         batches = (weights[first : first + size] for first in range(0, len(weights), size))
-        return np.concatenate([self.model.outputs(np, batch, read) for batch in batches], axis=1)
+        outputs = [self.model.outputs(np, batch.astype(inputs.dtype), read) for batch in batches]
+        return np.concatenate(outputs, axis=1)
+
+    def take(self, networks: IntArray) -> Self:
+        offsets = None if self.group_offsets is None else self.group_offsets[networks]
+        return replace(self, weights=self.weights[networks], group_offsets=offsets)
 
     def thinned(self, n_networks: int) -> Self:
-        return replace(self, weights=self.weights[_evenly_spaced(len(self.weights), n_networks)])
+        return self.take(_evenly_spaced(len(self.weights), n_networks))
 
 
 @record("posterior.sampled")
@@ -70,7 +94,7 @@ class SampledPosterior:
         for chain in self.chains:
             own = members[(members >= 0) & (members < len(chain.weights))]
             if len(own):
-                chains.append(replace(chain, weights=chain.weights[own]))
+                chains.append(chain.take(own))
             members = members - len(chain.weights)
         return replace(self, chains=tuple(chains))
 

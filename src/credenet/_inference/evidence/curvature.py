@@ -12,7 +12,6 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._inference.evidence.laplace import Laplace, cholesky_solve
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
-from credenet._model.likelihoods import Likelihood, Softmax
 from credenet._model.model import Data, Model
 from credenet._model.network import Pass
 
@@ -51,7 +50,7 @@ def chunk_terms(
     likelihood, outputs = model.likelihood, model.arrange(np, forward.outputs)
     error = -np.sum(chunk.weights * likelihood.log_density(np, outputs, chunk.targets))
     slope = -chunk.weights * likelihood.gradient(np, outputs, chunk.targets)
-    directions = _fisher_roots(likelihood, outputs, chunk.weights)
+    directions = (np.sqrt(chunk.weights) * root for root in likelihood.fisher_roots(outputs))
     roots = (jacobian(model.network, weights, forward, direction) for direction in directions)
     return float(error), slope.reshape(forward.outputs.shape), roots
 
@@ -71,18 +70,3 @@ def _passes(model: Model, weights: FloatArray, data: Data) -> Iterator[tuple[Dat
     for rows in row_chunks(data.n_rows, len(weights)):
         chunk = data.take(rows)
         yield chunk, model.network.forward(np, weights, chunk.inputs)
-
-
-def _fisher_roots(
-    likelihood: Likelihood, outputs: FloatArray, row_weights: FloatArray
-) -> Iterator[FloatArray]:
-    """Yield vectors v, of shape (outputs, rows), whose v vᵀ sum to each row's information."""
-    if isinstance(likelihood, Softmax):
-        # diag(p) - p pᵀ is the covariance of the class indicators: the sum of p_k (e_k - p)².
-        probabilities = likelihood.probabilities(outputs[:, 0])
-        for indicator, probability in zip(np.eye(len(outputs)), probabilities, strict=True):
-            yield np.sqrt(row_weights * probability) * (indicator[:, None] - probabilities)
-    else:
-        roots = np.sqrt(row_weights * likelihood.curvature(outputs)[0])
-        for indicator in np.eye(len(roots)):
-            yield indicator[:, None] * roots

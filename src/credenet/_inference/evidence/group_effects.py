@@ -23,7 +23,7 @@ from credenet._inference.evidence.laplace import Laplace, cholesky_solve
 from credenet._model.jacobian import row_chunks
 from credenet._model.model import Data, Model
 from credenet._model.network import Network, Pass
-from credenet._model.weight_groups import Grouping, WeightGroup
+from credenet._model.weight_groups import Grouping, WeightGroup, outer_biases
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ class GroupEffects:
 
     @classmethod
     def build(cls, network: Network, of_row: IntArray, *, in_hidden_layer: bool) -> Self:
-        first, *_, last = [m[:, -1] for m in network.matrices(np.arange(network.n_weights))] * 2
-        hidden = first if in_hidden_layer and network.hidden_layer_sizes else first[:0]
-        return cls(of_row, int(of_row.max()) + 1, np.concatenate([hidden, last]), len(hidden))
+        biases = outer_biases(network)[0 if in_hidden_layer else -network.n_outputs :]
+        return cls(of_row, int(of_row.max()) + 1, biases, len(biases) - network.n_outputs)
 
     def extend(self, grouping: Grouping) -> Grouping:
         """Append the offsets, with one prior for the hidden layer and one for each output."""
@@ -58,7 +57,8 @@ class GroupEffects:
         offsets = weights[network.n_weights :].reshape(self.n_groups, -1)[self.of_row[rows]].T
         hidden, output = np.split(offsets, [self.n_hidden])
         forward = network.forward(np, weights, inputs, offsets=hidden if len(hidden) else None)
-        return forward._replace(outputs=forward.outputs + output)
+        forward.outputs[: len(output)] += output
+        return forward
 
     def gauss_newton(self, model: Model, weights: FloatArray, data: Data) -> "GroupedQuadratic":
         """An offset moves the outputs as its bias does, so both have the same Jacobian."""
@@ -76,7 +76,7 @@ class GroupEffects:
             present, position = np.unique(self.of_row[rows], return_inverse=True)
             membership = sparse.eye_array(len(present), format="csc")[:, position]
             hidden = model.network.deltas(weights, forward, slope)[0][: self.n_hidden]
-            by_offset[present] += membership @ np.concatenate([hidden, slope]).T
+            by_offset[present] += membership @ np.concatenate([hidden, slope])[:n_biases].T
             for root in roots:
                 curvature += root @ root.T
                 for index, bias in enumerate(self.biases):

@@ -16,7 +16,7 @@ from credenet._inference.evidence.group_effects import GroupedQuadratic, GroupEf
 from credenet._inference.evidence.laplace import OVERFLOW, Laplace, log_equivalent_modes
 from credenet._inference.evidence.noise import NoisePrior
 from credenet._inference.parallel import Progress
-from credenet._model.likelihoods import FixedGaussian, Gaussian, Likelihood, Logistic, Softmax
+from credenet._model.likelihoods import FixedGaussian, Likelihood
 from credenet._model.model import Data, Model
 from credenet._model.priors import Prior
 
@@ -33,9 +33,8 @@ def build_model(
     likelihood: Likelihood, data: Data, hidden_layer_sizes: tuple[int, ...], activation: str
 ) -> Model:
     """The model as the weights see it: a learned noise level is held fixed during each step."""
-    if isinstance(likelihood, Gaussian) and not likelihood.varies:
-        likelihood = FixedGaussian(np.ones_like(likelihood.floor))
-    if not isinstance(likelihood, FixedGaussian | Logistic | Softmax):
+    trained = likelihood.for_evidence()
+    if trained is None:
         raise CredenetError(
             argument("method", "evidence"),
             " models only Gaussian noise of constant size. Use ",
@@ -44,8 +43,8 @@ def build_model(
             argument("method", "hmc"),
             " for this noise model.",
         )
-    n_inputs, n_targets = len(data.inputs), len(data.targets)
-    return Model.build(likelihood, n_inputs, n_targets, hidden_layer_sizes, activation)
+    n_inputs, n_targets = len(data.inputs), len(data.weights)
+    return Model.build(trained, n_inputs, n_targets, hidden_layer_sizes, activation)
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,8 @@ class Objective:
     ) -> Self:
         """Set up the priors of a ``model`` that `build_model` made from ``likelihood``."""
         noise_prior = None
-        if isinstance(likelihood, Gaussian):
-            noise_prior = NoisePrior.build(likelihood.floor, data, model.network.n_weights)
+        if (floor := likelihood.learned_noise_floor) is not None:
+            noise_prior = NoisePrior.build(floor, data, model.network.n_weights)
         return cls(model, data, prior, noise_prior, effects)
 
     def start(self, rng: np.random.Generator, looseness: float = 1.0) -> State:
