@@ -39,6 +39,5 @@ class FakePosterior:
 def fake_predictor(outputs, weight_variance=None):
     """A predictor, and the table that asks it for every row."""
     posterior = FakePosterior(outputs, weight_variance)
-    return Predictor(posterior, posterior, likelihood=None), np.arange(
-        outputs.shape[-1], dtype=float
-    )[:, None]
+    table = np.arange(outputs.shape[-1], dtype=float)[:, None]
+    return Predictor(posterior, posterior, likelihood=None), table

@@ -96,10 +96,17 @@ def test_more_columns_than_rows_give_honest_bars(model, rng):
 
 
 def test_five_rows_give_wide_bars(sampled):
-    # The first five lie almost in a plane, which rightly suggests that there is little noise.
     distribution = sampler().fit(X[5:10], y[5:10]).predict_distribution(NEW)
     assert np.median(distribution.std / sampled.predict_distribution(NEW).std) > 2
     assert rms((distribution.mean - curve(NEW)) / distribution.std) < 2
+
+
+def test_five_rows_that_lie_almost_in_a_plane_are_not_taken_for_one(sampled):
+    # They rightly suggest little noise. The bars must still leave room for the curve they miss.
+    distribution = sampler().fit(X[:5], y[:5]).predict_distribution(NEW)
+    assert np.all(distribution.std > sampled.predict_distribution(NEW).std)
+    lower, upper = distribution.interval(0.9)
+    assert np.mean((lower < curve(NEW)) & (curve(NEW) < upper)) > 0.7
 
 
 def test_one_row_is_told_the_minimum():

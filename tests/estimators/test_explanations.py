@@ -5,7 +5,7 @@ from estimators.cheap import EVIDENCE, LINEAR, SAMPLER, make_curve
 from numpy.testing import assert_allclose
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, BayesianRBFRegressor
-from credenet._fitted.relevance import column_relevance
+from credenet._fitted.relevance import swap_changes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 
@@ -77,7 +77,23 @@ def test_relevance_is_each_columns_total_effect(rng):
 
     def predict(inputs):
         # The first two inputs cancel, unless they are swapped apart.
-        return 9 * (inputs[0] - inputs[1]) + inputs[2] + inputs[2] * inputs[3]
+        x = np.asarray(inputs)
+        return (9 * (x[0] - x[1]) + x[2] + x[2] * x[3])[None]
 
-    shares = column_relevance(predict, inputs, np.array([0, 0, 1, 3, -1]), n_columns=4)
-    assert_allclose(shares, [0, 2 / 3, 0, 1 / 3], atol=0.02)
+    changes = swap_changes(predict, inputs, np.array([0, 0, 1, 3, -1]), n_columns=4)
+    assert_allclose(changes[0] / 2, [0, 2, 0, 1], atol=0.1)
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER])
+def test_nothing_is_relevant_to_a_constant(settings):
+    model = BayesianMLPRegressor(**settings).fit(X, np.full(len(X), 3.0))
+    assert model.feature_importances_.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"hidden_layer_sizes": "auto"}])
+def test_a_flags_gradient_is_the_effect_of_flipping_it(settings):
+    flag = 10.0 * (X[:, 1] > 0)
+    model = BayesianMLPRegressor(**settings).fit(np.c_[X[:, 0], flag], np.sin(X[:, 0]) + y + flag)
+    low, high = (np.c_[X[:5, 0], np.full(5, value)] for value in (0.0, 10.0))
+    flip = (model.predict(high) - model.predict(low)) / 10
+    assert_allclose([model.input_gradients(rows)[:, 1] for rows in (low, high)], [flip] * 2, 1e-4)

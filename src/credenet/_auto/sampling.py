@@ -236,7 +236,9 @@ def _deal(problem: Problem, encoding: Encoding, rows_per_tile: int, seed: int) -
         rows = replace(rows, weights=rows.weights * (batch.ravel() < n_rows))
         data = problem._replace(rows=rows).encode(encoding, np.float32)
         for tile, array in zip(tiles, data, strict=True):
-            tile[first : first + stride] = array.reshape(-1, *batch.shape).swapaxes(0, 1)
+            tile[first : first + stride] = np.reshape(
+                np.asarray(array), (-1, *batch.shape)
+            ).swapaxes(0, 1)
     return tiles
 
 

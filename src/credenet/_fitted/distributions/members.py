@@ -7,6 +7,7 @@ import numpy as np
 from credenet._arrays import Array, FloatArray, IntArray
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.posteriors.interface import Ensemble
+from credenet._fitted.posteriors.pooling import has_role
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.likelihoods.gaussian import Normal
 
@@ -22,7 +23,7 @@ class Members:
         self._components, self._weights = noise_model.components(outputs)
         self._shape = (len(self._weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._weight_variance = ensemble.weight_variance
-        if self._weight_variance is not None and noise_model.learned_noise_floor is None:
+        if self._weight_variance is not None and not has_role(noise_model, "scale").any():
             # There is no scale output that could have carried the weights' spread.
             variance = self._components.moments()[1] + self._weight_variance
             self._components = Normal(outputs, np.sqrt(variance))

@@ -1,0 +1,75 @@
+"""What training did not show must widen the error bars, and never narrow them."""
+
+import numpy as np
+import polars as pl
+import pytest
+from estimators.cheap import EVIDENCE, LINEAR, SAMPLER, rms
+from numpy.testing import assert_allclose
+from scipy import special
+
+from credenet import BayesianMLPClassifier, BayesianMLPRegressor
+
+ENGINES = pytest.mark.parametrize(
+    "settings", [LINEAR, EVIDENCE, SAMPLER], ids=["linear", "evidence", "hmc"]
+)
+EFFECTS = {"a": -2.0, "b": 0.0, "c": 2.0, "d": 4.0}
+
+
+@pytest.fixture
+def table(rng):
+    X = pl.DataFrame({"site": list(EFFECTS) * 60, "dose": rng.normal(size=240)})
+    return X, np.tile(list(EFFECTS.values()), 60) + 2 * X["dose"].to_numpy()
+
+
+@ENGINES
+def test_an_unknown_cell_is_averaged_over_what_it_might_be(settings, table, rng):
+    X, signal = table
+    model = BayesianMLPRegressor(**settings).fit(X, signal + 0.3 * rng.normal(size=240))
+    new = pl.DataFrame({"site": ["z", None, "b", "b"], "dose": [0.0, 0.0, None, 0.0]})
+    distribution = model.predict_distribution(new)
+    between_sites, along_dose = np.std(list(EFFECTS.values())), 2 * X["dose"].std()
+    assert_allclose(distribution.mean, [1, 1, 2 * X["dose"].mean(), 0], atol=0.3)
+    expected = np.hypot([between_sites, between_sites, along_dose, 0], 0.3)
+    assert_allclose(distribution.std, expected, rtol=0.15, atol=0.05)
+    assert_allclose(distribution.noise_std, 0.3, atol=0.1)
+    for joint in (False, True):
+        draws = distribution.sample(2000, joint=joint, random_state=0)
+        assert_allclose(draws.std(axis=0), distribution.std, rtol=0.1)
+
+
+@ENGINES
+def test_an_unseen_category_widens_a_probabilitys_interval(settings, table, rng):
+    X, signal = table
+    model = BayesianMLPClassifier(**settings).fit(X, rng.random(240) < special.expit(signal - 1))
+    new = pl.DataFrame({"site": ["z", *EFFECTS], "dose": 0.0})
+    lower, upper = model.predict_distribution(new).interval()
+    proba, widths = model.predict_proba(new)[:, 1], (upper - lower)[:, 1]
+    assert widths[0] > widths[1:].max()
+    assert proba[0] == pytest.approx(proba[1:].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"hidden_layer_sizes": "auto"}])
+def test_bars_keep_widening_past_the_last_day_and_hold_for_a_random_walk(settings, rng):
+    days = np.datetime64("2024-01-01") + np.arange(300)
+    walk = rng.normal(size=300).cumsum()
+    model = BayesianMLPRegressor(**settings).fit({"day": days[:200]}, walk[:200])
+    stds = model.predict_distribution({"day": days[199] + 7 * 2 ** np.arange(8)}).std
+    assert np.all(np.diff(stds) > 0)
+    ahead = model.predict_distribution({"day": days[200:]})
+    assert rms((walk[200:] - ahead.mean) / ahead.std) < 1.5
+
+
+def test_a_column_that_does_not_matter_adds_no_doubt_beyond_its_range(rng):
+    X = rng.uniform(-1, 1, (150, 2))
+    model = BayesianMLPRegressor(**EVIDENCE).fit(X, np.sin(2 * X[:, 0]) + rng.normal(0, 0.1, 150))
+    inside, idle, active = model.predict_distribution([[0, 0], [0, 3.0], [3.0, 0]]).std
+    assert idle < 1.5 * inside
+    assert active > 10 * inside
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"effort": 0.1}], ids=["evidence", "hmc"])
+def test_a_column_over_many_decades_is_learned_in_all_of_them(settings, rng):
+    X = np.c_[10 ** rng.uniform(-4, 4, 400), rng.normal(size=(400, 2))]
+    model = BayesianMLPRegressor(**settings)
+    model.fit(X[:200], np.log10(X[:200, 0]) + rng.normal(0, 0.1, 200))
+    assert rms(model.predict(X[200:]) - np.log10(X[200:, 0])) < 0.15

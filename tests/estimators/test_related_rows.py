@@ -1,0 +1,130 @@
+"""Groups of rows, named or noticed."""
+
+import itertools
+import warnings
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from estimators.cheap import EVIDENCE, LINEAR, SAMPLER, curve, make_curve, rms
+from numpy.testing import assert_allclose
+from scipy import special
+from statsmodels.api import MixedLM, add_constant
+
+from credenet import (
+    BayesianMLPClassifier,
+    BayesianMLPRegressor,
+    BayesianRBFRegressor,
+    CredenetError,
+    CredenetWarning,
+)
+from credenet._estimators.base import fitted_model
+
+BETWEEN, WITHIN = 1.0, 0.3
+
+
+def in_groups(rng, n_groups, size, signal=curve):
+    X, groups = rng.uniform(-2, 2, (n_groups * size, 2)), np.repeat(np.arange(n_groups), size)
+    effects = rng.normal(size=n_groups)
+    effects = BETWEEN * (effects - effects.mean()) / effects.std()
+    return X, signal(X) + effects[groups] + WITHIN * rng.normal(size=len(X)), groups
+
+
+def standardized_errors(model, X, y):
+    distribution = model.predict_distribution(X)
+    return rms((y - distribution.mean) / distribution.std)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        BayesianMLPRegressor(**EVIDENCE),
+        BayesianMLPRegressor(noise="constant", **SAMPLER | {"effort": 0.2}),
+        BayesianMLPRegressor(noise="constant", **SAMPLER | {"method": "minibatch", "effort": 0.2}),
+        BayesianRBFRegressor(n_centers=12),
+    ],
+    ids=["evidence", "hmc", "minibatch", "radial basis"],
+)
+def test_a_planted_spread_between_groups_is_recovered(model, rng):
+    X, y, groups = in_groups(rng, 40, 6)
+    model.fit(X, y, groups=groups)
+    share = BETWEEN**2 / (BETWEEN**2 + WITHIN**2)
+    assert fitted_model(model).groups.between_share == pytest.approx(share, abs=0.06)
+    X, y, _ = in_groups(rng, 400, 1)
+    assert standardized_errors(model, X, y) == pytest.approx(1, abs=0.15)
+    # The rows of one group reveal the curve far better than the scatter of all of them would.
+    assert rms(model.predict(X) - curve(X)) < 0.2
+
+
+@pytest.mark.parametrize("method", ["evidence", "hmc"])
+def test_a_linear_model_with_groups_is_the_linear_mixed_model(method, rng):
+    X, y, groups = in_groups(rng, 60, 4, signal=lambda X: X @ [2.0, -1.0])
+    mixed = MixedLM(y, add_constant(X), groups).fit()
+    model = BayesianMLPRegressor(method=method, hidden_layer_sizes=(), noise="constant", ard=False)
+    new = rng.uniform(-2, 2, (20, 2))
+    distribution = model.fit(X, y, groups=groups).predict_distribution(new)
+    design = add_constant(new)
+    doubt = np.sqrt(np.sum(design @ mixed.cov_params()[:3, :3] * design, axis=1))
+    assert_allclose(distribution.mean, design @ mixed.fe_params, atol=0.05)
+    assert_allclose(distribution.noise_std, np.sqrt(mixed.scale + mixed.cov_re.item()), rtol=0.06)
+    assert_allclose(distribution.model_std, doubt, rtol=0.25)
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"effort": 0.2}], ids=["evidence", "hmc"])
+def test_an_outcome_that_only_the_group_decides_is_a_toss_up_for_a_new_one(settings, rng):
+    traits, groups = rng.normal(size=(40, 4)), np.repeat(np.arange(40), 6)
+    X = np.c_[traits[groups], rng.normal(size=240)]
+    y = rng.random(240) < special.expit(rng.choice([-4, 4], 40))[groups]
+    model = BayesianMLPClassifier(**settings).fit(X, y, groups=groups)
+    assert rms(model.predict_proba(rng.normal(size=(200, 5)))[:, 1] - y.mean()) < 0.17
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"effort": 0.2}], ids=["evidence", "hmc"])
+@pytest.mark.parametrize("reading_error", [0.1, 1e-3])
+def test_replicates_are_noticed_and_the_bars_hold_for_new_specimens(settings, reading_error, rng):
+    specimens, values, _ = in_groups(rng, 40, 1)
+    X, y = specimens.repeat(3, axis=0), values.repeat(3) + reading_error * rng.normal(size=120)
+    with pytest.warns(CredenetWarning, match="only 40 different sets of inputs"):
+        model = BayesianMLPRegressor(**settings).fit(X, y)
+    assert standardized_errors(model, *in_groups(rng, 400, 1)[:2]) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        make_curve(200)[0],
+        make_curve(200)[0].round(1),
+        np.tile(list(itertools.product([-2, -1, 0, 1, 2.0], repeat=2)), (4, 1)),
+        np.tile(list(itertools.product(np.linspace(-2, 2, 12), [-1, 1])), (3, 1)),
+        np.random.default_rng(0).integers(2, size=(200, 6)).astype(float),
+    ],
+    ids=["independent", "rounded", "a repeated grid", "doses by treatment", "flags"],
+)
+def test_inputs_that_repeat_by_design_or_chance_are_no_replicates(X, rng):
+    with warnings.catch_warnings(action="error"):
+        model = BayesianMLPRegressor(**LINEAR).fit(X, curve(X) + rng.normal(size=len(X)))
+    assert fitted_model(model).groups is None
+
+
+def test_thousands_of_groups_fit_and_no_label_is_saved(rng, tmp_path):
+    X, y, groups = in_groups(rng, 3000, 2)
+    labels = np.char.add("patient-", groups.astype(str))
+    for settings in (LINEAR, SAMPLER | {"effort": 0.02, "noise": "constant"}):
+        BayesianMLPRegressor(**settings).fit(X, y, groups=labels).save(tmp_path / "m")
+        with zipfile.ZipFile(tmp_path / "m") as archive:
+            assert b"patient" not in archive.read("model.json")
+        assert (tmp_path / "m").stat().st_size < 100_000
+
+
+def test_unusable_groups_are_refused_with_the_reason():
+    X, y = make_curve(20)
+    for groups, reason in [(np.zeros(20), "in one group"), (np.arange(5), "each of 20 rows")]:
+        with pytest.raises(CredenetError, match=reason):
+            BayesianMLPRegressor(**LINEAR).fit(X, y, groups=groups)
+
+
+def test_a_series_in_another_order_than_the_table_is_pointed_out():
+    X, y = make_curve(20)
+    with pytest.warns(CredenetWarning, match=r"y\.loc\[X\.index\]"):
+        BayesianMLPRegressor(**LINEAR).fit(pd.DataFrame(X), pd.Series(y)[::-1])
