@@ -4,16 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError
 from credenet.decision._checks import read_priors, read_proba
 from credenet.decision._labels import class_order
-
-# An estimate stays positive, so that it can always be passed on as a prior.
-_SMALLEST_PRIOR = 1e-9
 
 
 def adjust_priors(
@@ -44,37 +40,6 @@ def adjust_priors(
     old = read_priors(train_priors, classes, "train_priors")
     new = read_priors(new_priors, classes, "new_priors")
     return np.asarray(softmax(_log(values) - np.log(old) + np.log(new), axis=1))
-
-
-def estimate_priors(proba: Any, train_priors: Any, *, classes: Any = None) -> FloatArray:
-    """Estimate the class frequencies among unlabelled rows, by maximum likelihood.
-
-    The arguments are those of :func:`adjust_priors`, and ``proba`` must not have been adjusted.
-    The estimate, of shape (classes,), is only as good as the probabilities' calibration, and is
-    noisy when rows are few or the classes overlap heavily.
-    """
-    values, classes = read_proba(proba, classes)
-    if len(values) == 0:
-        raise CredenetError("proba has no rows to estimate the priors from.")
-    old = read_priors(train_priors, classes, "train_priors")
-    likelihoods = values / old
-
-    # The usual EM iteration reaches the same maximum, but crawls when the classes overlap.
-    # The term sum(priors) is the Lagrangian's: at the optimum they sum to 1 unconstrained.
-    def objective(priors: FloatArray) -> tuple[float, FloatArray]:
-        density = likelihoods @ priors
-        gradient = 1 - (1 / density) @ likelihoods / len(density)
-        return float(priors.sum() - np.log(density).mean()), gradient
-
-    result = minimize(
-        objective,
-        values.mean(axis=0).clip(_SMALLEST_PRIOR),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(_SMALLEST_PRIOR, None)] * len(old),
-        options={"ftol": 1e-15, "gtol": 1e-10, "maxls": 60},
-    )
-    return np.asarray(result.x / result.x.sum())
 
 
 def combine(probas: Iterable[Any], priors: Any, *, classes: Any = None) -> FloatArray:

@@ -13,7 +13,7 @@ _KMEANS_STEPS = 5
 _EM_STEPS = 5
 # A component is an aggregate of at least this many distinct rows, and never a copy of one.
 _FEWEST_ROWS = 5
-# Student's tails keep the surprise of ordinary outliers from swamping everything else.
+# Student's tails keep the log density of ordinary outliers from swamping the penalties.
 _DEGREES_OF_FREEDOM = 10.0
 # They cut a standard normal into six equally likely parts.
 _SEXTILES = np.array([-0.97, -0.43, 0.0, 0.43, 0.97])
@@ -65,12 +65,13 @@ class Mixture:
         centres = points.T[rng.permutation(np.flatnonzero(is_distinct))[:n_components]]
         for _ in range(_KMEANS_STEPS):
             closeness = centres @ points - (centres**2).sum(axis=1, keepdims=True) / 2
-            closeness = _well_attended(closeness, is_distinct)
+            closeness = _drop_small_components(closeness, is_distinct)
             members = np.eye(len(closeness))[:, closeness.argmax(axis=0)]
             centres = members @ points.T / members.sum(axis=1, keepdims=True)
         for _ in range(_EM_STEPS):
             mixture = cls._from_members(features, weights, members, variance_floor)
-            members = softmax(_well_attended(mixture._log_joint(jittered), is_distinct), axis=0)
+            log_joint = _drop_small_components(mixture._log_joint(jittered), is_distinct)
+            members = softmax(log_joint, axis=0)
         return cls._from_members(features, weights, members, variance_floor)
 
     @classmethod
@@ -90,16 +91,16 @@ class Mixture:
         covariances = (scatter + n_features * pooled) / (sizes + n_features)[:, None, None]
         factors = np.linalg.cholesky(covariances + variance_floor * np.eye(n_features))
         # Measured against the floor, a feature that hardly varies adds no volume. Folds that differ
-        # only in having met a rare category then give like surprises.
+        # only in having met a rare category then give like densities.
         widths = np.diagonal(factors, axis1=1, axis2=2) / np.sqrt(variance_floor)
         log_volumes = np.log(widths).sum(axis=1)
         return cls(means, np.linalg.inv(factors), np.log(sizes / sizes.sum()) - log_volumes)
 
-    def surprise(self, features: FloatArray) -> FloatArray:
-        """Minus the log density of ``features`` (features, rows), up to a constant."""
+    def log_density(self, features: FloatArray) -> FloatArray:
+        """The log density of ``features`` (features, rows), up to a constant."""
         log_joint = self._log_joint(features)
         best = log_joint.max(axis=0)
-        return np.asarray(-best - np.log(np.exp(log_joint - best).sum(axis=0)))
+        return np.asarray(best + np.log(np.exp(log_joint - best).sum(axis=0)))
 
     def _log_joint(self, features: FloatArray) -> FloatArray:
         whitened = self.whiteners @ features
@@ -123,7 +124,7 @@ def _dependence(features: FloatArray) -> FloatArray:
     return np.asarray((phi_squared.max(axis=1) - by_chance).clip(0, 1))
 
 
-def _well_attended(closeness: FloatArray, is_distinct: BoolArray) -> FloatArray:
+def _drop_small_components(closeness: FloatArray, is_distinct: BoolArray) -> FloatArray:
     """Keep, of ``closeness`` (components, rows), the components closest to enough distinct rows."""
     sizes = np.bincount(closeness.argmax(axis=0)[is_distinct], minlength=len(closeness))
     return np.asarray(closeness[sizes >= min(_FEWEST_ROWS, sizes.max())])

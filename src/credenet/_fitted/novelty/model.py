@@ -4,7 +4,7 @@ A density flatters the rows that it was fitted to. So each training row is score
 that has not seen it, and new rows are ranked among those scores.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.schema import Schema
-from credenet._fitted.novelty.columns import MOST_INDICATORS
-from credenet._fitted.novelty.density import Density
+from credenet._fitted.novelty.density import MOST_INDICATORS, Density
+from credenet._fitted.novelty.marginals import Marginals
 from credenet._records import record
 
 _N_FOLDS = 5
@@ -23,45 +23,50 @@ _TAIL_POWER = 3.0
 # The rows that a density is fitted to, and the values in them, are capped to keep it cheap.
 _MOST_ROWS = 4000
 _MOST_CELLS = 400_000
-_CHUNK_ROWS = 2**16
+_CHUNK_ROWS = 2**14
 
 
 @record("novelty")
 @dataclass(frozen=True)
 class NoveltyModel:
-    """A density of the training inputs, and the distribution of its surprise on fresh rows.
+    """A density of the training inputs, and the distribution of fresh rows' anomaly scores.
 
-    ``log_shares`` holds the log share of fresh rows at least as surprising as each of the rising
-    ``knots``. Past the last knot it continues as a Pareto tail of scale ``tail_scale``. There is no
-    ``density`` if no column is used.
+    ``log_shares`` holds the log share of fresh rows that score at least as high as each of the
+    rising ``knots``. Past the last it continues as a Pareto tail of scale ``tail_scale``. There is
+    no ``density`` if no column is used, and files of format 1 have no ``marginals``.
     """
 
     density: Density | None
     knots: FloatArray
     log_shares: FloatArray
     tail_scale: float
+    marginals: Marginals | None = None
 
     def __post_init__(self) -> None:
         if self.knots.ndim != 1 or self.knots.shape != self.log_shares.shape:
             raise ValueError("A novelty model needs one share for each knot.")
 
     @classmethod
+    def empty(cls) -> Self:
+        """A model to which no row is novel."""
+        return cls(None, np.zeros(1), np.zeros(1), 1.0)
+
+    @classmethod
     def fit(
-        cls, table: FloatArray, schema: Schema, seed: int, row_weights: FloatArray | None = None
+        cls, table: FloatArray, schema: Schema, seed: int, weights: FloatArray, marginals: Marginals
     ) -> Self:
         """Learn from a ``table`` (rows, columns) as ``schema.read`` gives it."""
-        weights = np.ones(len(table)) if row_weights is None else np.asarray(row_weights, float)
         rng = np.random.default_rng(seed)
         rows = rng.permutation(np.flatnonzero(weights > 0))
         if not schema.n_used or len(rows) < 2:
-            return cls(None, np.zeros(1), np.zeros(1), 1.0)
+            return replace(cls.empty(), marginals=marginals)
         width = sum(min(len(c.levels), MOST_INDICATORS) or 1 for c in schema.columns if c.is_used)
         n_fitted = min(max(_MOST_CELLS // width, 200), _MOST_ROWS)
         rows = rows[: 3 * n_fitted]
         sample = schema.zero_unused(table[rows])
         weights = weights[rows] / weights[rows].mean()
-        density, surprises, scored_weights = _cross_fit(sample, weights, schema, n_fitted, rng)
-        return cls(density, *_calibrate(surprises, scored_weights))
+        density, scores, scored_weights = _cross_fit(sample, weights, schema, n_fitted, rng)
+        return cls(density, *_calibrate(scores, scored_weights), marginals)
 
     def score(self, table: FloatArray) -> FloatArray:
         """Each row's novelty, from 0 to 1, of shape (rows,)."""
@@ -69,18 +74,22 @@ class NoveltyModel:
         if self.density is None:
             return novelty
         for first in range(0, len(table), _CHUNK_ROWS):
-            surprise = self.density.surprise(table[first : first + _CHUNK_ROWS])
-            beyond = (surprise - self.knots[-1]).clip(0) / self.tail_scale
-            log_share = np.interp(surprise, self.knots, self.log_shares)
-            log_share -= _TAIL_POWER * np.log1p(beyond / _TAIL_POWER)
-            novelty[first : first + _CHUNK_ROWS] = 1 - np.exp(log_share)
+            chunk = table[first : first + _CHUNK_ROWS]
+            anomaly = self.density.anomaly(chunk)
+            beyond = (anomaly - self.knots[-1]).clip(0) / self.tail_scale
+            log_share = np.interp(anomaly, self.knots, self.log_shares)
+            share = np.exp(log_share - _TAIL_POWER * np.log1p(beyond / _TAIL_POWER))
+            if self.marginals is not None:
+                # A density fades smoothly, and so misses the hard ends that many columns have.
+                share = np.minimum(share, self.marginals.share_further_out(chunk))
+            novelty[first : first + _CHUNK_ROWS] = 1 - share
         return novelty
 
 
 def _cross_fit(
     table: FloatArray, weights: FloatArray, schema: Schema, n_fitted: int, rng: np.random.Generator
 ) -> tuple[Density, FloatArray, FloatArray]:
-    """A density of the shuffled rows, with the surprises and weights of held-out rows."""
+    """A density of the shuffled rows, with the scores and weights of held-out rows."""
     originals = _first_copies(table)
     is_distinct = originals == np.arange(len(table))
     groups = _groups(table, originals, schema)
@@ -94,25 +103,25 @@ def _cross_fit(
     if (~kept).sum() >= n_fitted / 4:
         # With rows to spare, they calibrate the very density that is kept.
         density = fit(table[kept], weights[kept], is_distinct[kept])
-        return density, density.surprise(table[~kept]), weights[~kept]
+        return density, density.anomaly(table[~kept]), weights[~kept]
     folds = groups % _N_FOLDS
-    surprises, levels = np.empty((2, len(table)))
+    scores, levels = np.empty((2, len(table)))
     for fold in np.unique(folds):
         kept = folds != fold
         density = fit(table[kept], weights[kept], _one_of_each(originals[kept]))
-        every_row = density.surprise(table)
-        surprises[~kept], levels[~kept] = every_row[~kept], _level(every_row[kept])
+        every_row = density.anomaly(table)
+        scores[~kept], levels[~kept] = every_row[~kept], _level(every_row[kept])
     density = fit(table, weights, is_distinct)
     if any(len(mixture.means) > 1 for mixture in density.mixtures):
         # Each fit ends in its own local optimum, which on gridded data can shift all of its
-        # surprises. Only the excess over its own level carries over to another.
-        surprises += _level(density.surprise(table)) - levels
-    return density, surprises, weights
+        # scores. Only the excess over its own level carries over to another.
+        scores += _level(density.anomaly(table)) - levels
+    return density, scores, weights
 
 
-def _level(surprises: FloatArray) -> float:
-    """Where the upper surprises of a density's own rows lie, leaving out the wildest."""
-    ordered = np.sort(surprises)
+def _level(scores: FloatArray) -> float:
+    """Where the upper scores of a density's own rows lie, leaving out the wildest."""
+    ordered = np.sort(scores)
     return float(ordered[int(0.7 * len(ordered)) : int(0.95 * len(ordered)) + 1].mean())
 
 
@@ -132,7 +141,7 @@ def _one_of_each(originals: IntArray) -> BoolArray:
 def _groups(table: FloatArray, originals: IntArray, schema: Schema) -> IntArray:
     """Number, in order of appearance, the sets of rows that must be held out together.
 
-    A copy of a measured row would vouch for it, so copies stay together. But where the table is
+    A copy of a measured row would make it look typical, so copies stay together. But where the table is
     discrete, or one row is very common, fresh rows will be copies too, and each stands alone.
     """
     numeric = table[:, [column.kind in ("numeric", "date") for column in schema.columns]]
@@ -146,9 +155,9 @@ def _groups(table: FloatArray, originals: IntArray, schema: Schema) -> IntArray:
     return np.unique(np.where(together, originals, np.arange(len(table))), return_inverse=True)[1]
 
 
-def _calibrate(surprises: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray, float]:
-    """The knots, log shares and tail scale of a sample of surprises."""
-    values, positions = np.unique(surprises.round(6), return_inverse=True)
+def _calibrate(scores: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray, float]:
+    """The knots, log shares and tail scale of a sample of scores."""
+    values, positions = np.unique(scores.round(6), return_inverse=True)
     at_least = np.bincount(positions, weights)[::-1].cumsum()[::-1]
     # A fresh row is as likely to take any of the n + 1 places among n others.
     log_shares = np.log(at_least / (at_least[0] + weights.mean()))
