@@ -1,104 +1,228 @@
 """Whether a fit can be trusted, and what to do if not."""
 
-import math
-import warnings
-
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.leave_one_out import leave_one_out
+from credenet._auto.leave_one_out import baseline_log_densities, leave_one_out
 from credenet._auto.outcome import ChainRecord, Outcome
 from credenet._auto.problem import Problem
+from credenet._data.targets import Targets
 from credenet._errors import Notice, argument
 from credenet._fitted.diagnostics import Diagnostics
-from credenet._fitted.summaries import expectations
-from credenet._model.likelihoods import Gaussian
+from credenet._io.names import quote
+from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._model.model import Data
+from credenet._wording import figure
 
-_MOST_CONVERGENCE_ROWS = 48
+# The figures are averages over rows, which a sample gives well enough.
+_MOST_ROWS = 1500
+_MOST_CONVERGENCE_ROWS = 128
+# A prediction that is off by r times its spread costs r ** 2 / 2 nats: here, an eighth.
+_MOST_MONTE_CARLO_ERROR = 0.5
+# Chains that stand still can agree, and yet show too little of the posterior.
+_LEAST_ACCEPTANCE = 0.3
+_MOST_DIVERGENT_SHARE = 0.4
+# A mean residual is reported if it is both this many standard errors and this share of the
+# target's standard deviation. Where there is next to no noise, a trifle passes the first test.
+_BIAS_ERRORS = 3.5
+_BIAS_SPREADS = 0.02
 _LEAST_MEAN_WEIGHT = 0.25
 
 
-def diagnose(problem: Problem, outcome: Outcome, sample: Data) -> Diagnostics:
-    """Judge a fit on a random ``sample`` of its training rows."""
-    chains = outcome.chains
-    messages = _advice_on_weights(problem.rows.weights) + outcome.notices
+def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) -> Diagnostics:
+    """Judge a fit on a sample of the ``problem``'s rows, each of which is a case of its own."""
+    likelihood, chains = problem.likelihood, outcome.chains
+    sample = problem.subsample(_MOST_ROWS, seed)
+    data = sample.encode(outcome.encoding)
+    outputs = outcome.posterior.central_outputs(data.inputs)
+    notices = _advice_on_weights(problem.rows.weights) + outcome.notices
+    if targets.classes:
+        proba = likelihood.expectations(outputs).mean(axis=0)
+        notices += _advice_on_shares(proba, sample.rows.y.T, data.weights, targets.classes)
+    else:
+        notices += _advice_on_means(sample, data, outputs, targets.names)
     if chains is None:
-        return Diagnostics(messages)
-    outputs = outcome.posterior.central_outputs(sample.inputs)
-    log_densities = problem.likelihood.log_density(np, outputs, sample.targets)
-    if problem.scaling is not None:
-        log_densities -= np.log(problem.scaling.scale)[:, None]
-    is_measured = sample.weights > 0
+        return Diagnostics(notices)
 
-    predictions = expectations(problem.likelihood, outputs[..., :_MOST_CONVERGENCE_ROWS])
-    by_chain = predictions.reshape(chains.n_chains, -1, predictions[0].size)
-    r_hat, effective_size = convergence(by_chain)
-    errors = -np.average(log_densities[:, is_measured], axis=1, weights=sample.weights[is_measured])
+    is_measured = data.weights > 0
+    weights = data.weights[is_measured]
+    log_densities = sample.log_likelihoods(outputs, data)[:, is_measured]
+    log_densities = log_densities.reshape(chains.n_chains, -1, len(weights))
+    estimate = None
+    if problem.rows.groups is None:  # Otherwise a row's relatives would stand in for it.
+        baseline = baseline_log_densities(problem, sample, data, outputs)[is_measured]
+        estimate = leave_one_out(log_densities, weights, baseline)
+
+    few = outputs[..., :_MOST_CONVERGENCE_ROWS]
+    means = likelihood.expectations(few)
+    predictions = means.reshape(chains.n_chains, -1, means[0].size)
+    r_hat, effective_size = convergence(predictions)
+    error = monte_carlo_error(predictions, _stated_variance(likelihood, few).ravel())
+    is_gaussian = isinstance(likelihood, NoiseModel) and likelihood.is_gaussian
     return Diagnostics(
-        messages + advice(chains, r_hat, isinstance(problem.likelihood, Gaussian)),
+        notices + advice_on_sampling(chains, error, is_gaussian),
         chains.acceptance,
         chains.n_divergences,
         chains.n_trajectories,
         r_hat,
         effective_size,
-        leave_one_out(log_densities[:, is_measured], sample.weights[is_measured]),
-        errors.reshape(chains.n_chains, -1),
+        estimate,
+        -np.average(log_densities, axis=2, weights=weights),
+        error,
     )
 
 
+def monte_carlo_error(predictions: FloatArray, variances: FloatArray) -> float | None:
+    """The root mean square, over values, of a prediction's standard error over its spread.
+
+    ``predictions`` has shape (chains, draws, values), and ``variances`` are the squared spreads.
+    Chains are independent, so the scatter of their means gives the standard error, whether they
+    have mixed or not. A lone chain is cut in two.
+    """
+    if len(predictions) == 1:
+        predictions = _split(predictions)
+    if predictions.size == 0:
+        return None
+    squared_errors = predictions.mean(axis=1).var(axis=0, ddof=1) / len(predictions)
+    return float(np.sqrt(np.mean(squared_errors / variances.clip(1e-300))))
+
+
 def convergence(predictions: FloatArray) -> tuple[float | None, float | None]:
-    """Median R-hat and effective sample size of predictions of shape (chains, draws, values)."""
-    from arviz_stats.base import array_stats
+    """Median split R-hat and effective sample size of predictions (chains, draws, values).
 
-    if len(predictions) == 1:  # A lone chain can still be held against itself.
-        half = predictions.shape[1] // 2
-        predictions = predictions[0, : 2 * half].reshape(2, half, predictions.shape[2])
-    if predictions.shape[1] < 4:
+    The formulas are those of Gelman et al., Bayesian Data Analysis, sections 11.4 and 11.5.
+    """
+    halves = _split(predictions[..., np.ptp(predictions, axis=(0, 1)) > 0])
+    n_halves, n_draws, n_values = halves.shape
+    if n_draws < 4 or n_values == 0:
         return None, None
-    varying = predictions[..., np.ptp(predictions, axis=(0, 1)) > 0]
-    if varying.size == 0:
-        return None, None
-    # The values come target by target, and every target should be heard.
-    varying = varying[..., :: math.ceil(varying.shape[2] / _MOST_CONVERGENCE_ROWS)]
-    with warnings.catch_warnings(action="ignore"):
-        r_hats = array_stats.rhat(varying, chain_axis=0, draw_axis=1, method="split")
-        sizes = array_stats.ess(varying, chain_axis=0, draw_axis=1, method="mean")
-    return float(np.nanmedian(r_hats.clip(max=1e6))), float(np.nanmedian(sizes))
+    within = halves.var(axis=1, ddof=1).mean(axis=0)
+    total = (1 - 1 / n_draws) * within + halves.mean(axis=1).var(axis=0, ddof=1)
+    r_hats = np.sqrt(total / np.maximum(within, 1e-12 * total))
+
+    spectra = np.fft.rfft(halves - halves.mean(axis=1, keepdims=True), 2 * n_draws, axis=1)
+    covariances = np.fft.irfft(abs(spectra) ** 2, axis=1)[:, :n_draws].mean(axis=0) / n_draws
+    correlations = 1 - (within - covariances) / total
+    correlations[0] = 1
+    # Geyer's rule: sums of neighbouring lags are positive and falling, so the rest is noise.
+    pairs = np.minimum.accumulate(correlations[: n_draws - 1 : 2] + correlations[1::2]).clip(0)
+    times = np.maximum(2 * pairs.sum(axis=0) - 1, 1 / np.log10(n_halves * n_draws))
+    return float(np.median(r_hats)), float(np.median(n_halves * n_draws / times))
 
 
-def advice(
-    chains: ChainRecord, r_hat: float | None, is_gaussian: bool = False
+def _split(chains: FloatArray) -> FloatArray:
+    half = chains.shape[1] // 2
+    return np.concatenate([chains[:, :half], chains[:, half : 2 * half]])
+
+
+def _stated_variance(likelihood: Likelihood, outputs: FloatArray) -> FloatArray:
+    """The predictive variance of each target or class indicator, (targets or classes, rows)."""
+    if not isinstance(likelihood, NoiseModel):
+        proba = likelihood.expectations(outputs).mean(axis=0)
+        return np.asarray(proba * (1 - proba))
+    components, shares = likelihood.components(outputs)
+    means, variances, shares = np.broadcast_arrays(*components.moments(), shares)
+    shares = shares / shares.sum(axis=(0, 1))
+    mean = np.sum(shares * means, axis=(0, 1))
+    return np.asarray(np.sum(shares * (variances + (means - mean) ** 2), axis=(0, 1)))
+
+
+def advice_on_sampling(
+    chains: ChainRecord, error: float | None, is_gaussian: bool = False
 ) -> tuple[Notice, ...]:
-    """Name only what harms predictions.
+    """At most one notice, and only for what harms the predictions.
 
     The usual bound of 1.01 on R-hat would nearly always fire. Chains of a network settle in
     different modes, and pooling them is what makes the error bars honest.
     """
-    notices = []
-
-    def warn(*parts: str | Notice) -> None:
-        notices.append(Notice.of(*parts))
-
-    if chains.acceptance is not None and chains.acceptance < 0.3:
-        warn(
+    more_effort = Notice.of("fit again with more ", argument("effort"))
+    if chains.n_divergences > _MOST_DIVERGENT_SHARE * chains.n_trajectories:
+        text = Notice.of(
+            f"{chains.n_divergences} of {chains.n_trajectories} trajectories blew up, so the error "
+            "bars may be too narrow. Look for wild values in the table, or ",
+            more_effort,
+            Notice.of(" or with ", argument("noise", "student")) if is_gaussian else "",
+        )
+    elif chains.acceptance is not None and chains.acceptance < _LEAST_ACCEPTANCE:
+        text = Notice.of(
             f"The sampler accepted only {chains.acceptance:.0%} of its moves, so the error bars "
-            "may be too narrow. Fit again with more effort."
+            "may be too narrow. To widen them, ",
+            more_effort,
         )
-    if chains.n_divergences > 0.4 * chains.n_trajectories:
-        tails = Notice.of(" or with ", argument("noise", "student")) if is_gaussian else ""
-        warn(
-            f"{chains.n_divergences} of {chains.n_trajectories} trajectories blew up. Look for "
-            "wild values in the table, or fit again with more effort",
-            tails,
-            ".",
+    elif error is not None and error > _MOST_MONTE_CARLO_ERROR:
+        text = Notice.of(
+            f"The chains disagree: another seed would move a prediction by about {error:.0%} of "
+            "its stated spread. To steady the predictions, ",
+            more_effort,
         )
-    if r_hat is not None and r_hat > 4:
-        warn(
-            f"The chains disagree about the predictions (R-hat {r_hat:.1f}). Their pooled answer "
-            "is usable, but more effort should make it sharper."
+    else:
+        return ()
+    return (Notice.of(text, ".", kind="sampling"),)
+
+
+def significant_bias(
+    residuals: FloatArray, weights: FloatArray, spreads: FloatArray | float, variances: FloatArray
+) -> FloatArray:
+    """The weighted mean of each row of ``residuals``, or zero if it is negligible or chance.
+
+    The standard error is at least what the model's ``variances`` imply, since a sample that lacks
+    a rare outcome has residuals that are small and all of one sign.
+    """
+    shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
+    means = np.sum(shares * residuals, axis=1)
+    observed, implied = (np.sum(shares**2 * each, axis=1) for each in (residuals**2, variances))
+    least = np.maximum(_BIAS_ERRORS * np.maximum(observed, implied) ** 0.5, _BIAS_SPREADS * spreads)
+    return np.where(abs(means) > least, means, 0.0)
+
+
+def _advice_on_means(
+    sample: Problem, data: Data, outputs: FloatArray, names: tuple[str, ...]
+) -> tuple[Notice, ...]:
+    """Even on its own training rows, a model with the wrong shape of noise has a biased mean."""
+    likelihood, scaling = sample.likelihood, sample.scaling
+    assert isinstance(likelihood, NoiseModel)
+    assert scaling is not None
+    if likelihood.is_censored:  # Such a value has no residual, and the rest are not typical.
+        return ()
+    residuals = np.nan_to_num(sample.residuals(outputs, data))
+    # A count's variance is at least its mean, and the residual of a zero is minus that mean.
+    variances = likelihood.is_discrete * np.maximum(-residuals, 0)
+    biases = significant_bias(residuals, data.weights, 1.0, variances) * scaling.scale
+    other = "skewed" if likelihood.name in ("student", "varying") else "constant"
+    remedy = Notice.of("The noise may be one-sided: try ", argument("noise", other), ".")
+    if likelihood.name == "constant" or likelihood.is_discrete:
+        remedy = Notice.of("Fit again with more ", argument("effort"), ".")
+    return tuple(
+        Notice.of(
+            f"On its own training rows, the predicted mean of {quote(name)} is on average "
+            f"{figure(abs(bias))} too {'low' if bias > 0 else 'high'}, so totals will be off. ",
+            remedy,
+            kind="bias",
         )
-    return tuple(notices)
+        for name, bias in zip(names, biases, strict=True)
+        if bias
+    )
+
+
+def _advice_on_shares(
+    proba: FloatArray, labels: FloatArray, weights: FloatArray, classes: tuple[object, ...]
+) -> tuple[Notice, ...]:
+    """Each class's mean probability, from ``proba`` (classes, rows), should be its share."""
+    happened = labels == np.arange(len(classes))[:, None]
+    biases = significant_bias(happened - proba, weights, happened.std(axis=1), proba * (1 - proba))
+    if not biases.any():
+        return ()
+    worst = abs(biases).argmax()
+    predicted = np.average(proba[worst], weights=weights[0])
+    notice = Notice.of(
+        f"On its own training rows, the model gives class {quote(classes[worst])} a mean "
+        f"probability of {predicted:.1%}, but its share is {predicted + biases[worst]:.1%}. "
+        "Fit again with more ",
+        argument("effort"),
+        ".",
+        kind="bias",
+    )
+    return (notice,)
 
 
 def _advice_on_weights(weights: FloatArray) -> tuple[Notice, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Phrase, argument
 from credenet.decision._labels import (
     class_order,
     class_positions,
@@ -25,7 +25,7 @@ def float_array(values: Any, name: str) -> FloatArray:
 
 def check_fraction(value: Any, name: str) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise CredenetError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        raise CredenetError(argument(name), f" must be a number from 0 to 1, not {value!r}.")
     return float(value)
 
 
@@ -44,8 +44,8 @@ def read_proba(
     values = float_array(proba, name)
     if values.ndim != 2 or values.shape[1] == 0:
         raise CredenetError(
-            f"{name} must have shape (rows, classes), not {values.shape}. "
-            "For two classes, pass np.column_stack([1 - p, p])."
+            f"{name} must have shape (rows, classes), not {values.shape}.",
+            Phrase(" For two classes, pass np.column_stack([1 - p, p]).", ""),
         )
     for fault, cells in [("NaN or infinity", ~np.isfinite(values)), ("negative", values < 0)]:
         if cells.any():

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from credenet._arrays import IntArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Phrase
 
-_ADVICE_ON_COLUMNS = " (In Python, classes= labels the columns of an array of probabilities.)"
+_ADVICE_ON_COLUMNS = Phrase(" (classes= labels the columns of an array of probabilities.)", "")
 
 
 def plain_labels(labels: Iterable[Any]) -> list[Any]:
@@ -57,7 +57,8 @@ def class_positions(labels: Sequence[Any], classes: Sequence[Any], name: str) ->
         unlabelled = list(classes) == list(range(len(classes)))
         raise CredenetError(
             f"Unknown class {labels[positions.index(None)]!r} in {name}: "
-            f"the classes are {listing(classes)}." + (_ADVICE_ON_COLUMNS if unlabelled else "")
+            f"the classes are {listing(classes)}.",
+            _ADVICE_ON_COLUMNS if unlabelled else "",
         )
     return np.array(positions, dtype=int)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, argument
 from credenet.decision._checks import check_fraction, read_proba
 from credenet.decision._labels import label_array, plain_labels
 from credenet.decision._loss import read_loss
@@ -87,7 +87,20 @@ def decide(
         rejected |= values.max(axis=1) < check_fraction(reject_below, "reject_below")
     if reject_loss is not None:
         if not isinstance(reject_loss, Real) or not np.isfinite(reject_loss):
-            raise CredenetError(f"reject_loss must be a finite number, not {reject_loss!r}.")
+            raise CredenetError(
+                argument("reject_loss"), f" must be a finite number, not {reject_loss!r}."
+            )
         rejected |= reject_loss < expected_loss
-        expected_loss[rejected] = reject_loss
-    return Decision(np.where(rejected, len(actions), best), rejected, expected_loss, actions)
+    accepted = Decision(best, np.zeros_like(rejected), expected_loss, actions)
+    return rejecting(accepted, rejected, reject_loss)
+
+
+def rejecting(decision: Decision, rows: BoolArray, reject_loss: float | None) -> Decision:
+    """The same decision, with these rows rejected too."""
+    costs = decision.expected_loss
+    return Decision(
+        np.where(rows, len(decision.actions), decision.choice),
+        decision.rejected | rows,
+        costs if reject_loss is None else np.where(rows, reject_loss, costs),
+        decision.actions,
+    )

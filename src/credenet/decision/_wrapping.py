@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError
@@ -20,15 +22,25 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     _parts: tuple[str, ...]
 
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route the metadata of ``fit`` to the parts that request it."""
+        parts = {name: getattr(self, name) for name in self._parts}
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return MetadataRouter(owner=self).add_self_request(self).add(method_mapping=mapping, **parts)
+
     def _fit_parts(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
+        params = dict.fromkeys(self._parts, fit_params)
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **fit_params)
+            params = {name: routed[name].fit for name in self._parts}
         for name in self._parts:
             if not hasattr(getattr(self, name), "predict_proba"):
                 raise CredenetError(
                     f"{name} has no predict_proba. Wrap it in CalibratedClassifierCV."
                 )
-            setattr(self, f"{name}_", clone(getattr(self, name)).fit(X, y, **fit_params))
+            setattr(self, f"{name}_", clone(getattr(self, name)).fit(X, y, **params[name]))
         self._label_shares = {
-            name: _label_shares(self._fitted(name), y, fit_params.get("sample_weight"))
+            name: _label_shares(self._fitted(name), y, params[name].get("sample_weight"))
             for name in self._parts
         }
 

@@ -1,16 +1,15 @@
 """Whether probabilities mean what they say, and what acting on them is worth."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
 from scipy.stats import binomtest
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._checks import whole_number
-from credenet._errors import CredenetError, CredenetWarning
+from credenet._errors import CredenetError, Notice, warn
 from credenet.decision._checks import float_array, read_labelled
 from credenet.metrics._inputs import forecast_event, positive_event
 
@@ -113,34 +112,45 @@ def calibration_line(
         warning, when these rows do not determine it.
     """
     happened, probability = forecast_event(y_true, proba, positive, classes)
-    log_odds = logit(probability.clip(1e-12, 1 - 1e-12))
+    line = fit_calibration(happened, probability, np.ones(len(happened)))
+    if np.isnan(line.slope):
+        warn(
+            Notice.of(
+                "The calibration slope is undefined: the probabilities are all equal, or separate "
+                "the outcomes perfectly. Judge calibration on more rows."
+            )
+        )
+    return line
+
+
+def fit_calibration(
+    happened: BoolArray, probability: FloatArray, weights: FloatArray
+) -> CalibrationLine:
+    """The line of `calibration_line` for weighted rows, with NaN for what they do not determine."""
+    counts = weights > 0
+    happened, shares = happened[counts], weights[counts] / weights.sum()
+    log_odds = logit(probability[counts].clip(1e-12, 1 - 1e-12))
     events, others = log_odds[happened], log_odds[~happened]
     slope = intercept = np.nan
     if len(events) and len(others):
-        intercept = brentq(lambda shift: np.mean(expit(log_odds + shift) - happened), -60, 60)
+        intercept = brentq(lambda shift: shares @ (expit(log_odds + shift) - happened), -60, 60)
         if events.min() < others.max() and others.min() < events.max():
-            slope = _logistic_slope(log_odds, happened)
-    if np.isnan(slope):
-        warnings.warn(
-            "The calibration slope is undefined: the probabilities are all equal, or separate the "
-            "outcomes perfectly. Judge calibration on more rows.",
-            CredenetWarning,
-            stacklevel=2,
-        )
+            slope = _logistic_slope(log_odds, happened, shares)
     return CalibrationLine(float(slope), float(intercept))
 
 
-def _logistic_slope(x: FloatArray, happened: BoolArray) -> float:
-    # scikit-learn's way to switch off its penalty differs between the versions that we support.
-    design = np.column_stack([(x - x.mean()) / x.std(), np.ones(len(x))])
-
-    def error_and_gradient(line: FloatArray) -> tuple[float, FloatArray]:
-        logits = design @ line
-        error = np.mean(np.logaddexp(0, logits) - happened * logits)
-        return float(error), (expit(logits) - happened) @ design / len(x)
-
-    best = minimize(error_and_gradient, np.zeros(2), jac=True, tol=1e-9)
-    return float(best.x[0] / x.std())
+def _logistic_slope(x: FloatArray, happened: BoolArray, shares: FloatArray) -> float:
+    """By Newton's method, which is quick enough to be bootstrapped."""
+    design = np.array([(x - x.mean()) / x.std(), np.ones(len(x))])
+    line = np.zeros(2)
+    for _ in range(100):
+        fitted = expit(line @ design)
+        curvature = (design * (shares * fitted * (1 - fitted))) @ design.T
+        step = np.linalg.lstsq(curvature, design @ (shares * (happened - fitted)))[0]
+        line += step
+        if abs(step).max() < 1e-9:
+            break
+    return float(line[0] / x.std())
 
 
 def net_benefit(

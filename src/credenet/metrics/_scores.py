@@ -1,13 +1,15 @@
 """Proper scores of predictive distributions, and scorers for cross-validation."""
 
+import inspect
 import warnings
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, CredenetWarning
@@ -16,6 +18,8 @@ from credenet.decision._labels import distinct_labels, find_label, listing, plai
 
 # The floor of scikit-learn's log_loss, so that the two agree: a row costs at most 36.04 nats.
 SMALLEST_PROBABILITY = np.finfo(float).eps
+
+Scorer = TypeVar("Scorer", bound=Callable[..., float])
 
 
 class RegressionScores(NamedTuple):
@@ -26,7 +30,7 @@ class RegressionScores(NamedTuple):
 
 
 def regression_scores(
-    y_true: Any, distribution: Any, *, levels: Iterable[float] = (0.5, 0.8, 0.9, 0.95)
+    y_true: Any, distribution: Any, *, levels: Iterable[float] = (0.5, 0.8, 0.9, 0.95), sample_weight: Any = None
 ) -> RegressionScores:
     """Score a predictive distribution against the truth.
 
@@ -38,6 +42,7 @@ def regression_scores(
         Anything with ``mean``, ``logpdf(y)``, ``crps(y)`` and ``interval(level)`` will do.
     levels : sequence of float
         The central intervals whose coverage is wanted.
+    sample_weight : array of shape (rows,), optional
 
     Returns
     -------
@@ -49,8 +54,7 @@ def regression_scores(
     y, measured = _read_targets(y_true, distribution)
 
     def average(values: Any) -> Any:
-        with np.errstate(invalid="ignore"):
-            means = np.sum(values, axis=0, where=measured) / measured.sum(axis=0)
+        means = _average(values, measured, sample_weight, axis=0)
         return means if means.ndim else float(means)
 
     intervals = {level: distribution.interval(level) for level in levels}
@@ -65,31 +69,92 @@ def regression_scores(
     )
 
 
-def nll_scorer(model: Any, X: Any, y: Any) -> float:
+def _requests_metadata(scorer: Scorer) -> Scorer:
+    """Make scikit-learn route to a scorer whichever of its per-row arguments are given."""
+    request = MetadataRequest(owner=scorer.__name__)
+
+    def set_score_request(**aliases: bool | str | None) -> Scorer:
+        for name, alias in aliases.items():
+            request.score.add_request(param=name, alias=alias)
+        return scorer
+
+    set_score_request(**dict.fromkeys(list(inspect.signature(scorer).parameters)[3:], True))
+    vars(scorer).update(
+        get_metadata_routing=lambda: request,
+        set_score_request=set_score_request,
+        _accept_sample_weight=lambda: True,  # A search with several scorers asks, without routing.
+    )
+    return scorer
+
+
+@_requests_metadata
+def nll_scorer(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    censored: Any = None,
+    y_std: Any = None,
+    exposure: Any = None,
+) -> float:
     """Minus the mean negative log likelihood, for ``scoring=``, where greater must be better.
 
     A regressor needs ``predict_distribution``, and is averaged over the measured values. A
     classifier needs ``predict_proba``. Probabilities are floored at 2.2e-16, which is also what a
-    class missing from the training rows gets, so the score is always finite.
+    class missing from the training rows gets, so the score is always finite. The other arguments
+    are those of ``fit``, for these rows.
     """
     if is_classifier(model):
         proba = _true_class_proba(model, X, y)
-        return float(np.log(proba.clip(SMALLEST_PROBABILITY)).mean())
-    distribution = _predict_distribution(model, X)
+        return float(_average(np.log(proba.clip(SMALLEST_PROBABILITY)), True, sample_weight))
+    distribution = _predict_distribution(model, X, y_std=y_std, exposure=exposure)
     targets, measured = _read_targets(y, distribution)
-    return float(np.mean(distribution.logpdf(targets), where=measured))
+    if censored is None:
+        scores = distribution.logpdf(targets)
+    else:
+        scores = distribution._log_likelihood(targets, _read_censored(censored, targets))
+    return float(_average(scores, measured, sample_weight))
 
 
-def crps_scorer(model: Any, X: Any, y: Any) -> float:
+@_requests_metadata
+def crps_scorer(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, *, y_std: Any = None, exposure: Any = None
+) -> float:
     """Minus a regressor's mean continuous ranked probability score, for ``scoring=``.
 
-    The mean is over all measured values, each in its own output's units.
+    The mean is over all measured values, each in its own output's units. The other arguments are
+    those of ``fit``, for these rows.
     """
     if is_classifier(model):
         raise CredenetError("CRPS is for regression. Score a classifier with nll_scorer.")
-    distribution = _predict_distribution(model, X)
+    distribution = _predict_distribution(model, X, y_std=y_std, exposure=exposure)
     targets, measured = _read_targets(y, distribution)
-    return -float(np.mean(distribution.crps(targets), where=measured))
+    return -float(_average(distribution.crps(targets), measured, sample_weight))
+
+
+def _average(
+    values: FloatArray, measured: BoolArray | bool, sample_weight: Any, axis: int | None = None
+) -> Any:
+    """The weighted mean of the measured values, of shape (rows,) or (rows, outputs)."""
+    weights = np.ones(len(values))
+    if sample_weight is not None:
+        weights = float_array(sample_weight, "sample_weight")
+    if weights.shape != (len(values),) or not (0 < weights.sum() < np.inf and weights.min() >= 0):
+        raise CredenetError(
+            f"sample_weight needs a finite number for each of the {len(values)} rows, with none "
+            "below zero and some above."
+        )
+    weights = (np.ones(np.shape(values)).T * weights).T * measured
+    with np.errstate(invalid="ignore"):
+        return np.sum(weights * values, axis, where=weights > 0) / weights.sum(axis)
+
+
+def _read_censored(censored: Any, targets: FloatArray) -> FloatArray:
+    signs = float_array(censored, "censored")
+    if signs.size != targets.size or not np.isin(signs, (-1, 0, 1)).all():
+        raise CredenetError("censored needs -1, 0 or 1 for each value of y.")
+    return signs.reshape(targets.shape)
 
 
 def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
@@ -109,16 +174,18 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
     return np.where(columns >= 0, proba[np.arange(len(proba)), columns], 0.0)
 
 
-def _predict_distribution(model: Any, X: Any) -> Any:
+def _predict_distribution(model: Any, X: Any, **per_row: Any) -> Any:
     """Reach through pipelines and searches, which pass on only the methods that they know."""
     if hasattr(model, "predict_distribution"):
-        return model.predict_distribution(X)
+        given = {name: values for name, values in per_row.items() if values is not None}
+        return model.predict_distribution(X, **given)
     if isinstance(model, FrozenEstimator):
-        return _predict_distribution(model.estimator, X)
+        return _predict_distribution(model.estimator, X, **per_row)
     if isinstance(model, Pipeline):
-        return _predict_distribution(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+        inputs = model[:-1].transform(X) if len(model) > 1 else X
+        return _predict_distribution(model[-1], inputs, **per_row)
     if hasattr(model, "best_estimator_"):
-        return _predict_distribution(model.best_estimator_, X)
+        return _predict_distribution(model.best_estimator_, X, **per_row)
     raise CredenetError(
         f"{type(model).__name__} has no predict_distribution, which this score needs. "
         "Score point predictions with sklearn.metrics."

@@ -1,7 +1,8 @@
 """The predictive distribution of a classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,7 +11,10 @@ from credenet._arrays import Array, FloatArray
 from credenet._fitted.distributions import arguments
 from credenet._fitted.predictor import Predictor
 from credenet._model.likelihoods import ClassLikelihood
-from credenet.decision import adjust_priors
+from credenet.decision import Decision, adjust_priors, decide
+from credenet.decision._checks import check_fraction
+from credenet.decision._loss import read_loss
+from credenet.decision._rules import rejecting
 
 # No finite training set justifies certainty, and the log loss of a mistake should be finite.
 _LEAST_PROBABILITY = 1e-12
@@ -29,11 +33,13 @@ class ClassDistribution:
         table: FloatArray,
         train_priors: FloatArray | None = None,
         priors: FloatArray | None = None,
+        classes: Sequence[Any] | None = None,
     ) -> None:
         self._predictor = predictor
         self._likelihood = likelihood
         self._table = table
         self._shape = len(table), likelihood.n_classes
+        self._classes = classes or range(likelihood.n_classes)
         self._priors = None
         if priors is not None:
             if train_priors is None:
@@ -66,6 +72,37 @@ class ClassDistribution:
         for rows, draws in self._draws():
             bounds[:, rows] = np.quantile(self._adjusted(draws), levels, axis=0)
         return bounds[0], bounds[1]
+
+    def agreement(self, loss: Any = None) -> FloatArray:
+        """The share of the plausible networks whose best action is the one chosen, (rows,).
+
+        ``loss`` is as in `credenet.decision.decide`. Where the share is low, more training rows
+        could well change the decision.
+        """
+        matrix = read_loss(loss, self._classes).matrix
+        result = np.empty(len(self._table))
+        for rows, draws in self._draws():
+            chosen = (self._adjusted(draws.mean(axis=0)) @ matrix).argmin(axis=-1)
+            result[rows] = np.mean((self._adjusted(draws) @ matrix).argmin(axis=-1) == chosen, 0)
+        return result
+
+    def decide(
+        self,
+        loss: Any = None,
+        reject_below: float | None = None,
+        reject_loss: float | None = None,
+        refer_below: float | None = None,
+    ) -> Decision:
+        """As `credenet.decision.decide`, and also reject rows of `agreement` under ``refer_below``.
+
+        With unequal costs the doubtful rows lie near the probability at which the best action
+        changes, and not near a half, where ``reject_below`` looks.
+        """
+        decision = decide(self._proba, loss, reject_below, reject_loss, classes=self._classes)
+        if refer_below is None:
+            return decision
+        least = check_fraction(refer_below, "refer_below")
+        return rejecting(decision, self.agreement(loss) < least, reject_loss)
 
     @cached_property
     def _proba(self) -> FloatArray:
