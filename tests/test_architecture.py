@@ -48,7 +48,16 @@ PUBLIC = {
         calibration confusion coverage density effect error_reject evidence fit predictions
         prior_curves prior_surface relevance traces""",
 }
-METHODS = {"fit", "predict", "predict_distribution", "novelty", "input_gradients", "thin", "save"}
+METHODS = {
+    "drift",
+    "fit",
+    "predict",
+    "predict_distribution",
+    "novelty",
+    "input_gradients",
+    "thin",
+    "save",
+}
 
 
 def imports_of(path):
@@ -122,7 +131,7 @@ def test_the_public_names_are_the_intended_ones_and_are_documented(name):
     [
         ("BayesianMLPRegressor", METHODS),
         ("BayesianRBFRegressor", METHODS),
-        ("BayesianMLPClassifier", METHODS | {"predict_proba"}),
+        ("BayesianMLPClassifier", METHODS | {"predict_proba", "estimate_priors"}),
     ],
 )
 def test_the_estimators_add_only_the_intended_methods(name, methods):

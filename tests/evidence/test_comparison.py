@@ -79,10 +79,10 @@ def test_sampled_models_are_ranked_by_leave_one_out_and_doubts_are_told(monkeypa
     class Scored(BayesianMLPRegressor):
         """Spares the test a compilation: only the reading of the scores is at stake."""
 
-        def _fit(self, X, y, *_):
-            quick = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(X, y)
+        def _train(self, *_):
+            quick = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(*curve)
             diagnostics = replace(quick.diagnostics_, leave_one_out=scores[self.hidden_layer_sizes])
-            self._adopt(replace(quick._fitted, diagnostics=diagnostics, evidence=None))
+            return replace(quick._fitted, diagnostics=diagnostics, evidence=None)
 
     monkeypatch.setattr(comparing, "BayesianMLPRegressor", Scored)
     result = compare_models(*curve, list(scores), method="hmc")

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2, multivariate_t
 
+from credenet._auto.related_rows import discount_copies
+from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import UNSEEN, Column, Schema
+from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.mixture import Mixture
 from credenet._fitted.novelty.model import NoveltyModel
 
@@ -19,7 +22,11 @@ COLOUR = Column("colour", "category", ("red", "green", "blue"))
 
 def fit(table, columns=None, seed=0, row_weights=None):
     schema = Schema(columns or (NUMBER,) * table.shape[1], has_names=False)
-    return NoveltyModel.fit(table, schema, seed, row_weights)
+    weights = np.ones(len(table)) if row_weights is None else row_weights
+    rows = Rows(table, np.zeros((len(table), 1)), weights).take(weights > 0)
+    if discount_copies(merged := merge_repeats(rows)) is not merged:
+        rows = merged
+    return NoveltyModel.fit(table, schema, seed, weights, Marginals.fit(rows, schema))
 
 
 SOURCES = {
@@ -31,7 +38,7 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 20), (300, 4)])
+@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 40), (300, 4)])
 @pytest.mark.parametrize(
     ("source", "n_copies"), [*((source, 1) for source in SOURCES), ("normal", 3), ("wide", 3)]
 )
@@ -57,7 +64,7 @@ def test_the_mixture_is_a_sum_of_student_densities(rng):
     for mean, whitener, peak in zip(*vars(mixture).values(), strict=True):
         student = multivariate_t(mean, np.linalg.inv(whitener.T @ whitener), df=10)
         density += np.exp(peak) * student.pdf(features.T) / student.pdf(mean)
-    assert_allclose(mixture.surprise(features), -np.log(density))
+    assert_allclose(mixture.log_density(features), np.log(density))
 
 
 @pytest.mark.parametrize("n_unrelated", [0, 4])

@@ -21,6 +21,7 @@ from credenet._data.targets import Targets
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.model import FittedModel, GroupSummary
+from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.posteriors.pooling import has_role
 from credenet._fitted.relevance import swap_changes
@@ -52,8 +53,8 @@ def fit_model(
 
     Without an ``engine`` the model is a perceptron, fitted by the method of the ``options``.
     """
-    n_rows = int(rows.is_informative.sum())
-    rows = merge_repeats(rows)
+    given = rows
+    rows = merged = merge_repeats(rows)
     # Neither a linear model nor a given noise level can mistake copies for a lack of noise.
     if not options.is_linear and options.noise_precision is None:
         rows = discount_copies(rows)
@@ -72,8 +73,11 @@ def fit_model(
         share = float(outcome.between_share.mean())
         groups = GroupSummary(int(rows.groups.max()) + 1, share, are_replicates)
     sample = problem.subsample(_MOST_SAMPLED_ROWS, options.seed).encode(outcome.encoding)
-    novelty = NoveltyModel.fit(rows.table, schema, options.seed, rows.weights)
     relevance, location_changes = _column_effects(problem, outcome, sample)
+    # The checks count cases. Rows that coincide by chance are several, and copies are one.
+    are_related = rows.groups is not None or discount_copies(merged) is not merged
+    cases = rows if are_related else given.take(given.is_informative)
+    marginals = Marginals.fit(cases, schema, bool(targets.classes))
     return FittedModel(
         schema=schema,
         targets=targets,
@@ -81,14 +85,14 @@ def fit_model(
         posterior=outcome.posterior,
         likelihood=problem.likelihood,
         scaling=problem.scaling,
-        novelty=novelty,
+        novelty=NoveltyModel.fit(rows.table, schema, options.seed, rows.weights, marginals),
         relevance=relevance,
-        diagnostics=diagnose(problem, outcome, sample),
+        diagnostics=diagnose(problem._replace(rows=cases), outcome, targets, options.seed),
         evidence=_evidence(problem, outcome),
         method=options.method,
         noise=noise,
         hidden_layer_sizes=outcome.hidden_layer_sizes,
-        n_rows=n_rows,
+        n_rows=int(given.is_informative.sum()),
         summary=summary,
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),

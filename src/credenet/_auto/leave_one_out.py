@@ -22,7 +22,9 @@ from credenet._model.model import Data
 from credenet._model.scaling import plain_scaling
 
 _FEWEST_NETWORKS = 30
-_FEWEST_EFFECTIVE_NETWORKS = 8  # in one chain, for a value's estimate to be trusted
+# A value whose log weight varies more than this within a chain sways the fit too much to be left
+# out by reweighting. The bound is that of Vehtari, Gelman and Gabry (2017) for WAIC.
+_MOST_VARIANCE = 0.4
 _MOST_DONOR_ROWS = 128
 
 
@@ -36,13 +38,14 @@ def leave_one_out(
     n_chains, n_draws, n_values = log_densities.shape
     if n_chains * n_draws < _FEWEST_NETWORKS:
         return None
-    scores, effective_sizes = _importance_sample(log_densities, weights)
-    pooled, _ = _importance_sample(log_densities.reshape(1, -1, n_values), weights)
+    scores = _importance_sample(log_densities, weights)
+    variances = np.var(weights * log_densities, axis=1).mean(axis=0)
+    pooled = _importance_sample(log_densities.reshape(1, -1, n_values), weights)
     nll, standard_error = _mean_and_error(-scores, weights)
     estimate = LeaveOneOut(
         nll,
         standard_error,
-        float(np.average(effective_sizes < _FEWEST_EFFECTIVE_NETWORKS, weights=weights)),
+        float(np.average(variances > _MOST_VARIANCE, weights=weights)),
         _pooled_nll=_mean_and_error(-pooled, weights)[0],
     )
     if baseline is None:
@@ -51,13 +54,10 @@ def leave_one_out(
     return replace(estimate, baseline_nll=nll + gain, _gain_error=gain_error)
 
 
-def _importance_sample(
-    log_densities: FloatArray, weights: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Each value's log density without it, and Kish's effective number of networks in a chain."""
-    log_ratios = log_softmax(-weights * log_densities, axis=1)
-    scores = logsumexp(log_ratios + log_densities, axis=(0, 1)) - np.log(len(log_densities))
-    return scores, np.mean(1 / np.exp(2 * log_ratios).sum(axis=1), axis=0)
+def _importance_sample(log_densities: FloatArray, weights: FloatArray) -> FloatArray:
+    """Each value's log density under the posterior without it."""
+    log_ratios = log_softmax(-weights * log_densities, axis=1) - np.log(len(log_densities))
+    return np.asarray(logsumexp(log_ratios + log_densities, axis=(0, 1)))
 
 
 def _mean_and_error(values: FloatArray, weights: FloatArray) -> tuple[float, float]:
@@ -92,4 +92,4 @@ def baseline_log_densities(
     squares = np.nan_to_num(scaling.standardize(sample.rows.y)) ** 2
     gaussian = -(squares + np.log(2 * np.pi)) / 2 - np.log(scaling.scale)[:, None]
     is_better = np.sum(data.weights * (pooled - gaussian), axis=1, keepdims=True) > 0
-    return np.where(is_better, pooled, gaussian)
+    return np.asarray(np.where(is_better, pooled, gaussian))

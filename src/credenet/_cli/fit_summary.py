@@ -7,7 +7,7 @@ from credenet._cli.messages import note, say, say_table, warn
 from credenet._cli.task import is_whole_numbers
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
-from credenet._report.conclusions import naive_nll, own_estimate
+from credenet._report.conclusions import own_estimate
 from credenet._report.vocabulary import METHODS, NOISES, describe_network
 from credenet._wording import count
 
@@ -30,7 +30,7 @@ def describe_fit(model: Any, job: Job, seconds: float) -> None:
     for message in state.diagnostics.warnings:
         warn(message)
     if state.diagnostics.ok:
-        say("The fit's own checks found nothing wrong.")
+        say(state.diagnostics.summary)
     if not job.is_class and state.noise != "count" and all(map(_could_be_count, job.y)):
         note("The target is whole numbers from zero up. If it counts things, try --noise count.")
 
@@ -65,15 +65,4 @@ def _describe_expected_score(state: FittedModel) -> None:
     if estimate is None:
         say("To see how well it predicts new rows, use `credenet evaluate`.")
         return
-    say(
-        f"Expected on new rows, by leave-one-out: NLL {estimate.nll:.3f} +/- "
-        f"{estimate.standard_error:.3f}, against about {naive_nll(state):.3f} for ignoring the "
-        "inputs. NLL is the surprise at the true value, so lower is better."
-    )
-    if estimate.is_reliable:
-        say("That estimate is reliable.")
-    else:
-        say(
-            f"That estimate is unreliable for {estimate.unreliable_share:.0%} of the rows, and so "
-            "probably too hopeful. `credenet evaluate --cv 5` measures it by refitting."
-        )
+    say(estimate._notice.for_command())

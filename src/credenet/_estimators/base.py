@@ -20,6 +20,7 @@ from credenet._errors import CredenetError, warn
 from credenet._estimators.arguments import draw_seed
 from credenet._estimators.progress import progress_bar
 from credenet._fitted.model import FittedModel
+from credenet._fitted.novelty.drift import Drift
 from credenet._store.model_file import Contents, write_model_file
 
 FEWEST_ROWS = 2
@@ -57,6 +58,16 @@ class BayesianEstimator(BaseEstimator):
         """
         table = self._read(X)
         return self._fitted.novelty.score(table)
+
+    def drift(self, X: Any) -> Drift:
+        """Test, column by column, whether a batch has moved from the training rows.
+
+        This finds what `novelty` cannot: rows that are each ordinary, but not as a batch. The
+        result prints as sentences, is true if any column moved, and has ``moved``, ``p_values``
+        and ``outside``. An unchanged batch raises a false alarm at most one time in twenty.
+        """
+        table = self._read(X)
+        return self._fitted.batch().add(table).drift()
 
     def input_gradients(self, X: Any) -> FloatArray:
         """The slope of the predicted mean, or of each probability, in the user's units.

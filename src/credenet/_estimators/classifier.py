@@ -9,10 +9,13 @@ from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_classes
+from credenet._errors import warn
 from credenet._estimators.arguments import network_options
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
+from credenet._fitted.prior_shift import doubt_priors, estimate_shift
+from credenet.decision._shift import PriorShift
 
 
 class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
@@ -66,9 +69,23 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         """The probabilities together with their uncertainty.
 
         ``priors`` gives the classes' frequencies where the model is used, if they differ from
-        those in training: an array in the order of ``classes_``, or a mapping by label.
+        those in training: an array in the order of ``classes_``, or a mapping by label. There
+        is a warning if the inputs within each class are not as in training, which that assumes.
         """
-        return fitted_model(self).probabilities(self._read(X, to_keep=True), priors)
+        fitted, table = fitted_model(self), self._read(X, to_keep=True)
+        distribution = fitted.probabilities(table, priors)
+        if priors is not None:
+            warn(*doubt_priors(fitted, fitted.batch().add(table)))
+        return distribution
+
+    def estimate_priors(self, X: Any) -> PriorShift:
+        """Estimate the classes' frequencies among unlabelled rows, with an interval.
+
+        This raises an error if the inputs within each class are not as in training, as when the
+        rows are a subgroup chosen by their inputs. Pass its ``priors`` to `predict_distribution`.
+        """
+        fitted, table = fitted_model(self), self._read(X)
+        return estimate_shift(fitted, fitted.probabilities(table).proba, fitted.batch().add(table))
 
     def _options(self) -> Options:
         return network_options(self)

@@ -65,7 +65,7 @@ class LeaveOneOut:
         )
         if self.baseline_nll is not None:
             text += f", against {self.baseline_nll:.3f} for ignoring the inputs"
-        text += " (lower is better). "
+        text += ". NLL is the surprise at the true value, so lower is better. "
         if self._beats_baseline is False:
             text += "The inputs give no clear gain. "
         if self.is_reliable:
@@ -128,7 +128,9 @@ class Diagnostics:
     @property
     def summary(self) -> str:
         if not self.ok:
-            return f"The fit needs attention: its checks gave {count(len(self._notices), 'warning')}."
+            return (
+                f"The fit needs attention: its checks gave {count(len(self._notices), 'warning')}."
+            )
         if self.monte_carlo_error is None:
             return "The fit's own checks found nothing wrong."
         return (

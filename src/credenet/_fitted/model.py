@@ -19,6 +19,7 @@ from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.gradients import input_gradients
+from credenet._fitted.novelty.drift import Batch
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.origin import Origin
 from credenet._fitted.posteriors import Posterior
@@ -102,6 +103,10 @@ class FittedModel:
         is_borrowed = table is X or not table.flags.owndata
         return table.copy() if to_keep and is_borrowed else table
 
+    def batch(self) -> Batch:
+        """An empty tally of new rows, to hold against the training rows."""
+        return Batch(self.novelty.marginals, self.schema)
+
     def numbers(self, table: FloatArray) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
@@ -116,7 +121,12 @@ class FittedModel:
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(
-            self.predictor, self.likelihood, table, self.targets.class_prior, priors
+            self.predictor,
+            self.likelihood,
+            table,
+            self.targets.class_prior,
+            priors,
+            self.targets.classes,
         )
 
     def input_gradients(self, table: FloatArray) -> FloatArray:

@@ -6,7 +6,7 @@ its histograms in the training classes, with the same weights for every column.
 
 import numpy as np
 
-from credenet._arrays import FloatArray
+from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import Notice
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Batch, listed
@@ -25,25 +25,26 @@ def estimate_shift(model: FittedModel, proba: FloatArray, batch: Batch) -> _shif
     train_priors, marginals = model.targets.class_prior, batch.marginals
     if marginals is None:
         return _shift.prior_shift(proba, train_priors, classes=model.classes)
-    likelihoods, classes = _shift.read_likelihoods(proba, train_priors, model.classes)
+    likelihoods, _, classes = _shift.read_likelihoods(proba, train_priors, model.classes)
     mix = _best_mix(model, marginals, batch)
     for doubt in _doubts(model, batch, mix):
         raise _shift.refusal(doubt)
     # The model's picture of each class has the sampling error of that class's training rows.
     variance = marginals.rows_per_case / len(proba) + np.sum(mix**2 / marginals.sizes)
-    return _shift.estimate_with_interval(likelihoods, classes, float(1 / variance))
+    return _shift.estimate_with_interval(likelihoods, train_priors, classes, float(1 / variance))
 
 
-def doubt_priors(model: FittedModel, proba: FloatArray | None, batch: Batch) -> tuple[Notice, ...]:
-    """The warning for given priors. Only a model without marginals needs the probabilities."""
+def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:
+    """The warning for given priors. A file of format 1 holds nothing to test them against."""
     if batch.marginals is None:
-        return _shift.doubt_shift(proba, model.targets.class_prior, model.classes)
+        return ()
     mix = _best_mix(model, batch.marginals, batch)
     return tuple(map(_shift.caution, _doubts(model, batch, mix)))
 
 
-def _relevant(model: FittedModel) -> np.ndarray:
-    return model.schema.is_used & (model.relevance >= _LEAST_RELEVANCE * model.relevance.max())
+def _relevant(model: FittedModel) -> BoolArray:
+    is_relevant = model.relevance >= _LEAST_RELEVANCE * model.relevance.max()
+    return np.asarray(model.schema.is_used & is_relevant)
 
 
 def _best_mix(model: FittedModel, marginals: Marginals, batch: Batch) -> FloatArray:
@@ -54,7 +55,7 @@ def _best_mix(model: FittedModel, marginals: Marginals, batch: Batch) -> FloatAr
         return marginals.weights
     # Half a row in each cell keeps an empty one from ruling a stratum out.
     shares = marginals.shares[:, columns, :OTHER].reshape(len(marginals.sizes), -1).T
-    return _shift.mixture_weights(shares + 0.5 / marginals.sizes.sum(), counts)
+    return _shift.mixture_weights(shares + 0.5 / marginals.sizes.sum(), marginals.weights, counts)
 
 
 def _doubts(model: FittedModel, batch: Batch, mix: FloatArray) -> list[str]:

@@ -33,6 +33,8 @@ def _from_format_1(node: Node) -> None:
             node["table_name"] = words[2] if len(words) > 2 else ""
             weights = [word.partition("=")[2] for word in words if word.startswith("--weight=")]
             node["role_columns"] = [["sample_weight", name] for name in weights]
+        case "novelty.category":
+            node["penalties"] = node.pop("surprises")
         case "diagnostics":
             node["_notices"] = [_notice(text) for text in node.pop("warnings")]
 

@@ -7,18 +7,16 @@ from credenet.decision._cascade import CascadeClassifier
 from credenet.decision._classifier import DecisionClassifier
 from credenet.decision._priors import adjust_priors, combine
 from credenet.decision._rules import Decision, decide
-from credenet.decision._shift import PriorShift, estimate_priors, prior_shift
+from credenet.decision._shift import estimate_priors
 from credenet.decision._threshold import reject_threshold
 
 __all__ = [
     "CascadeClassifier",
     "Decision",
     "DecisionClassifier",
-    "PriorShift",
     "adjust_priors",
     "combine",
     "decide",
     "estimate_priors",
-    "prior_shift",
     "reject_threshold",
 ]

@@ -45,32 +45,33 @@ class PriorShift:
 
 
 def prior_shift(proba: Any, train_priors: Any, *, classes: Any = None) -> PriorShift:
-    """Estimate the class frequencies among unlabelled rows, with an interval.
-
-    The arguments are those of :func:`adjust_priors`, and ``proba`` must not have been adjusted.
-    The estimate is only as good as the probabilities' calibration.
-
-    It assumes that each class looks as it did in training, and raises an error if the
-    probabilities are more extreme than any mix of the classes explains. Lesser changes do not
-    show in probabilities: the ``estimate_priors`` method of credenet's classifier tests the inputs.
+    """As `estimate_priors`, but with an interval, and an error in place of the warning.
 
     Examples
     --------
     >>> prior_shift([[1, 0]] * 80 + [[0, 1]] * 20, [0.5, 0.5])
     Estimated priors, with 95% intervals: 0 80.0% (71.4% to 86.9%), 1 20.0% (13.1% to 28.6%).
     """
-    likelihoods, classes = read_likelihoods(proba, train_priors, classes)
-    for doubt in _doubts(likelihoods, classes):
+    likelihoods, old, classes = read_likelihoods(proba, train_priors, classes)
+    for doubt in _doubts(likelihoods, old, classes):
         raise refusal(doubt)
-    return estimate_with_interval(likelihoods, classes, len(likelihoods))
+    return estimate_with_interval(likelihoods, old, classes, len(likelihoods))
 
 
 def estimate_priors(proba: Any, train_priors: Any, *, classes: Any = None) -> FloatArray:
-    """The ``priors`` of :func:`prior_shift` alone, with a warning where that would refuse."""
-    likelihoods, classes = read_likelihoods(proba, train_priors, classes)
-    for doubt in _doubts(likelihoods, classes):
+    """Estimate the class frequencies among unlabelled rows, by maximum likelihood.
+
+    The arguments are those of :func:`adjust_priors`, and ``proba`` must not have been adjusted.
+    The estimate is only as good as the probabilities' calibration.
+
+    It assumes that each class looks as it did in training, and warns if the probabilities are
+    more extreme than any mix of the classes explains. Lesser changes do not show in them. The
+    ``estimate_priors`` method of credenet's classifier tests the inputs, and gives an interval.
+    """
+    likelihoods, old, classes = read_likelihoods(proba, train_priors, classes)
+    for doubt in _doubts(likelihoods, old, classes):
         warn(Notice.of(doubt, " The estimated priors should not be trusted.", kind="priors"))
-    return mixture_weights(likelihoods)
+    return mixture_weights(likelihoods, old)
 
 
 def doubt_shift(proba: Any, train_priors: Any, classes: Any = None) -> tuple[Notice, ...]:
@@ -95,16 +96,21 @@ def caution(doubt: str) -> Notice:
     )
 
 
-def read_likelihoods(proba: Any, train_priors: Any, classes: Any) -> tuple[FloatArray, list[Any]]:
-    """Each row's density in each class, up to a factor for the row, and the classes."""
+def read_likelihoods(
+    proba: Any, train_priors: Any, classes: Any
+) -> tuple[FloatArray, FloatArray, list[Any]]:
+    """Each row's density in each class, up to a factor for the row; the priors; the classes."""
     values, classes = read_proba(proba, classes)
     if len(values) == 0:
         raise CredenetError("There are no rows to estimate the priors from.")
-    return values / read_priors(train_priors, classes, "train_priors"), classes
+    old = read_priors(train_priors, classes, "train_priors")
+    return values / old, old, classes
 
 
-def mixture_weights(likelihoods: FloatArray, counts: FloatArray | None = None) -> FloatArray:
-    """The weights that maximise sum_i counts_i log(likelihoods_i @ weights).
+def mixture_weights(
+    likelihoods: FloatArray, start: FloatArray, counts: FloatArray | None = None
+) -> FloatArray:
+    """The weights that maximise sum_i counts_i log(likelihoods_i @ weights), nearest ``start``.
 
     The usual EM iteration reaches the same maximum, but crawls when the components overlap.
     """
@@ -116,19 +122,20 @@ def mixture_weights(likelihoods: FloatArray, counts: FloatArray | None = None) -
         density = likelihoods @ weights
         return float(weights.sum() - shares @ np.log(density)), 1 - (shares / density) @ likelihoods
 
-    n_components = likelihoods.shape[1]
     result = minimize(
         objective,
-        np.full(n_components, 1 / n_components),
+        start,
         jac=True,
         method="L-BFGS-B",
-        bounds=[(_SMALLEST_PRIOR, None)] * n_components,
+        bounds=[(_SMALLEST_PRIOR, None)] * len(start),
         options={"ftol": 1e-15, "gtol": 1e-10, "maxls": 60},
     )
     return np.asarray(result.x / result.x.sum())
 
 
-def estimate_with_interval(likelihoods: FloatArray, classes: list[Any], size: float) -> PriorShift:
+def estimate_with_interval(
+    likelihoods: FloatArray, old: FloatArray, classes: list[Any], size: float
+) -> PriorShift:
     """Estimate from rows that are worth ``size`` independent ones.
 
     Half a row of each class is added for the interval, which is that of a beta distribution with
@@ -138,7 +145,7 @@ def estimate_with_interval(likelihoods: FloatArray, classes: list[Any], size: fl
     n_rows, n_classes = likelihoods.shape
     padded = np.vstack([likelihoods, np.eye(n_classes)])
     counts = np.r_[np.full(n_rows, size / n_rows), np.full(n_classes, 0.5)]
-    mode = mixture_weights(padded, counts)
+    mode = mixture_weights(padded, old, counts)
     slopes = padded / (padded @ mode)[:, None]
     free = np.linalg.inv(slopes.T @ (counts[:, None] * slopes))
     # Conditioning on the sum of the frequencies, which is 1.
@@ -146,18 +153,18 @@ def estimate_with_interval(likelihoods: FloatArray, classes: list[Any], size: fl
     strength = mode * (1 - mode) / variances.clip(1e-300)
     tails = np.array([[1 - _INTERVAL_LEVEL], [1 + _INTERVAL_LEVEL]]) / 2
     lower, upper = betaincinv(strength * mode, strength * (1 - mode), tails)
-    priors = mixture_weights(likelihoods)
+    priors = mixture_weights(likelihoods, old)
     return PriorShift(tuple(classes), priors, np.fmin(lower, priors), np.fmax(upper, priors))
 
 
-def _doubts(likelihoods: FloatArray, classes: list[Any]) -> list[str]:
+def _doubts(likelihoods: FloatArray, old: FloatArray, classes: list[Any]) -> list[str]:
     """Why the assumption seems not to hold, if it does not, judging by the probabilities alone.
 
     Under it, likelihood_k / density has mean 1 for every class k. An estimate makes that so,
     unless it would take a negative frequency to. A class that is absent and easy to tell from the
     rest can fail the test too, since the rare rows that would bring the mean up to 1 are not met.
     """
-    ratios = likelihoods / (likelihoods @ mixture_weights(likelihoods))[:, None]
+    ratios = likelihoods / (likelihoods @ mixture_weights(likelihoods, old))[:, None]
     # The 1 is the variance that one such unmet row in the batch would add.
     errors = np.sqrt((ratios.var(axis=0) + 1) / len(ratios))
     deviations = (ratios.mean(axis=0) - 1) / errors

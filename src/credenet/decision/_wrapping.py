@@ -26,7 +26,9 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Route the metadata of ``fit`` to the parts that request it."""
         parts = {name: getattr(self, name) for name in self._parts}
         mapping = MethodMapping().add(caller="fit", callee="fit")
-        return MetadataRouter(owner=self).add_self_request(self).add(method_mapping=mapping, **parts)
+        return (
+            MetadataRouter(owner=self).add_self_request(self).add(method_mapping=mapping, **parts)
+        )
 
     def _fit_parts(self, X: Any, y: Any, fit_params: dict[str, Any]) -> None:
         params = dict.fromkeys(self._parts, fit_params)

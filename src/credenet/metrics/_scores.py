@@ -30,7 +30,11 @@ class RegressionScores(NamedTuple):
 
 
 def regression_scores(
-    y_true: Any, distribution: Any, *, levels: Iterable[float] = (0.5, 0.8, 0.9, 0.95), sample_weight: Any = None
+    y_true: Any,
+    distribution: Any,
+    *,
+    levels: Iterable[float] = (0.5, 0.8, 0.9, 0.95),
+    sample_weight: Any = None,
 ) -> RegressionScores:
     """Score a predictive distribution against the truth.
 
@@ -119,7 +123,13 @@ def nll_scorer(
 
 @_requests_metadata
 def crps_scorer(
-    model: Any, X: Any, y: Any, sample_weight: Any = None, *, y_std: Any = None, exposure: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    y_std: Any = None,
+    exposure: Any = None,
 ) -> float:
     """Minus a regressor's mean continuous ranked probability score, for ``scoring=``.
 
@@ -137,7 +147,7 @@ def _average(
     values: FloatArray, measured: BoolArray | bool, sample_weight: Any, axis: int | None = None
 ) -> Any:
     """The weighted mean of the measured values, of shape (rows,) or (rows, outputs)."""
-    weights = np.ones(len(values))
+    weights: FloatArray = np.ones(len(values))
     if sample_weight is not None:
         weights = float_array(sample_weight, "sample_weight")
     if weights.shape != (len(values),) or not (0 < weights.sum() < np.inf and weights.min() >= 0):

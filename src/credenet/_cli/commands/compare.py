@@ -1,6 +1,5 @@
 """``credenet compare``"""
 
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -61,5 +60,6 @@ def compare(
 def _plain(candidate: Any) -> dict[str, Any]:
     figures = {name: value for name, value in vars(candidate).items() if name != "model"}
     score = candidate.leave_one_out
-    figures["leave_one_out"] = score and asdict(score) | {"is_reliable": score.is_reliable}
+    names = "nll", "standard_error", "unreliable_share", "baseline_nll", "is_reliable"
+    figures["leave_one_out"] = score and {name: getattr(score, name) for name in names}
     return {"name": candidate.name, **figures}

@@ -182,7 +182,7 @@ class Density:
 
 
 def _centres_and_scales(values: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """A mean and a standard deviation with the outer 2.5% of values clipped. A constant has scale 0."""
+    """Means and standard deviations with the outer 2.5% clipped. A constant has scale 0."""
     ordered = np.sort(values.clip(-1e300, 1e300), axis=1)
     measured = ~np.isnan(ordered)
     counts = measured.sum(axis=1, keepdims=True).clip(1)

@@ -71,7 +71,9 @@ class Batch:
         """Count the rows of a table, as `Schema.read` gives it."""
         self.n_rows += len(table)
         if self.marginals is not None:
-            self.counts += count_cells(table, self.schema, self.marginals.edges, np.ones(len(table)))
+            self.counts += count_cells(
+                table, self.schema, self.marginals.edges, np.ones(len(table))
+            )
             beyond = np.sum((table < self.marginals.low) | (table > self.marginals.high), axis=0)
             self.counts[:, OTHER] += beyond
             is_category = [column.kind == "category" for column in self.schema.columns]
@@ -168,7 +170,7 @@ def _shares(cells: FloatArray, total: float) -> tuple[FloatArray, FloatArray]:
 
 
 def _g_statistic(p: FloatArray, n: FloatArray, q: FloatArray, m: FloatArray) -> FloatArray:
-    """Twice the log likelihood ratio for a share ``p`` of ``n`` rows differing from ``q`` of ``m``."""
+    """Twice the log likelihood ratio that a share ``p`` of ``n`` is not ``q`` of ``m``."""
     pooled = ((n * p + m * q) / (n + m)).clip(1e-15, 1 - 1e-15)
 
     def divergence(share: FloatArray) -> FloatArray:

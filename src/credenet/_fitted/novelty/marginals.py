@@ -23,6 +23,8 @@ N_CELLS = N_BINS + 2
 # So many rows make an aggregate: a range may end on their value, and a bin may hold only them.
 _FEWEST_ROWS = 5
 _MOST_STRATA = 12
+# A little heavier than Cauchy's tail, of power 1, since its scale is read from few rows.
+_TAIL_POWER = 0.75
 _MOST_COUNTED_ROWS = 20_000
 _CHUNK_CELLS = 2**20
 
@@ -38,7 +40,7 @@ class Marginals:
         The range of a number or date, rounded outwards by at most 2% of its width.
     is_date : boolean array of shape (columns,)
     tails : array of shape (2, columns)
-        The mean distance by which the five lowest, and the five highest, values pass the sixth.
+        How far the lowest value lies from the sixth lowest, and likewise the highest, rounded.
     edges : array of shape (columns, bins - 1)
         The quantiles that divide a number into bins.
     shares : array of shape (strata, columns, cells)
@@ -112,9 +114,10 @@ class Marginals:
     def share_further_out(self, table: FloatArray) -> FloatArray:
         """For each row, the share of fresh rows that would lie as far outside some column's range.
 
-        One in n + 1 passes each end, and the share that passes it by d falls as the Pareto tail
-        (1 + d / 3 s) ** -3, with s from ``tails``. Bonferroni's bound multiplies that by the number
-        of ends. Dates are not multiplied, since they leave their range by the passing of time.
+        One in n + 1 passes each end, and the share that passes it by d is taken to fall as
+        a power of 1 + d / s, with s from ``tails``.
+        Bonferroni's bound multiplies that by the number of ends. Dates are not multiplied, since
+        they leave their range by the passing of time.
         """
         n_ends = 2 * np.where(self.is_date, 1, np.isfinite(self.low).sum())
         shares = np.ones(len(table))
@@ -122,7 +125,7 @@ class Marginals:
             rows, columns = np.nonzero(passes(table, end))
             with np.errstate(over="ignore"):
                 distances = abs(table[rows, columns] - end[columns]) / self.tails[side, columns]
-            tail = (1 + distances / 3) ** -3.0
+            tail = (1 + distances) ** -_TAIL_POWER
             np.minimum.at(shares, rows, n_ends[columns] / (self.sizes.sum() + 1) * tail)
         return shares
 
@@ -170,7 +173,9 @@ def _order_statistics(ordered: FloatArray) -> tuple[FloatArray, FloatArray, Floa
     rounded = np.where(most <= 0, np.minimum(rounded, 0.0), rounded)
     is_shared = (extremes[..., _FEWEST_ROWS - 1] == most) & (last[:, 0] >= _FEWEST_ROWS - 1)
     ends = np.where(is_shared, most, rounded) * [[-1], [1]] + 0.0
-    tails = np.maximum(extremes[..., :-1].mean(axis=2) - extremes[..., -1], step)
+    # Rows that tie at an end do not prove that nothing lies just past it.
+    tails = np.maximum(most - extremes[..., -1], most.sum(axis=0) / 20)
+    tails = np.ceil((tails / step).round(4)).clip(1) * step
 
     n_bins = ((last + 1) // _FEWEST_ROWS).clip(2, N_BINS)
     quantiles = at(last * np.minimum(np.arange(1, N_BINS), n_bins - 1) // n_bins)

@@ -141,8 +141,9 @@ def _one_of_each(originals: IntArray) -> BoolArray:
 def _groups(table: FloatArray, originals: IntArray, schema: Schema) -> IntArray:
     """Number, in order of appearance, the sets of rows that must be held out together.
 
-    A copy of a measured row would make it look typical, so copies stay together. But where the table is
-    discrete, or one row is very common, fresh rows will be copies too, and each stands alone.
+    A copy of a measured row would make it look typical, so copies stay together. But where the
+    table is discrete, or one row is very common, fresh rows will be copies too, and each stands
+    alone.
     """
     numeric = table[:, [column.kind in ("numeric", "date") for column in schema.columns]]
     ordered = np.sort(numeric, axis=0)
