@@ -30,7 +30,7 @@ from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.start import initial_state
 from credenet._inference.sampling.state import propose
 from credenet._inference.sampling.target import Target
-from credenet._model.targets import noise_model_for
+from credenet._model.likelihoods import NOISE_MODELS
 
 # What was measured, its value, the goal, and the verdict.
 Findings = Iterator[tuple[str, str, str, str]]
@@ -57,7 +57,7 @@ def _trajectory(n_rows: int) -> Callable[[], object]:
     """One compiled trajectory of an 8-32-32-2 network, set up as the sampler does it."""
     X, y = make_friedman1(n_rows, n_features=8, noise=1.0, random_state=0)
     rows, options = Rows(X, y[:, None], np.ones(n_rows)), Options()
-    problem = Problem(Schema.learn(X, None), rows, *noise_model_for("varying", rows.y))
+    problem = Problem(Schema.learn(X, None), rows, *NOISE_MODELS["varying"](rows.y, None))
     encoding = learn_encoding(problem, options, n_ramps=0)
     tile = plan_sampling("hmc", n_rows, 8, options).rows_per_tile
     target = Target.build(problem, encoding, (32, 32), "silu", tile, options)

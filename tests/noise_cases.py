@@ -3,7 +3,16 @@
 import numpy as np
 from scipy import special, stats
 
-from credenet._model.likelihoods import Count, FixedGaussian, Gaussian, Mixture, Positive, Student
+from credenet._model.likelihoods import (
+    Count,
+    FixedGaussian,
+    Gaussian,
+    Mixture,
+    Positive,
+    Skewed,
+    Student,
+)
+from credenet._model.likelihoods.skewed import _EXPONENTIAL
 
 FLOOR = np.array([[1e-4], [0.2]])
 NOISE_MODELS = {
@@ -11,6 +20,7 @@ NOISE_MODELS = {
     "varying": Gaussian(FLOOR, varies=True),
     "fixed": FixedGaussian(np.array([[0.3], [2.0]])),
     "student": Student(FLOOR),
+    "skewed": Skewed(FLOOR),
     "mixture": Mixture(FLOOR),
     "positive": Positive(np.array([[0.0], [0.1]]), spread=np.array([[0.5], [1.0]])),
     "count": Count(typical=np.array([[2.0], [40.0]]), spread=np.array([[0.8], [0.4]])),
@@ -38,6 +48,17 @@ def scipy_parts(model, outputs):
         case Student():
             freedom = 2.1 + 197.9 * special.expit(outputs[2:] + special.logit(5.9 / 197.9))
             return stats.t(freedom, first, np.hypot(model.floor, np.exp(second))), 1.0
+        case Skewed():
+            core = scipy_parts(Student(model.floor), outputs[[0, 1, 4]])[0]
+            freedom, _, scale = core.args
+            share, skew = special.expit(outputs[3:4]), 2 * outputs[2] / np.hypot(2, outputs[2])
+            weights, means, variances = np.transpose(_EXPONENTIAL).reshape(3, 3, *[1] * skew.ndim)
+            parts = stats.t(
+                np.concatenate([freedom, *[1e9 + 0 * freedom] * 3]),
+                np.concatenate([first, first + skew * means]),
+                np.concatenate([scale, np.sqrt(scale**2 + skew**2 * variances)]),
+            )
+            return parts, np.concatenate([1 - share, share * weights])
         case Mixture():
             locations, scales, logits = np.split(outputs, 3)
             normal = stats.norm(locations, np.hypot(model.floor, np.exp(scales)))

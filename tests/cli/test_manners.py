@@ -8,7 +8,7 @@ import pytest
 
 from credenet._auto.options import METHODS
 from credenet._cli import job, main, options
-from credenet._model.targets import NOISE_NAMES
+from credenet._model.likelihoods import NOISE_MODELS
 
 
 @pytest.mark.parametrize(
@@ -114,4 +114,4 @@ def test_help_imports_nothing_heavy():
 def test_the_flags_offer_what_the_library_has():
     choices = {parameter.name: parameter.type for parameter in main.commands["fit"].params}
     assert set(choices["method"].choices) == set(METHODS)
-    assert set(options.NOISE_CHOICES) == {"auto", *NOISE_NAMES}
+    assert set(options.NOISE_CHOICES) == {"auto", *NOISE_MODELS}

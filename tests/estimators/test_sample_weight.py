@@ -8,8 +8,8 @@ from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
+from credenet._model.likelihoods import NOISE_MODELS
 from credenet._model.model import Model
-from credenet._model.targets import NOISE_NAMES, noise_model_for
 
 X, y = make_curve(50)
 COUNTS = np.random.default_rng(1).integers(0, 4, 50)
@@ -18,14 +18,14 @@ COUNTS = np.random.default_rng(1).integers(0, 4, 50)
 def objective(noise, X, y, weights):
     """The error and its gradient at fixed network weights, with all scalings learned anew."""
     rows = Rows(X, y, weights.astype(float))
-    problem = Problem(Schema.learn(X), rows, *noise_model_for(noise, y, rows.weights))
+    problem = Problem(Schema.learn(X), rows, *NOISE_MODELS[noise](y, rows.weights))
     encoding = Encoding.learn(problem.schema, X, rows.weights, soften=True)
     model = Model.build(problem.likelihood, encoding.n_inputs, y.shape[1], (3,), "tanh")
     point = np.random.default_rng(2).normal(scale=0.3, size=model.network.n_weights)
     return np.hstack(model.error_and_gradient(np, point, problem.encode(encoding)))
 
 
-@pytest.mark.parametrize("noise", NOISE_NAMES)
+@pytest.mark.parametrize("noise", NOISE_MODELS)
 def test_a_weight_gives_the_objective_of_repeated_rows_in_any_order(noise, rng):
     Y = 1.0 + rng.poisson(20, (50, 2))
     Y[::4, 1] = np.nan

@@ -14,11 +14,16 @@ from noise_cases import NOISE_MODELS, random_outputs, scipy_value
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from credenet._model.likelihoods import Count, Logistic, Softmax
+from credenet._model.likelihoods import Count, Logistic, Ordinal, Softmax
 from credenet._model.likelihoods.student_cdf import student_cdf
 
-LIKELIHOODS = {**NOISE_MODELS, "logistic": Logistic(), "softmax": Softmax(4)}
-CLASSES = {"logistic": 2, "softmax": 4}
+LIKELIHOODS = {
+    **NOISE_MODELS,
+    "logistic": Logistic(),
+    "softmax": Softmax(4),
+    "ordinal": Ordinal((2, 0, 3, 1)),
+}
+CLASSES = {"logistic": 2, "softmax": 4, "ordinal": 4}
 every_likelihood = pytest.mark.parametrize("name", LIKELIHOODS)
 
 
@@ -63,7 +68,7 @@ def test_curvature_is_the_fisher_information_where_it_claims_to_be(name, rng):
     curvature = likelihood.curvature(outputs)
     assert curvature.shape == outputs.shape
     curvature = curvature[..., 0]
-    if name == "mixture":
+    if name in ("mixture", "skewed"):
         assert np.all(curvature > fisher)
     elif name == "count":
         assert_allclose(curvature[0], fisher[0], rtol=1e-6)
@@ -85,6 +90,10 @@ def test_class_probabilities_agree_with_scipy_and_the_density(name, rng):
     likelihood, outputs, targets = problem(name, rng, size=3)
     logits = outputs if name == "softmax" else np.concatenate([0 * outputs, outputs])
     expected = special.softmax(logits, axis=0)
+    if name == "ordinal":
+        cuts = np.cumsum([0 * outputs[0], *special.softplus(outputs[1:])], axis=0)
+        at_most = stats.logistic.cdf(cuts - cuts[-1] / 2, loc=outputs[0])
+        expected[[2, 0, 3, 1]] = np.diff(at_most, axis=0, prepend=0, append=1)
     assert_allclose(likelihood.probabilities(outputs), expected)
     chosen = np.choose(targets.astype(int), expected)
     assert_allclose(np.exp(likelihood.log_density(np, outputs, targets)), chosen)

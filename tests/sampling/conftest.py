@@ -10,7 +10,7 @@ from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._inference.sampling.target import Target
 from credenet._model.likelihoods import FixedGaussian
-from credenet._model.targets import plain_scaling
+from credenet._model.scaling import plain_scaling
 
 NOISE_STD = 0.5
 

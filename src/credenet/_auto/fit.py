@@ -10,6 +10,7 @@ from credenet._auto.diagnostics import diagnose
 from credenet._auto.evidence import fit_evidence
 from credenet._auto.groups import for_new_groups, with_group_column
 from credenet._auto.likelihood import pose_problem
+from credenet._auto.measurement import suggest_bounds
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
@@ -72,6 +73,7 @@ def fit_model(
     if rows.groups is not None and outcome.between_share is not None:
         share = float(outcome.between_share.mean())
         groups = GroupSummary(int(rows.groups.max()) + 1, share, are_replicates)
+    outcome = outcome._replace(notices=outcome.notices + suggest_bounds(problem.likelihood, rows))
     sample = problem.subsample(_MOST_SAMPLED_ROWS, options.seed).encode(outcome.encoding)
     relevance, location_changes = _column_effects(problem, outcome, sample)
     # The checks count cases. Rows that coincide by chance are several, and copies are one.

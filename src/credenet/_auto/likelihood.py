@@ -1,6 +1,7 @@
 """Which likelihood a fit uses."""
 
 from credenet._arrays import FloatArray
+from credenet._auto.measurement import set_up_noise
 from credenet._auto.noise import choose_noise
 from credenet._auto.options import Options
 from credenet._auto.problem import Problem
@@ -8,7 +9,7 @@ from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError, argument
-from credenet._model.likelihoods import NOISE_MODELS, FixedGaussian, Logistic, Softmax
+from credenet._model.likelihoods import ClassLikelihood, Logistic, Ordinal, Softmax
 
 
 def pose_problem(
@@ -16,19 +17,30 @@ def pose_problem(
 ) -> tuple[Problem, str | None]:
     """Give the rows their likelihood, and name its noise model if it has one."""
     if targets.classes:
-        n_classes = len(targets.classes)
-        likelihood = Logistic() if n_classes == 2 else Softmax(n_classes)
-        return Problem(schema, rows, likelihood, None), None
-    noise = options.noise
+        return Problem(schema, rows, _class_likelihood(targets), None), None
+    noise = dictated_noise(rows, options) or choose_noise(schema, rows, options)
+    return Problem(schema, rows, *set_up_noise(noise, rows, options)), noise
+
+
+def dictated_noise(rows: Rows[FloatArray], options: Options) -> str | None:
+    """The noise model that the arguments leave as the only choice, if they do."""
     if options.noise_precision is not None:
-        if noise not in ("auto", "constant"):
+        if options.noise not in ("auto", "constant"):
             raise CredenetError(
                 "noise_precision fixes a constant Gaussian noise, which ",
-                argument("noise", noise),
+                argument("noise", options.noise),
                 " is not. Leave one of the two out.",
             )
-        fixed = FixedGaussian.set_up(rows.y, rows.weights, precision=options.noise_precision)
-        return Problem(schema, rows, *fixed), "constant"
-    if noise == "auto":
-        noise = "constant" if options.method == "evidence" else choose_noise(schema, rows, options)
-    return Problem(schema, rows, *NOISE_MODELS[noise](rows.y, rows.weights)), noise
+        return "constant"
+    if options.noise != "auto":
+        return options.noise
+    if rows.exposure is not None:
+        return "count"
+    return "constant" if options.method == "evidence" else None
+
+
+def _class_likelihood(targets: Targets) -> ClassLikelihood:
+    n_classes = len(targets.classes)
+    if n_classes == 2:
+        return Logistic()
+    return Softmax(n_classes) if targets.order is None else Ordinal(targets.order)

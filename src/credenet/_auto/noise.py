@@ -11,47 +11,63 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray
+from credenet._auto.measurement import set_up_noise
 from credenet._auto.options import Options
 from credenet._auto.problem import Problem
-from credenet._auto.residuals import Residuals, gaussian_gain, mixture_gain
+from credenet._auto.residuals import Residuals, gaussian_gain, lopsidedness, mixture_gain
 from credenet._auto.sampling import sample_pilot
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._model.likelihoods import NOISE_MODELS, Student
+from credenet._model.likelihoods import Measured, Student
+from credenet._model.likelihoods.measured import SIDE
+from credenet._model.model import Data
 
 _FEWEST_ROWS = 30
 _MOST_ROWS = 1000
 _MOST_CELLS = 60_000
 _N_NETWORKS = 5
+# Standard errors of skewness, from which a second pilot is worth its time.
+_LOPSIDED = 3.0
 
 
 class _Pilot(NamedTuple):
-    """A few networks' views of the measured values, each of shape (networks, values)."""
+    """A few networks' views of some of the rows."""
 
-    log_densities: FloatArray  # in the targets' own units
-    outputs: FloatArray
     problem: Problem
-    targets: FloatArray
+    data: Data
+    outputs: FloatArray
+    log_likelihoods: FloatArray  # (networks, measured values), in the targets' own units
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:
+    # Times and concentrations are what gets censored, and no prediction of them should be negative.
+    is_amount = rows.censored is not None and np.nanmin(rows.y) > 0
     if len(rows.y) < _FEWEST_ROWS:
-        return "constant"
+        return "positive" if is_amount else "constant"
     student = _run_pilot("student", schema, rows, options)
+    n_values = student.log_likelihoods.shape[1]
+
+    def pilot_gain(noise: str) -> float:
+        rival = _run_pilot(noise, schema, rows, options)
+        return float(np.sum(rival.log_likelihoods - student.log_likelihoods)) / _N_NETWORKS
+
     rng = np.random.default_rng(options.seed)
     gains = dict.fromkeys(("constant", "varying", "mixture"), 0.0)
+    is_lopsided = False
     for residuals in _residuals(student):
-        gains["constant"] += gaussian_gain(residuals, np.ones_like(residuals.scale))
-        gains["varying"] += gaussian_gain(residuals, residuals.scale)
-        gains["mixture"] += mixture_gain(rng, residuals)
-    if _may_be_log_normal(rows.y, student):
-        positive = _run_pilot("positive", schema, rows, options)
-        gains["positive"] = (
-            float(np.sum(positive.log_densities - student.log_densities)) / _N_NETWORKS
-        )
+        standard = residuals.standardized(rng)
+        gains["constant"] += gaussian_gain(residuals, varies=False)
+        gains["varying"] += gaussian_gain(residuals, varies=True)
+        gains["mixture"] += mixture_gain(residuals, standard)
+        is_lopsided |= lopsidedness(standard) > _LOPSIDED
+    if is_lopsided:
+        gains["skewed"] = pilot_gain("skewed")
+    if is_amount or _may_be_log_normal(rows.y, student):
+        gains["positive"] = pilot_gain("positive")
+    if is_amount and gains["positive"] > max(gains.values()) - 3 - 0.04 * n_values:
+        return "positive"
 
-    n_values = student.log_densities.shape[1]
-    richer = max(("mixture", "positive"), key=lambda name: gains.get(name, -np.inf))
+    richer = max(("mixture", "skewed", "positive"), key=lambda name: gains.get(name, -np.inf))
     # Where the noise is tiny, what the pilot has not fitted yet looks like uneven, lumpy noise.
     unevenness = max(max(gains["varying"], 0) - gains["constant"], 0)
     if gains[richer] > 3 + 0.04 * n_values + 0.1 * unevenness:
@@ -65,36 +81,40 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
 
 def _run_pilot(noise: str, schema: Schema, rows: Rows[FloatArray], options: Options) -> _Pilot:
     n_rows = min(_MOST_ROWS, max(_MOST_CELLS // len(schema.columns), 200))
-    problem = Problem(schema, rows, *NOISE_MODELS[noise](rows.y, rows.weights))
+    problem = Problem(schema, rows, *set_up_noise(noise, rows, options))
     problem = problem.subsample(n_rows, options.seed)
     encoding, networks = sample_pilot(problem, options, n_rows, _N_NETWORKS)
     data = problem.encode(encoding)
     outputs = networks.outputs(data.inputs)
-    assert problem.scaling is not None
-    log_densities = problem.likelihood.log_density(np, outputs, data.targets)
-    log_densities -= np.log(problem.scaling.scale)[:, None]
-    return _Pilot(log_densities[:, data.weights > 0], outputs, problem, data.targets)
+    return _Pilot(
+        problem, data, outputs, problem.log_likelihoods(outputs, data)[:, data.weights > 0]
+    )
 
 
 def _residuals(pilot: _Pilot) -> Iterator[Residuals]:
-    likelihood = pilot.problem.likelihood
-    assert isinstance(likelihood, Student)
-    scale, freedom = likelihood.scale_and_freedom(pilot.outputs)
-    for index, is_measured in enumerate(~np.isnan(pilot.problem.rows.y.T)):
+    likelihood, targets = pilot.problem.likelihood, pilot.data.targets
+    plain, at_rows, sides = likelihood, likelihood, np.zeros_like(pilot.data.weights)
+    if isinstance(likelihood, Measured):
+        plain, at_rows = likelihood.noise, likelihood.at_rows(np, targets).noise
+        sides = targets[SIDE]
+    assert isinstance(plain, Student)
+    assert isinstance(at_rows, Student)
+    scale, freedom = at_rows.scale_and_freedom(pilot.outputs)
+    known = np.broadcast_to(at_rows.floor, sides.shape)
+    location = pilot.outputs[0]
+    values = likelihood.values(targets) - location
+    by_network = values, location, scale, likelihood.log_density(np, pilot.outputs, targets)
+    for index, is_measured in enumerate(pilot.data.weights > 0):
         if is_measured.sum() >= _FEWEST_ROWS:
-            location = pilot.outputs[0, :, index][:, is_measured]
-            yield Residuals(
-                pilot.targets[index, is_measured] - location,
-                location,
-                scale[:, index, is_measured],
-                freedom[:, index],
-                float(likelihood.floor[index, 0]),
-            )
+            value, location, scale, density = (array[:, index, is_measured] for array in by_network)
+            by_row = sides[index, is_measured], known[index, is_measured]
+            floor = float(plain.floor[index, 0])
+            yield Residuals(value, location, scale, density, freedom[:, index], *by_row, floor)
 
 
 def _may_be_log_normal(y: FloatArray, pilot: _Pilot) -> bool:
     """Whether the targets are positive and skewed, and noisy enough for the noise to be too."""
-    typical_noise = np.exp(-np.median(pilot.log_densities)) / 3
+    typical_noise = np.exp(-np.median(pilot.log_likelihoods)) / 3
     if np.nanmin(y) <= 0 or typical_noise < 0.12 * np.nanmedian(y):
         return False
     low, middle, high = np.nanquantile(y, [0.05, 0.5, 0.95], axis=0)

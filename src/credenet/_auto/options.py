@@ -21,6 +21,7 @@ class Options:
     method: str = "auto"
     noise: str = "auto"
     noise_precision: float | None = None
+    bounds: tuple[float, float] | None = None  # infinite on an open side
 
     @property
     def is_linear(self) -> bool:

@@ -60,7 +60,7 @@ def _intercept_std(model: Model, role: str | None) -> float:
     """The fixed prior standard deviation of an output's intercept, in standardised units."""
     roles = {parameter.role for parameter in model.likelihood.parameters}
     # Nothing but the prior holds a mixture's unused component, or the tail of Gaussian data.
-    if "proportion" in roles or role == "tail":
+    if "proportion" in roles or role in ("skew", "tail"):
         return 1.5
     return 10.0 if role == "location" else 5.0
 
@@ -82,6 +82,6 @@ def _typical_std(model: Model, group: WeightGroup, n_columns: int) -> float:
     block = model.network.blocks[group.block]
     n_sources = n_columns if group.kind in ("input", "ramp") else block.shape[1]
     scale = _SCALES[f"direct {group.kind}" if block.kind == "direct" else group.kind]
-    if group.role in ("scale", "proportion"):
+    if group.role in ("scale", "skew", "proportion"):
         scale *= _NOISE_FACTOR
     return float(scale / np.sqrt(n_sources))

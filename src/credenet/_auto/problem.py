@@ -9,7 +9,7 @@ from credenet._arrays import FloatArray
 from credenet._data.encoding import Encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._model.likelihoods import Likelihood
+from credenet._model.likelihoods import Likelihood, Measured
 from credenet._model.model import Data
 from credenet._model.scaling import TargetScaling
 
@@ -36,15 +36,26 @@ class Problem(NamedTuple):
         log_densities = self.likelihood.log_density(np, outputs, data.targets)
         if self.scaling is None:
             return np.asarray(log_densities)
-        return np.asarray(log_densities - np.log(self.scaling.scale)[:, None])
+        # The probability of passing a limit, unlike a density, has no unit.
+        jacobian = self.likelihood.is_exact(data.targets) * np.log(self.scaling.scale)[:, None]
+        return np.asarray(log_densities - jacobian)
 
     def encode(self, encoding: Encoding, dtype: DTypeLike = np.float64) -> Data:
-        y = self.rows.y
-        targets = y.T if self.scaling is None else self.scaling.standardize(y)
-        is_measured = ~np.isnan(targets)
+        is_measured = ~np.isnan(self.rows.y.T)
         # An unmeasured value has no weight, and every likelihood is finite at its stand-in of 1.
+        targets = np.nan_to_num(self._targets(), nan=1.0).clip(-_WILDEST, _WILDEST)
         return Data(
             encoding.encode(self.rows.table, dtype),
-            np.where(is_measured, targets, 1.0).clip(-_WILDEST, _WILDEST).astype(dtype),
-            (is_measured * self.rows.weights).astype(dtype),
+            targets.astype(dtype, order="C"),
+            (is_measured * self.rows.weights).astype(dtype, order="C"),
         )
+
+    def _targets(self) -> FloatArray:
+        rows, likelihood, scaling = self.rows, self.likelihood, self.scaling
+        if scaling is None:
+            return rows.y.T
+        if isinstance(likelihood, Measured):
+            return likelihood.observations(
+                scaling, rows.y, rows.censored, rows.y_std, rows.exposure
+            )
+        return scaling.standardize(rows.y)

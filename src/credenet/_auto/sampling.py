@@ -208,6 +208,8 @@ def build_target(
 
 
 def _single_precision(likelihood: Any) -> Any:
+    if hasattr(likelihood, "noise"):
+        return replace(likelihood, noise=_single_precision(likelihood.noise))
     arrays = {name: v for name, v in vars(likelihood).items() if isinstance(v, np.ndarray)}
     return replace(likelihood, **{name: v.astype(np.float32) for name, v in arrays.items()})
 
@@ -218,13 +220,13 @@ def _deal(problem: Problem, encoding: Encoding, rows_per_tile: int, seed: int) -
     The padded size is one of a few per doubling, so that tables of nearly the same length, such
     as the folds of a cross-validation, share their compiled code.
     """
-    n_rows, n_targets = problem.rows.y.shape
+    n_rows = len(problem.rows.y)
     grain = max(2 ** (math.ceil(math.log2(n_rows)) - 4), 64)
     capacity = math.ceil(n_rows / grain) * grain
     n_tiles = max(round(capacity / rows_per_tile), 1)
     length = math.ceil(capacity / n_tiles / 8) * 8
-    heights = (encoding.n_inputs, n_targets, n_targets)
-    tiles = Data(*(_aligned_zeros((n_tiles, height, length)) for height in heights))
+    shapes = (array.shape[:-1] for array in problem.subsample(1, 0).encode(encoding))
+    tiles = Data(*(_aligned_zeros((n_tiles, *shape, length)) for shape in shapes))
 
     order = np.random.default_rng(seed).permutation(n_rows)
     # The padding repeats real rows, on which every likelihood is sure to be finite.

@@ -10,7 +10,7 @@ from credenet._cli import values
 from credenet._io.options import Options
 
 USUAL_FOLDS = 5
-NOISE_CHOICES = ("auto", "constant", "varying", "student", "mixture", "positive", "count")
+NOISE_CHOICES = ("auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count")
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -32,7 +32,7 @@ def number_columns(
         belief = model.predict_distribution(rows)
         figures = [belief.mean, belief.std, belief.noise_std, belief.model_std]
         figures += list(belief.quantile([*interval_levels(level), *quantiles]))
-        figures += [belief._survival(limit) for limit in limits]
+        figures += [belief.survival(limit) for limit in limits]
         return np.stack(figures, axis=-1).reshape(len(rows), -1)
 
     names = [f"{target}_{suffix}" for target in targets for suffix in suffixes]

@@ -1,15 +1,20 @@
 """Reading ``y`` and ``sample_weight``."""
 
+import inspect
 import warnings
 from dataclasses import dataclass
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+import polars as pl
 from sklearn.exceptions import DataConversionWarning
 
 from credenet._arrays import FloatArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, argument
+from credenet._io.cells import is_censored, split_censored
 from credenet._records import record
 
 MOST_CLASSES = 1000
@@ -23,7 +28,7 @@ class Targets:
     """What is predicted. ``is_flat`` says that ``y`` had one dimension.
 
     A classifier also has its ``classes``, the NumPy type that they came in, and their shares of
-    the training rows.
+    the training rows. If they have an ``order``, it lists their positions from lowest to highest.
     """
 
     names: tuple[str, ...]
@@ -31,11 +36,30 @@ class Targets:
     classes: tuple[str | bool | int | float, ...] = ()
     class_dtype: str | None = None
     class_prior: FloatArray | None = None
+    order: tuple[int, ...] | None = None
 
 
 def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray]:
     """Return the targets as floats of shape (rows, targets), with NaN where unmeasured."""
+    return _as_numbers(*_open(y, n_rows))
+
+
+def read_limits(y: Any, n_rows: int) -> tuple[Targets, FloatArray, FloatArray | None]:
+    """Like `read_numbers`, and if any cell is like ``<0.6`` or ``>9``, each one's -1, 1 or 0."""
     names, cells, is_gap = _open(y, n_rows)
+    signs = None
+    if cells.dtype.kind in "OU":
+        texts = np.where(is_gap, "", cells.astype(str)).reshape(n_rows, -1).T
+        columns = [pl.Series(text) for text in texts]
+        if any(map(is_censored, columns)):
+            numbers, signs = map(np.column_stack, zip(*map(split_censored, columns), strict=True))
+            cells = numbers.reshape(cells.shape)
+    return *_as_numbers(names, cells, is_gap), signs
+
+
+def _as_numbers(
+    names: tuple[str, ...], cells: np.ndarray, is_gap: np.ndarray
+) -> tuple[Targets, FloatArray]:
     try:
         if cells.dtype.kind in "Mm":
             raise TypeError("dates and durations have no unit")
@@ -47,7 +71,7 @@ def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray]:
             f"The target is not numeric ({error}). Convert it to numbers, or use "
             "BayesianMLPClassifier if it holds classes."
         ) from None
-    values = values.reshape(n_rows, -1)
+    values = values.reshape(len(cells), -1)
     for row, target in np.argwhere(np.isinf(values))[:1]:
         raise CredenetError(
             f"Target {names[target]!r} holds infinity in row {row} (counting from 0). "
@@ -58,7 +82,7 @@ def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray]:
     return Targets(names, is_flat=cells.ndim == 1), values
 
 
-def read_classes(y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
+def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Targets, FloatArray]:
     """Return each row's position among the sorted classes, (rows, 1), with NaN if unlabelled."""
     names, labels, is_gap = _open(y, len(weights))
     if labels.ndim == 2:
@@ -67,7 +91,7 @@ def read_classes(y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,
-            stacklevel=7,
+            stacklevel=_level_of_caller(),
         )
     # A class that only weightless rows have is as absent as those rows are.
     counts = ~is_gap.ravel() & (weights > 0)
@@ -75,7 +99,10 @@ def read_classes(y: Any, weights: FloatArray) -> tuple[Targets, FloatArray]:
     indices = np.full((len(weights), 1), np.nan)
     indices[counts, 0] = positions
     shares = np.bincount(positions, weights[counts]) / weights[counts].sum()
-    return Targets(names, True, tuple(classes.tolist()), classes.dtype.str, shares), indices
+    listed = tuple(classes.tolist())
+    order = _own_order(y) if order is None else order
+    ranking = None if order is None else _rank(listed, order)
+    return Targets(names, True, listed, classes.dtype.str, shares, ranking), indices
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> FloatArray:
@@ -101,6 +128,39 @@ def read_weights(sample_weight: Any, n_rows: int) -> FloatArray:
     if not weights.any():
         raise CredenetError("Every sample_weight is zero. Give some rows a weight above zero.")
     return weights
+
+
+def _level_of_caller() -> int:
+    """The ``stacklevel`` of the nearest code outside this package."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe())
+    )
+    return len(list(takewhile(lambda name: name.startswith("credenet."), modules)))
+
+
+def _own_order(y: Any) -> list[Any] | None:
+    """The categories of an ordered pandas categorical. A polars Enum is often just a set."""
+    dtype = next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
+    return list(dtype.categories) if getattr(dtype, "ordered", False) else None  # type: ignore[union-attr]
+
+
+def _rank(classes: tuple[Any, ...], order: Any) -> tuple[int, ...]:
+    """The classes' positions in the given order, which may name more classes than there are."""
+    is_listed = not isinstance(order, str | set | dict) and np.ndim(order) == 1
+    if not is_listed or len(set(order)) < len(order):
+        raise CredenetError(
+            argument("order"), f" is {order!r}. List each class once, from lowest to highest."
+        )
+    # The command has only the text of each label.
+    ranks = {key: rank for rank, label in enumerate(order) for key in (str(label), label)}
+    for label in classes:
+        if label not in ranks and str(label) not in ranks:
+            raise CredenetError(
+                f"The target has the class {label!r}, which ",
+                argument("order"),
+                " does not list. Add it in its place.",
+            )
+    return tuple(np.argsort([ranks.get(c, ranks.get(str(c), 0)) for c in classes]).tolist())
 
 
 def _open(y: Any, n_rows: int) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from credenet._auto.options import METHODS, Options
 from credenet._checks import is_whole
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Phrase, argument
 from credenet._model.activations import ACTIVATIONS
 
 
@@ -48,6 +48,23 @@ def positive(name: str, value: Any) -> float:
 
 def positive_or_none(name: str, value: Any) -> float | None:
     return None if value is None else positive(name, value)
+
+
+def bounds_or_none(value: Any) -> tuple[float, float] | None:
+    """The lower and the upper bound, infinite on an open side. None if both are open."""
+    if value is None:
+        return None
+    is_pair = isinstance(value, tuple | list | np.ndarray) and np.shape(value) == (2,)
+    if is_pair and all(end is None or isinstance(end, numbers.Real) for end in value):
+        low = -math.inf if value[0] is None else float(value[0])
+        high = math.inf if value[1] is None else float(value[1])
+        if low < high:
+            return (low, high) if math.isfinite(low) or math.isfinite(high) else None
+    raise CredenetError(
+        argument("bounds"),
+        f" is {value!r}. Give the least and the greatest possible value, as in ",
+        Phrase("(0, 100) or (0, None).", "0,100. Either may be left empty."),
+    )
 
 
 def draw_seed(random_state: Any) -> int:

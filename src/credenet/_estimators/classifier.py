@@ -1,5 +1,6 @@
 """The multilayer perceptron for classes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from credenet._auto.options import Options
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_classes
 from credenet._errors import warn
+from credenet._errors import CredenetError, argument
 from credenet._estimators.arguments import network_options
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution
@@ -21,7 +23,14 @@ from credenet.decision._shift import PriorShift
 class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
     """A Bayesian multilayer perceptron that predicts the probability of each class.
 
-    The parameters and attributes are those of `BayesianMLPRegressor`, less the ones about noise.
+    The parameters and attributes are those of `BayesianMLPRegressor`, less those about noise and
+    bounds, and with these besides.
+
+    Parameters
+    ----------
+    order : list of labels, optional
+        The classes from lowest to highest, if they are steps on one scale. An ordered pandas
+        categorical ``y`` brings its own order.
 
     Attributes
     ----------
@@ -39,6 +48,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         method: str = "auto",
         hidden_layer_sizes: str | tuple[int, ...] = "auto",
         activation: str = "auto",
+        order: Sequence[Any] | None = None,
         ard: bool = True,
         prior_precision: float | None = None,
         effort: float = 1.0,
@@ -49,6 +59,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         self.method = method
         self.hidden_layer_sizes = hidden_layer_sizes
         self.activation = activation
+        self.order = order
         self.ard = ard
         self.prior_precision = prior_precision
         self.effort = effort
@@ -93,7 +104,9 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
     def _read_targets(
         self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
     ) -> tuple[Targets, Rows[FloatArray]]:
-        targets, positions = read_classes(y, weights)
+        for name in (name for name, given in measurement.items() if given is not None):
+            raise CredenetError(argument(name), " is for a numeric target, not for classes.")
+        targets, positions = read_classes(y, weights, self.order)
         return targets, Rows(table, positions, weights)
 
     def _adopt(self, fitted: FittedModel) -> None:

@@ -1,15 +1,17 @@
 """Regression: the part that all regressors share, and the multilayer perceptron."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from credenet._arrays import FloatArray
 from credenet._auto.options import Options
+from credenet._data.measurement import read_numeric_rows
 from credenet._data.rows import Rows
-from credenet._data.targets import Targets, read_numbers
-from credenet._estimators.arguments import network_options, one_of, positive_or_none
+from credenet._data.targets import Targets
+from credenet._estimators.arguments import bounds_or_none, network_options, one_of, positive_or_none
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
@@ -17,14 +19,28 @@ from credenet._model.likelihoods import NOISE_MODELS
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The predictive mean, and with ``return_std`` its standard deviation, noise included."""
-        distribution = fitted_model(self).numbers(self._read(X))
+    def predict(self, X: Any, return_std: bool = False, *, exposure: Any = None) -> Any:
+        """The predictive mean, and with ``return_std`` its standard deviation, noise included.
+
+        A count is predicted for each row's ``exposure``, or else for an exposure of one.
+        """
+        distribution = fitted_model(self).numbers(self._read(X), exposure=exposure)
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
-    def predict_distribution(self, X: Any) -> RegressionDistribution:
-        """Each row's whole predictive distribution. Its parts are computed when asked for."""
-        return fitted_model(self).numbers(self._read(X, to_keep=True))
+    def predict_distribution(
+        self, X: Any, *, exposure: Any = None, y_std: Any = None
+    ) -> RegressionDistribution:
+        """Each row's whole predictive distribution. Its parts are computed when asked for.
+
+        ``exposure`` is as in `predict`. With ``y_std`` the distribution is that of a measurement
+        with this known error, and without it that of one with none.
+        """
+        table = self._read(X, to_keep=True)
+        return fitted_model(self).numbers(table, exposure=exposure, y_std=y_std)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R², the share of the variance of ``y`` that `predict` accounts for."""
+        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -34,8 +50,7 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
     def _read_targets(
         self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
     ) -> tuple[Targets, Rows[FloatArray]]:
-        targets, values = read_numbers(y, len(weights))
-        return targets, Rows(table, values, weights)
+        return read_numeric_rows(table, y, weights, **measurement)
 
     def _adopt(self, fitted: FittedModel) -> None:
         super()._adopt(fitted)
@@ -53,8 +68,11 @@ class BayesianMLPRegressor(BayesianRegressor):
     hidden_layer_sizes : "auto" or tuple of int
         ``()`` gives a model that is linear in the columns.
     activation : {"auto", "tanh", "silu", "relu", "logistic"}
-    noise : {"auto", "constant", "varying", "student", "mixture", "positive", "count"}
+    noise : {"auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count"}
         "auto" chooses among the continuous models from the training rows.
+    bounds : (low, high), optional
+        What the target cannot pass. Either may be None. A value on a bound has a probability of
+        its own.
     ard : bool
         Whether each column gets a prior scale of its own.
     prior_precision, noise_precision : float, optional
@@ -90,6 +108,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         hidden_layer_sizes: str | tuple[int, ...] = "auto",
         activation: str = "auto",
         noise: str = "auto",
+        bounds: tuple[float | None, float | None] | None = None,
         ard: bool = True,
         prior_precision: float | None = None,
         noise_precision: float | None = None,
@@ -102,6 +121,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         self.hidden_layer_sizes = hidden_layer_sizes
         self.activation = activation
         self.noise = noise
+        self.bounds = bounds
         self.ard = ard
         self.prior_precision = prior_precision
         self.noise_precision = noise_precision
@@ -110,18 +130,53 @@ class BayesianMLPRegressor(BayesianRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        censored: Any = None,
+        y_std: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """Infer the posterior from a table.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (rows, columns)
+            Numbers, categories, dates and gaps are all fine.
+        y : array, series or data frame of shape (rows,) or (rows, targets)
+            NaN marks a value that was not measured.
+        sample_weight : array of shape (rows,), optional
+            How many times each row counts.
+        censored : array shaped like ``y``, optional
+            -1 where the truth is below ``y``, 1 where it is above, and 0 where ``y`` was measured.
+        y_std : array shaped like ``y``, optional
+            Each value's known measurement error, which adds in variance to the learned noise.
+        exposure : array of shape (rows,), optional
+            For counts: the time or size to which each row's mean is proportional.
+        """
+        measurement = {"censored": censored, "y_std": y_std, "exposure": exposure}
+        return self._fit_and_warn(X, y, sample_weight=sample_weight, **measurement)
+
     def _options(self) -> Options:
         return replace(
             network_options(self),
             noise=one_of("noise", self.noise, ("auto", *NOISE_MODELS)),
             noise_precision=positive_or_none("noise_precision", self.noise_precision),
+            bounds=bounds_or_none(self.bounds),
         )
 
     def _read_targets(
         self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
     ) -> tuple[Targets, Rows[FloatArray]]:
+        # Loading a model and predicting with it have no use for these.
+        from credenet._auto.likelihood import dictated_noise
+        from credenet._auto.measurement import set_up_noise
+
         targets, rows = super()._read_targets(table, y, weights, **measurement)
-        if self.noise in NOISE_MODELS:
-            # An impossible value is refused now, while the rows still have the user's numbering.
-            NOISE_MODELS[self.noise](rows.y, weights)
+        # An impossible value is refused now, while the rows still have the user's numbering.
+        options = self._options()
+        set_up_noise(dictated_noise(rows, options) or "constant", rows, options)
         return targets, rows

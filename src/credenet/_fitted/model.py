@@ -108,11 +108,20 @@ class FittedModel:
         return Batch(self.novelty.marginals, self.schema)
 
     def numbers(self, table: FloatArray) -> RegressionDistribution:
+    def numbers(
+        self, table: FloatArray, *, exposure: Any = None, y_std: Any = None
+    ) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            self.predictor, self.likelihood, self.scaling, table, self.targets.is_flat
+            self.predictor,
+            self.likelihood,
+            self.scaling,
+            table,
+            self.targets.is_flat,
+            exposure,
+            y_std,
         )
 
     def probabilities(self, table: FloatArray, priors: Any = None) -> ClassDistribution:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray
-from credenet._errors import CredenetError, Notice
+from credenet._errors import CredenetError, Notice, row_at
 from credenet._model.grid import grid_step
 from credenet._records import record
 
@@ -128,6 +128,6 @@ def refuse_values(
     if row_weights is not None:
         unfit = unfit & (row_weights > 0)[:, None]
     for row, target in np.argwhere(unfit)[:1]:
-        which = f" of target {target}" if y.shape[1] > 1 else ""
-        found = f", but row {row}{which} (counting from 0) holds {y[row, target]:.12g}. "
-        raise CredenetError(need, found, remedy)
+        which = f" for target {target}" if y.shape[1] > 1 else ""
+        found = f" holds {y[row, target]:.12g}{which}. "
+        raise CredenetError(need, ", but ", row_at(row), found, remedy)

@@ -9,7 +9,6 @@ from credenet._data.rows import some_rows
 from credenet._data.schema import Column
 from credenet._errors import CredenetError
 from credenet._fitted.model import FittedModel
-from credenet._fitted.summaries import expectations
 from credenet._io.names import quote
 
 _GRID_POINTS = 25
@@ -75,9 +74,7 @@ def _rough_curves(
     curves = []
     for own_inputs in encoding.encode(rows)[is_own].T:
         inputs[is_own] = own_inputs[:, None]
-        curves.append(
-            expectations(state.likelihood, posterior.central_outputs(inputs)).mean(axis=0)
-        )
+        curves.append(state.likelihood.expectations(posterior.central_outputs(inputs)).mean(axis=0))
     return np.stack(curves, axis=1, dtype=float)
 
 
@@ -88,7 +85,7 @@ def sweep(
     rows = np.repeat(background[None], len(grid), axis=0)
     rows[..., index] = grid[:, None]
     inputs = state.encoding.encode(rows.reshape(-1, rows.shape[-1]))
-    draws = expectations(state.likelihood, state.posterior.draw_outputs(inputs, n_functions, 0))
+    draws = state.likelihood.expectations(state.posterior.draw_outputs(inputs, n_functions, 0))
     curves = draws.reshape(n_functions, -1, len(grid), len(background)).mean(axis=-1, dtype=float)
     if state.scaling is not None:
         curves = state.scaling.center[:, None] + state.scaling.scale[:, None] * curves

@@ -18,15 +18,19 @@ _MOST_COUNTS = 1024
 _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
 
 
-def crps(mixture: PredictiveMixture, y: FloatArray) -> Array:
-    """Each row's score for its finite target ``y``."""
+def crps(
+    mixture: PredictiveMixture, y: FloatArray, least: float = -np.inf, most: float = np.inf
+) -> Array:
+    """Each row's score for its finite target ``y``, with the mixture clipped to two bounds."""
     components = mixture.components
-    if isinstance(components, Normal):
+    if isinstance(components, Normal) and np.isinf([least, most]).all():
         return _gaussian(mixture, components, y)
     low = components.quantile(_NEGLIGIBLE).min(axis=1)
     high = components.quantile(1 - _NEGLIGIBLE).max(axis=1)
     if mixture.is_discrete:
         low, high = np.floor(low), np.ceil(high) + 1
+    low, high = np.clip(low, least, most), np.clip(high, least, most)
+    if mixture.is_discrete:
         seam = np.minimum(low + _MOST_COUNTS, high)
         # Where the target and nearly all the probability come before the seam, no more is added.
         ended = (y <= seam) & (mixture.survival(seam) ** 2 * (high - seam) < _NEGLIGIBLE)
@@ -106,6 +110,7 @@ def _summed(
         assert isinstance(one.components, CountComponents)
         counts = np.arange(low[row], high[row])
         cdf = np.cumsum(one.average(one.components.probabilities(counts[:, None])))
+        cdf += one.cdf(counts[:1] - 1)  # What a bound has gathered from below.
         below_target = np.clip(y[row] - counts, 0, 1)
         scores[row] = np.sum(below_target * cdf**2 + (1 - below_target) * (1 - cdf) ** 2)
     return scores

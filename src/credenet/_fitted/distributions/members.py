@@ -22,6 +22,7 @@ class Members:
         outputs = np.asarray(ensemble.outputs, dtype=float)
         self._components, self._weights = noise_model.components(outputs)
         self._shape = (len(self._weights), *outputs.shape[1:])  # parts, members, targets, rows
+        self._bounds = noise_model.standard_bounds
         self._weight_variance = ensemble.weight_variance
         if self._weight_variance is not None and not has_role(noise_model, "scale").any():
             # There is no scale output that could have carried the weights' spread.
@@ -30,7 +31,10 @@ class Members:
 
     def variances(self) -> FloatArray:
         """The variance within members and between them, of shape (2, targets, rows)."""
-        means, variances = self._components.moments()
+        if self._bounds is None:
+            means, variances = self._components.moments()
+        else:
+            means, variances = self._components.clipped_moments(*self._bounds)
         member_means = np.sum(self._weights * means, axis=0)
         within = np.sum(self._weights * (variances + (means - member_means) ** 2), axis=0)
         noise, model = within.mean(axis=0), member_means.var(axis=0)
@@ -53,7 +57,7 @@ class Members:
         cells = chosen[:, None, :], np.arange(n_targets)[:, None], np.arange(n_rows)
         part: Array = 0
         if n_parts > 1:
-            passed = np.cumsum(self._weights[:-1], axis=0)[:, *cells]
+            passed = np.cumsum(np.broadcast_to(self._weights, self._shape)[:-1], axis=0)[:, *cells]
             part = np.sum(rng.random(passed.shape[1:]) > passed, axis=0)
         picked = self._components.map(
             lambda field: np.broadcast_to(field, self._shape)[part, *cells]

@@ -1,13 +1,14 @@
 """The predictive distribution of a regression."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import FloatArray, IntArray
 from credenet._checks import whole_number
+from credenet._data.measurement import read_exposure, read_y_std
 from credenet._fitted.distributions import arguments
 from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
@@ -21,6 +22,8 @@ from credenet._model.scaling import TargetScaling
 
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
+# Rows that are drawn independently, without noise, each pick from at least this many functions.
+_FEWEST_FUNCTIONS = 256
 
 
 class RegressionDistribution:
@@ -32,6 +35,8 @@ class RegressionDistribution:
 
     An argument ``y`` has that same shape, or is one number for all rows. NaN gives NaN. Each
     target is treated alone: the joint log density is not the sum of the targets' own.
+
+    Under ``bounds``, whatever the noise would carry past a bound lies exactly on it.
     """
 
     def __init__(
@@ -41,6 +46,8 @@ class RegressionDistribution:
         scaling: TargetScaling,
         table: FloatArray,
         squeeze: bool,
+        exposure: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
     ) -> None:
         self._predictor = predictor
         self._noise_model = noise_model
@@ -48,6 +55,11 @@ class RegressionDistribution:
         self._table = table
         self._squeeze = squeeze
         self._shape = len(table), len(scaling.scale)
+        self._bounds = noise_model.bounds or (-np.inf, np.inf)
+        every = np.ones(self._shape, bool)
+        self._exposure = None if exposure is None else read_exposure(exposure, every[:, 0])
+        self._y_std = None if y_std is None else read_y_std(y_std, every) / scaling.scale
+        self._noise_at(slice(0))  # What does not suit the noise model is refused now.
 
     def __repr__(self) -> str:
         return "RegressionDistribution(rows={}, targets={})".format(*self._shape)
@@ -78,23 +90,25 @@ class RegressionDistribution:
         return self._as_values(self._mode)
 
     def logpdf(self, y: ArrayLike) -> FloatArray:
-        """The log density at ``y``. For counts it is the log probability."""
-        density = self._at(y, PredictiveMixture.log_density, at_infinity=(-np.inf, -np.inf))
-        return self._shaped(density - np.log(self._scaling.scale))
+        """The log density at ``y``. For counts, and on a bound, it is the log probability."""
+        return self._log_likelihood(y)
 
     def cdf(self, y: ArrayLike) -> FloatArray:
         """The probability that the target is at most ``y``."""
-        return self._shaped(self._at(y, PredictiveMixture.cdf, at_infinity=(0.0, 1.0)))
+        return self._shaped(self._latent_cdf(self._unbounded(y)))
 
     def survival(self, y: ArrayLike) -> FloatArray:
         """The probability that the target exceeds ``y``, with its digits kept in the far tail."""
-        return self._shaped(self._at(y, PredictiveMixture.survival, at_infinity=(1.0, 0.0)))
-
-    _survival = survival
+        return self._shaped(self._latent_survival(self._unbounded(y)))
 
     def crps(self, y: ArrayLike) -> FloatArray:
         """The continuous ranked probability score: like an absolute error, for a distribution."""
-        return self._as_distances(self._at(y, crps, at_infinity=(np.inf, np.inf)))
+        values = arguments.read_targets(y, *self._shape)
+        scores = np.where(np.isinf(values), np.inf, np.nan)
+        limits = self._scaling.standardize(np.array(self._bounds)[:, None])
+        for cells, mixture, x in self._cells(values):
+            scores[cells] = crps(mixture, x, *limits[cells[1]])
+        return self._as_distances(scores)
 
     def quantile(self, level: ArrayLike) -> FloatArray:
         """The least value whose `cdf` reaches ``level``.
@@ -121,9 +135,10 @@ class RegressionDistribution:
         n: int,
         *,
         joint: bool = False,
+        noise: bool = True,
         random_state: int | np.random.Generator | np.random.RandomState | None = None,
     ) -> FloatArray:
-        """Draw targets, noise included. The draws are the first axis of the result.
+        """Draw targets. The draws are the first axis of the result.
 
         Parameters
         ----------
@@ -133,29 +148,71 @@ class RegressionDistribution:
             If true, each draw uses one function for all rows, so the model's errors are
             correlated as they should be in a total or a difference. Otherwise rows are
             independent.
+        noise : bool
+            If false, a draw is the mean under one plausible function, so the draws scatter by
+            ``model_std`` alone.
         random_state : int, Generator, RandomState or None
         """
         n = whole_number("The number of draws", n)
         rng = np.random.default_rng(random_state)
         seed = int(rng.integers(2**31))
+        n_functions = n if joint else max(n, _FEWEST_FUNCTIONS)
         result = np.empty((n, *self._shape))
-        for rows in self._predictor.batches(self._table):
-            table = self._table[rows]
-            if joint:
-                ensemble = Ensemble(self._predictor.draw_outputs(table, n, seed))
-                chosen = np.arange(n)[:, None]
+        for rows, inputs in self._predictor.chunks(self._table):
+            if joint or not noise:
+                ensemble = Ensemble(
+                    self._predictor.posterior.draw_outputs(inputs, n_functions, seed)
+                )
             else:
-                ensemble = self._predictor.ensemble(table)
-                chosen = rng.integers(ensemble.outputs.shape[1], size=(n, len(table)))
-            result[:, rows] = Members(self._noise_model, ensemble).draw(chosen, rng).swapaxes(1, 2)
+                ensemble = self._predictor.posterior.ensemble(inputs)
+            _, n_members, _, n_rows = ensemble.outputs.shape
+            chosen = np.arange(n)[:, None] if joint else rng.integers(n_members, size=(n, n_rows))
+            if noise:
+                draws = Members(self._noise_at(rows), ensemble).draw(chosen, rng)
+            else:
+                means = self._noise_at(rows).mean(np.asarray(ensemble.outputs, dtype=float))
+                draws = np.take_along_axis(means, chosen[:, None], axis=0)
+            result[:, rows] = draws.swapaxes(1, 2)
         return self._as_values(result)
+
+    def _log_likelihood(self, y: ArrayLike, censored: ArrayLike | None = None) -> FloatArray:
+        """`logpdf`, or for a censored value the log probability of lying beyond it."""
+        values = arguments.read_targets(y, *self._shape)
+        limits, sides = self._limits(values, censored)
+        result = np.where(np.isnan(values), np.nan, -np.inf)
+        for cells, mixture, x in self._cells(np.where(sides == 0, limits, np.nan)):
+            result[cells] = mixture.log_density(x) - np.log(self._scaling.scale[cells[1]])
+        below, above = self._tails(limits, sides)
+        tails = np.log(np.maximum(np.where(sides < 0, below, above), np.finfo(float).tiny))
+        result = np.where(sides == 0, result, tails)
+        is_impossible = (values < self._bounds[0]) | (values > self._bounds[1]) | np.isinf(values)
+        return self._shaped(np.where(is_impossible, -np.inf, result))
+
+    def _cdf_interval(
+        self, y: ArrayLike, censored: ArrayLike | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """The probability of less than an observation, and of no more than it.
+
+        The two differ for a count, for a value on a bound, and for a censored value.
+        """
+        values = arguments.read_targets(y, *self._shape)
+        limits, sides = self._limits(values, censored)
+        exact = np.where(sides == 0, limits, np.nan)
+        at_most = self._latent_cdf(exact)
+        less = self._latent_cdf(np.ceil(exact) - 1) if self._noise_model.is_discrete else at_most
+        below, above = self._tails(limits, sides)
+        less = np.select([sides < 0, sides > 0], [0 * below, 1 - above], less)
+        at_most = np.select([sides < 0, sides > 0], [below, 1 + 0 * above], at_most)
+        outside = [values < self._bounds[0], values > self._bounds[1]]
+        less, at_most = (self._shaped(np.select(outside, [0.0, 1.0], p)) for p in (less, at_most))
+        return less, at_most
 
     @cached_property
     def _mean(self) -> FloatArray:
         result = np.empty(self._shape)
-        for rows in self._predictor.batches(self._table):
-            outputs = np.asarray(self._predictor.central_outputs(self._table[rows]), dtype=float)
-            result[rows] = self._noise_model.mean(outputs).mean(axis=0).T
+        for rows, inputs in self._predictor.chunks(self._table):
+            outputs = np.asarray(self._predictor.posterior.central_outputs(inputs), dtype=float)
+            result[rows] = self._noise_at(rows).mean(outputs).mean(axis=0).T
         return result
 
     @cached_property
@@ -173,9 +230,17 @@ class RegressionDistribution:
             result[rows, target] = mode(mixture)
         return result
 
+    def _noise_at(self, rows: slice) -> NoiseModel:
+        noise_model = self._noise_model
+        if self._y_std is not None:
+            noise_model = noise_model.with_y_std(np, self._y_std[rows].T)
+        if self._exposure is not None:
+            noise_model = noise_model.with_exposure(self._exposure[rows])
+        return noise_model
+
     def _members(self) -> Iterator[tuple[slice, Members]]:
-        for rows in self._predictor.batches(self._table):
-            yield rows, Members(self._noise_model, self._predictor.ensemble(self._table[rows]))
+        for rows, inputs in self._predictor.chunks(self._table):
+            yield rows, Members(self._noise_at(rows), self._predictor.posterior.ensemble(inputs))
 
     def _mixtures(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
         for rows, members in self._members():
@@ -183,26 +248,53 @@ class RegressionDistribution:
                 for part, mixture in members.mixtures(target):
                     yield slice(rows.start + part.start, rows.start + part.stop), target, mixture
 
-    def _at(
-        self,
-        y: ArrayLike,
-        function: Callable[[PredictiveMixture, FloatArray], Array],
-        at_infinity: tuple[float, float],
-    ) -> FloatArray:
-        """Evaluate a function of standardised targets, given its limits on either side."""
-        targets = self._scaling.standardize(arguments.read_targets(y, *self._shape)).T
-        result = np.select([targets < 0, targets > 0], at_infinity, default=np.nan)
+    def _cells(
+        self, values: FloatArray
+    ) -> Iterator[tuple[tuple[IntArray, int], PredictiveMixture, FloatArray]]:
+        """The finite ones of ``values``, (rows, targets): where, their mixture, and standardised."""
+        if not np.isfinite(values).any():
+            return
+        standardized = np.clip(self._scaling.standardize(values).T, -_FARTHEST, _FARTHEST)
         for rows, target, mixture in self._mixtures():
-            values = targets[rows, target]
-            finite = np.isfinite(values)
-            if finite.any():
-                within = np.clip(values[finite], -_FARTHEST, _FARTHEST)
-                result[rows, target][finite] = function(mixture.take(finite), within)
+            finite = np.flatnonzero(np.isfinite(values[rows, target]))
+            if len(finite):
+                cells = rows.start + finite, target
+                yield cells, mixture.take(finite), standardized[cells]
+
+    def _limits(
+        self, values: FloatArray, censored: ArrayLike | None
+    ) -> tuple[FloatArray, FloatArray]:
+        sides = None if censored is None else arguments.read_targets(censored, *self._shape)
+        return self._noise_model.as_limits(values, sides)
+
+    def _unbounded(self, y: ArrayLike) -> FloatArray:
+        """Where the CDF without bounds equals the CDF with them at ``y``."""
+        values, (low, high) = arguments.read_targets(y, *self._shape), self._bounds
+        return np.select([values < low, values >= high], [-np.inf, np.inf], values)
+
+    # These three describe the latent value, before any bound stops it.
+    def _latent_cdf(self, values: FloatArray) -> FloatArray:
+        result = np.select([values < 0, values > 0], [0.0, 1.0], np.nan)
+        for cells, mixture, x in self._cells(values):
+            result[cells] = mixture.cdf(x)
         return result
+
+    def _latent_survival(self, values: FloatArray) -> FloatArray:
+        result = np.select([values < 0, values > 0], [1.0, 0.0], np.nan)
+        for cells, mixture, x in self._cells(values):
+            result[cells] = mixture.survival(x)
+        return result
+
+    def _tails(self, limits: FloatArray, sides: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The chance of at most the limit where the side is -1, and of at least it where it is 1."""
+        below = self._latent_cdf(np.where(sides < 0, limits, np.nan))
+        step = self._noise_model.is_discrete
+        return below, self._latent_survival(np.where(sides > 0, limits - step, np.nan))
 
     # These two build new arrays, so that nothing a user does to a result can reach the cache.
     def _as_values(self, standardized: FloatArray) -> FloatArray:
-        return self._shaped(self._scaling.center + self._scaling.scale * standardized)
+        values = self._scaling.center + self._scaling.scale * standardized
+        return self._shaped(np.clip(values, *self._bounds))
 
     def _as_distances(self, standardized: FloatArray) -> FloatArray:
         return self._shaped(self._scaling.scale * standardized)

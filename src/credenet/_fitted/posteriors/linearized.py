@@ -19,6 +19,8 @@ from credenet._arrays import FloatArray
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
+from credenet._model.model import Model
 from credenet._model.network import Network
 from credenet._records import record
 
@@ -131,9 +133,10 @@ class LinearizedPosterior:
         logits = np.repeat(self._centers(inputs)[:, None], _POINTS_PER_NETWORK, axis=1)
         n_networks, _, n_outputs, n_rows = logits.shape
         points = _normal_points(n_networks, n_outputs)
+        is_shift_invariant = getattr(self.likelihood, "is_shift_invariant", False)
         for index, member in enumerate(self.members):
             for rows, loadings in member.loadings(inputs):
-                if n_outputs > 1:
+                if is_shift_invariant:
                     # A shift of all the logits changes nothing, so no points are spent on it.
                     loadings -= loadings.mean(axis=0)
                 by_row = np.ascontiguousarray(np.moveaxis(loadings, -1, 0))
@@ -150,9 +153,9 @@ class LinearizedPosterior:
         spread: FloatArray | float = 0.0,
     ) -> FloatArray:
         """From (members, outputs, rows) to (parameters, members, targets, rows)."""
-        if not isinstance(self.likelihood, NoiseModel):
-            return outputs.swapaxes(0, 1)[:, :, None]
-        if self.likelihood.learned_noise_floor is None:
+        if self._has_classes:
+            return np.asarray(Model(members[0].network, self.likelihood).arrange(np, outputs))
+        if not isinstance(self.likelihood, Gaussian):
             return outputs[None]
         variance = np.array([member.noise_variance for member in members]) + spread
         return self.likelihood.with_noise_variance(outputs, variance)

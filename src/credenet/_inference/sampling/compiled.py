@@ -34,6 +34,8 @@ def compiled_integrator(
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     settings = tuple((name, value) for name, value in fields.items() if name not in arrays)
     kind: Any = type(model.likelihood)
+    if "noise" in fields:  # A wrapper's arrays become constants of code that is its own.
+        arrays, settings, kind = {}, (), lambda: model.likelihood
     run = _compile(model.network, kind, settings, tiles.inputs.shape, batched, hasty)
     on_device = jax.device_put((arrays, tiles))
     return lambda launch: Arrival(*map(np.asarray, run(*on_device, launch)))

@@ -79,7 +79,9 @@ def _sensitivities(
     """
     model, rows = target.model, target.sample_rows(rng, _SAMPLED_ROWS)
     forward = model.network.forward(np, weights, rows.inputs)
-    curvature = model.likelihood.curvature(model.arrange(np, forward.outputs))
+    curvature = model.likelihood.at_rows(np, rows.targets).curvature(
+        model.arrange(np, forward.outputs)
+    )
     probe = np.sqrt(curvature * rows.weights) * rng.choice([-1, 1], curvature.shape)
     deltas = model.network.deltas(
         weights, forward, probe.reshape(forward.outputs.shape).astype(np.float32)

@@ -51,7 +51,7 @@ def _is_noise(target: Target) -> BoolArray:
     """Which groups vary the noise by row or fatten its tails. Its overall size is never held."""
     return np.array(
         [
-            group.role == "tail" or (group.role == "scale" and group.kind != "intercept")
+            group.role == "tail" or (group.role in ("scale", "skew") and group.kind != "intercept")
             for group in target.prior.grouping.groups
         ]
     )

@@ -26,7 +26,7 @@ class Target(NamedTuple):
         """Random tiles holding about this many rows, weighted to stand for all the rows."""
         count = min(max(round(n_rows / self.tiles.n_rows), 1), self.n_tiles)
         chosen = rng.choice(self.n_tiles, count, replace=False)
-        inputs, targets, weights = (np.concatenate(array[chosen], axis=1) for array in self.tiles)
+        inputs, targets, weights = (np.concatenate(array[chosen], axis=-1) for array in self.tiles)
         return Data(inputs, targets, weights * (self.n_tiles / count))
 
     def weight_precisions(self, precisions: Precisions) -> FloatArray:

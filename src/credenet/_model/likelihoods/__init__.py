@@ -8,8 +8,11 @@ from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.gaussian import FixedGaussian, Gaussian
 from credenet._model.likelihoods.interface import ClassLikelihood, Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.logistic import Logistic
+from credenet._model.likelihoods.measured import Measured
 from credenet._model.likelihoods.mixture import Mixture
+from credenet._model.likelihoods.ordinal import Ordinal
 from credenet._model.likelihoods.positive import Positive
+from credenet._model.likelihoods.skewed import Skewed
 from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
 from credenet._model.scaling import TargetScaling
@@ -21,6 +24,7 @@ NOISE_MODELS: dict[str, SetUp] = {
     "constant": partial(Gaussian.set_up, varies=False),
     "varying": partial(Gaussian.set_up, varies=True),
     "student": Student.set_up,
+    "skewed": Skewed.set_up,
     "mixture": Mixture.set_up,
     "positive": Positive.set_up,
     "count": Count.set_up,
@@ -34,10 +38,13 @@ __all__ = [
     "Gaussian",
     "Likelihood",
     "Logistic",
+    "Measured",
     "Mixture",
     "NoiseModel",
+    "Ordinal",
     "Parameter",
     "Positive",
+    "Skewed",
     "Softmax",
     "Student",
 ]

@@ -23,6 +23,24 @@ class Components(ABC):
         """The mean and the variance."""
 
     @abstractmethod
+    def moments_below(self, x: Array) -> tuple[Array, Array]:
+        """The integrals of ``value`` and of ``value²`` over the values up to a finite ``x``."""
+
+    def clipped_moments(self, low: FloatArray, high: FloatArray) -> tuple[Array, Array]:
+        """The mean and the variance once values beyond the bounds are moved onto them."""
+        if np.isfinite(high).all():
+            first, second = self.moments_below(high)
+            above = self.survival(high)
+            first, second = first + high * above, second + high**2 * above
+        else:
+            first, variance = self.moments()
+            second = first**2 + variance
+        if np.isfinite(low).all():
+            below, (lost_first, lost_second) = self.cdf(low), self.moments_below(low)
+            first, second = first - lost_first + low * below, second - lost_second + low**2 * below
+        return np.clip(first, low, high), np.clip(second - first**2, 0, (high - low) ** 2 / 4)
+
+    @abstractmethod
     def mode(self) -> Array:
         """The most probable value."""
 

@@ -1,7 +1,7 @@
 """The negative binomial distribution, for counts that vary more than a Poisson's."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from credenet._model.likelihoods.special import (
     log_below_tangent,
     stirling_error,
 )
+from credenet._model.likelihoods.tails import Tail, beta_tail, slope_in_shape
 from credenet._model.scaling import TargetScaling, refuse_values, tallies
 from credenet._records import record
 
@@ -38,7 +39,7 @@ class Count(NoiseModel):
     Attributes
     ----------
     typical : array of shape (targets, 1)
-        The mean of the training counts.
+        The mean of the training counts, for each unit of exposure if there is any.
     spread : array of shape (targets, 1)
         How widely they vary, on a logarithmic scale.
     """
@@ -52,8 +53,11 @@ class Count(NoiseModel):
     is_discrete = True
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
-        need = Notice.of(argument("noise", "count"), " needs whole numbers from zero up")
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, *, exposure: FloatArray | None = None
+    ) -> tuple[Self, TargetScaling]:
+        asker = argument("noise", "count") if exposure is None else argument("exposure")
+        need = Notice.of(asker, " needs whole numbers from zero up")
         remedy = Notice.of(
             "Use ",
             argument("noise", "positive"),
@@ -61,12 +65,21 @@ class Count(NoiseModel):
             argument("noise", "auto"),
             ".",
         )
+        if exposure is not None:
+            remedy = Notice.of("Give the count itself as the target, and not the rate.")
         refuse_values(y, (y < 0) | (np.floor(y) < y), weights, need, remedy)
+        usual_exposure = 1.0
+        if exposure is not None:
+            # Restate each row as so many rows of the usual exposure, all at its own rate.
+            usual_exposure = float(np.average(exposure, weights=weights))
+            shares = exposure / usual_exposure
+            y = y / np.where(shares > 0, shares, np.nan)[:, None]
+            weights = shares if weights is None else shares * weights
         typical, spread = [], []
         for tally in tallies(y, weights):
             mean, std = tally.without_wild_values().moments()
             mean = mean or 0.5 / tally.counts.sum()  # All zeros: half an event in all the rows.
-            typical.append([mean])
+            typical.append([mean / usual_exposure])
             # That of a log-normal with these moments, and at least a Poisson's.
             spread.append([math.sqrt(math.log1p(max(std**2, mean) / mean**2))])
         unchanged = TargetScaling(np.zeros(y.shape[1]), np.ones(y.shape[1]))
@@ -93,6 +106,24 @@ class Count(NoiseModel):
         by_location = xp.where(within_reach, self.spread * size * excess, 0.0)
         return xp.stack([by_location, by_size * size_slope])
 
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        mean = self._mean(xp, outputs)
+        size, size_slope = self._size(xp, outputs[1, ..., :1])
+
+        def tail_at(size: Array) -> Tail:
+            # P(Y <= k) is the chance that the odds of a Beta(size, k + 1) are under size / mean.
+            log_density = _log_probability(xp, limits, mean, size)
+            log_density = log_density + xp.log(mean * ((size + limits) / (size + mean)))
+            return beta_tail(xp, size, limits + 1, size / mean, log_density, side)
+
+        value, slope = tail_at(size)
+        within_reach = xp.abs(self.spread * outputs[0]) < _REACH
+        by_location = xp.where(within_reach, self.spread * side * slope, 0.0)
+        return Tail(value, xp.stack([by_location, slope_in_shape(tail_at, size) * size_slope]))
+
+    def with_exposure(self, exposure: Array) -> Self:
+        return replace(self, typical=self.typical * exposure)
+
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """Fisher's for the location. For the scale, that of a Gaussian with the same moments."""
         mean = self._mean(np, outputs)
@@ -105,7 +136,8 @@ class Count(NoiseModel):
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         size, _ = self._size(np, outputs[1])  # By row, since `widened` can make it differ.
-        return NegativeBinomial(self.mean(outputs)[None], size), np.ones(1)
+        mean = np.maximum(self.mean(outputs), 1e-200)  # No exposure gives a mean of zero.
+        return NegativeBinomial(mean[None], size), np.ones(1)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """Scatter in the log of the mean also raises the mean, as it does a log-normal's."""
@@ -132,6 +164,15 @@ class NegativeBinomial(CountComponents):
 
     def moments(self) -> tuple[Array, Array]:
         return self.mean, self.mean + self.mean**2 / self.size
+
+    def moments_below(self, x: Array) -> tuple[Array, Array]:
+        # Weighting by the count gives another negative binomial, of a size greater by one.
+        once, twice = (
+            NegativeBinomial(self.mean * (1 + k / self.size), self.size + k).cdf(x - k)
+            for k in (1, 2)
+        )
+        first = self.mean * once
+        return first, first + self.mean**2 * (1 + 1 / self.size) * twice
 
     def mode(self) -> Array:
         return np.floor(self.mean * np.maximum(1 - 1 / self.size, 0))

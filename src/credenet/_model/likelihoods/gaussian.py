@@ -1,6 +1,6 @@
 """Gaussian noise, with a scale that is learned or given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,8 +8,9 @@ from scipy import special
 
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.interface import Likelihood, NoiseModel, Parameter
+from credenet._model.likelihoods.interface import FlooredNoise, Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
+from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._model.scaling import TargetScaling, plain_scaling, robust_scaling
 from credenet._records import record
 
@@ -30,25 +31,22 @@ def normal_log_density(xp: Namespace, residual: Array, variance: Array) -> Array
 
 @record("likelihood.gaussian")
 @dataclass(frozen=True)
-class Gaussian(NoiseModel):
+class Gaussian(FlooredNoise):
     """Gaussian noise of variance ``floor² + exp(2 scale)``. Outputs: location, scale.
 
     Attributes
     ----------
-    floor : array of shape (targets, 1)
-        The least standard deviation, in standardised units.
     varies : bool
         Whether the scale depends on the inputs.
     """
 
-    floor: FloatArray
     varies: bool
 
     is_gaussian = True
 
     @classmethod
     def set_up(
-        cls, y: FloatArray, weights: FloatArray | None, *, varies: bool
+        cls, y: FloatArray, weights: FloatArray | None, *, varies: bool = True
     ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor, varies), scaling
@@ -77,6 +75,11 @@ class Gaussian(NoiseModel):
         pull = residual / variance
         return xp.stack([pull, (pull * residual - 1) * share])
 
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        variance, share = floored_variance(xp, self.floor, outputs[1])
+        value, by_mean, by_log_std = gaussian_tail(xp, limits - outputs[0], variance, side)
+        return Tail(value, xp.stack([by_mean, by_log_std * share]))
+
     def curvature(self, outputs: FloatArray) -> FloatArray:
         variance, share = floored_variance(np, self.floor, outputs[1])
         return np.stack([1 / variance, 2 * share**2])
@@ -94,9 +97,6 @@ class Gaussian(NoiseModel):
     @property
     def learned_noise_floor(self) -> FloatArray:
         return self.floor
-
-    def with_noise_variance(self, locations: FloatArray, variance: FloatArray) -> FloatArray:
-        return np.stack(np.broadcast_arrays(locations, self.scale_output(variance)))
 
     def variance(self, scale_output: FloatArray) -> FloatArray:
         """The noise variance for scale outputs of shape (..., targets, rows)."""
@@ -140,6 +140,13 @@ class FixedGaussian(NoiseModel):
     def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         return (targets - outputs) / self.noise_std**2
 
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        value, by_mean, _ = gaussian_tail(xp, limits - outputs[0], self.noise_std**2, side)
+        return Tail(value, xp.stack([by_mean]))
+
+    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+        return replace(self, noise_std=xp.sqrt(self.noise_std**2 + y_std * y_std))
+
     def curvature(self, outputs: FloatArray) -> FloatArray:
         return np.ones_like(outputs) / self.noise_std**2
 
@@ -160,6 +167,11 @@ class Normal(Components):
 
     def moments(self) -> tuple[Array, Array]:
         return self.location, self.scale**2
+
+    def moments_below(self, x: Array) -> tuple[Array, Array]:
+        share, edge = self.cdf(x), self.scale**2 * np.exp(self.log_density(x))
+        second = (self.location**2 + self.scale**2) * share - (self.location + x) * edge
+        return self.location * share - edge, second
 
     def mode(self) -> Array:
         return self.location

@@ -3,12 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, BoolArray, FloatArray, Namespace
+from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods.components import Components
+from credenet._model.likelihoods.tails import Tail
+from credenet._model.scaling import TargetScaling, robust_scaling
 
 
 class Parameter(NamedTuple):
@@ -18,7 +22,7 @@ class Parameter(NamedTuple):
     same for every row. ``start`` is the centre of the prior on the output's intercept.
     """
 
-    role: Literal["location", "scale", "proportion", "tail"]
+    role: Literal["location", "scale", "skew", "proportion", "tail"]
     varies: bool
     start: float = 0.0
 
@@ -27,8 +31,8 @@ class Likelihood(ABC):
     """The distribution of standardised targets, given a network's outputs.
 
     ``outputs`` has shape (parameters, ..., targets, rows) and ``targets`` (targets, rows).
-    Implementations are frozen dataclasses. A sampler compiles for the fields that are not
-    arrays and traces those that are, so new arrays cost no new compilation.
+    Implementations are frozen dataclasses. Methods that take ``xp`` are compiled for the samplers,
+    and so use only elementary operations, with no branch on a value.
 
     A parameter that does not vary still arrives with the full shape, repeated along the rows.
     Costly functions of it are therefore computed on ``[..., :1]`` and broadcast. Its gradient
@@ -56,9 +60,17 @@ class Likelihood(ABC):
     def expectations(self, outputs: FloatArray) -> FloatArray:
         """The standardised means or the class probabilities, (..., targets or classes, rows)."""
 
-    def at_rows(self, xp: Namespace, targets: Array) -> "Likelihood":
-        """The likelihood with whatever is known of each row built in, to ask for `curvature`."""
+    def at_rows(self, xp: Namespace, targets: Array) -> Self:
+        """The likelihood with all that is known of each row built in, for `curvature` and means."""
         return self
+
+    def values(self, targets: Array) -> Array:
+        """The values themselves, (targets, rows), where ``targets`` may hold more about them."""
+        return targets
+
+    def is_exact(self, targets: FloatArray) -> BoolArray:
+        """Which values were measured, and are not just limits."""
+        return np.ones(targets.shape, bool)
 
     def fisher_roots(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Vectors v, each (network outputs, rows), whose v vᵀ sum to each row's information."""
@@ -85,6 +97,11 @@ class ClassLikelihood(Likelihood):
     """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
 
     n_classes: int
+
+    @property
+    def is_shift_invariant(self) -> bool:
+        """Whether adding one number to all the outputs changes nothing."""
+        return False
 
     @property
     def order(self) -> tuple[int, ...] | None:
@@ -139,6 +156,11 @@ class NoiseModel(Likelihood):
         return None
 
     @property
+    def standard_bounds(self) -> FloatArray | None:
+        """The same in standardised units, of shape (2, targets, 1)."""
+        return None
+
+    @property
     def is_censored(self) -> bool:
         """Whether some training values were only known to lie above or below a limit."""
         return False
@@ -153,6 +175,21 @@ class NoiseModel(Likelihood):
         """Whether the mean is a rate, to be multiplied by each row's exposure."""
         return False
 
+    def as_limits(
+        self, y: FloatArray, censored: FloatArray | None
+    ) -> tuple[FloatArray, FloatArray]:
+        """What observations in the user's units say of the value that the noise model describes.
+
+        That is at least the limit where the side is 1, at most the limit where it is -1, and
+        equal to it where the side is 0.
+        """
+        low, high = self.bounds or (-math.inf, math.inf)
+        stated = np.zeros_like(y) if censored is None else censored
+        at_low, at_high = (y <= low) & (stated <= 0), (y >= high) & (stated >= 0)
+        # A count that is above k is at least k + 1.
+        limits = np.where(at_low | at_high, y, y + stated) if self.is_discrete else y
+        return limits, np.select([at_low, at_high], [-1.0, 1.0], stated)
+
     @abstractmethod
     def mean(self, outputs: FloatArray) -> FloatArray:
         """The expected standardised target, of shape (..., targets, rows)."""
@@ -161,8 +198,33 @@ class NoiseModel(Likelihood):
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         """The distribution as a weighted sum of plain ones, and their weights.
 
-        Both broadcast to (parts, ..., targets, rows).
+        Both broadcast to (parts, ..., targets, rows). They know nothing of any bounds.
         """
+
+    @abstractmethod
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        """``log P(Y > limit)`` where ``side`` is 1, or ``log P(Y <= limit)`` where it is -1.
+
+        The slope is the derivative in each output, shaped like ``outputs``.
+        """
+
+    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+        """The same noise with a known error, (targets, rows), added to it in variance."""
+        raise CredenetError(
+            argument("y_std"),
+            " does not go with counts, whose scatter follows from their mean. Leave it out.",
+        )
+
+    def with_exposure(self, exposure: Array) -> Self:
+        """The same noise about a mean that is multiplied by ``exposure``."""
+        raise CredenetError(
+            argument("exposure"),
+            " is for counts, and ",
+            argument("noise", self.name),
+            " is not. Fit with ",
+            argument("noise", "count"),
+            ", or divide the target by the exposure.",
+        )
 
     def expectations(self, outputs: FloatArray) -> FloatArray:
         return self.mean(outputs)
@@ -178,6 +240,24 @@ class NoiseModel(Likelihood):
             widened[is_scale] = 0.5 * np.logaddexp(2 * widened[is_scale], np.log(variance))
         return widened
 
-    def with_noise_variance(self, locations: FloatArray, variance: FloatArray) -> FloatArray:
-        """Outputs for the evidence engine's ``locations`` and its learned noise ``variance``."""
-        raise NotImplementedError
+
+@dataclass(frozen=True)
+class FlooredNoise(NoiseModel):
+    """Continuous noise of squared scale ``floor² + exp(2 scale)``, for a scale output.
+
+    Attributes
+    ----------
+    floor : array of shape (targets, 1)
+        The least scale, in standardised units. Without it the noise could shrink onto repeated
+        values and earn an infinite density. Known errors raise it row by row.
+    """
+
+    floor: FloatArray
+
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        return cls(floor), scaling
+
+    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+        return replace(self, floor=xp.sqrt(self.floor**2 + y_std * y_std))

@@ -1,43 +1,28 @@
 """A mixture of Gaussians, for targets that can take several values (Bishop 1994)."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import FlooredNoise, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
-from credenet._model.scaling import TargetScaling, robust_scaling
+from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._records import record
 
 
 @record("likelihood.mixture")
 @dataclass(frozen=True)
-class Mixture(NoiseModel):
-    """A mixture density. Outputs: all locations, then all scales, then the proportions' logits.
+class Mixture(FlooredNoise):
+    """A mixture density. Outputs: all locations, then all scales, then the proportions' logits."""
 
-    Attributes
-    ----------
-    floor : array of shape (targets, 1)
-        The least standard deviation of a component, in standardised units. Without it a
-        component could shrink onto one row and earn an infinite density.
-    n_components : int
-    """
-
-    floor: FloatArray
     n_components: int = 3
 
     name = "mixture"
     description = "a mixture, which allows several different answers for one row"
     is_multimodal = True
-
-    @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
-        floor, scaling = robust_scaling(y, weights)
-        return cls(floor), scaling
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -73,6 +58,19 @@ class Mixture(NoiseModel):
                 responsibilities - softmax(xp, logits),
             ]
         )
+
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        locations, scales, logits = self._split(outputs)
+        variances, shares = floored_variance(xp, self.floor, scales)
+        values, by_means, by_log_stds = gaussian_tail(xp, limits - locations, variances, side)
+        responsibilities = softmax(xp, logits + values)
+        slopes = [
+            responsibilities * by_means,
+            responsibilities * by_log_stds * shares,
+            responsibilities - softmax(xp, logits),
+        ]
+        value = log_sum_exp(xp, logits + values) - log_sum_exp(xp, logits)
+        return Tail(value, xp.concatenate(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The information if each row's component were known, which bounds the true one."""

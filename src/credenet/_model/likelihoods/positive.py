@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._errors import Notice, argument
 from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, normal_log_density
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import FlooredNoise, Parameter
 from credenet._model.likelihoods.special import capped_exp
+from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._model.scaling import (
     LEAST_FLOOR,
     Tally,
@@ -26,7 +28,7 @@ from credenet._records import record
 
 @record("likelihood.positive")
 @dataclass(frozen=True)
-class Positive(NoiseModel):
+class Positive(FlooredNoise):
     """A log-normal density of the target itself, not of its logarithm. Outputs: location, scale.
 
     Targets are divided by a typical value, and not centred. Their logarithm has the mean
@@ -41,7 +43,6 @@ class Positive(NoiseModel):
         The standard deviation of the logarithm of the training targets.
     """
 
-    floor: FloatArray
     spread: FloatArray
 
     name = "positive"
@@ -92,6 +93,13 @@ class Positive(NoiseModel):
         stretch = pull * residual - 1
         return xp.stack([self.spread * pull + stretch * by_location, stretch * by_scale])
 
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        variance, by_location, by_scale = self._log_variance(xp, outputs)
+        residual = xp.log(xp.maximum(limits, 1e-30)) - self.spread * outputs[0]
+        value, by_mean, stretch = gaussian_tail(xp, residual, variance, side)
+        slopes = [self.spread * by_mean + stretch * by_location, stretch * by_scale]
+        return Tail(value, xp.stack(slopes))
+
     def curvature(self, outputs: FloatArray) -> FloatArray:
         variance, by_location, by_scale = self._log_variance(np, outputs)
         return np.stack([self.spread**2 / variance + 2 * by_location**2, 2 * by_scale**2])
@@ -134,6 +142,16 @@ class LogNormal(Components):
     def moments(self) -> tuple[Array, Array]:
         mean = np.exp(self.log_median + self.log_std**2 / 2)
         return mean, mean**2 * np.expm1(self.log_std**2)
+
+    def moments_below(self, x: Array) -> tuple[Array, Array]:
+        z = (_log(x) - self.log_median) / self.log_std
+        first, second = (
+            k * self.log_median
+            + (k * self.log_std) ** 2 / 2
+            + special.log_ndtr(z - k * self.log_std)
+            for k in (1, 2)
+        )
+        return np.exp(first), np.exp(second)
 
     def mode(self) -> Array:
         return np.exp(self.log_median - self.log_std**2)

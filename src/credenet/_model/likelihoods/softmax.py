@@ -18,6 +18,8 @@ class Softmax(ClassLikelihood):
 
     n_classes: int
 
+    is_shift_invariant = True
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return (Parameter("location", varies=True),) * self.n_classes

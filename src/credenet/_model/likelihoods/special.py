@@ -1,4 +1,4 @@
-"""Special functions for NumPy and JAX, in forms that stay accurate in single precision."""
+"""Special functions from elementary operations, in forms that stay accurate in single precision."""
 
 import math
 
@@ -38,7 +38,7 @@ def log_below_tangent(xp: Namespace, ratio: Array, excess: Array) -> Array:
     small = xp.clip(excess, -0.1, 0.1)
     u = small / (2 + small)  # log(ratio) = 2 atanh(u)
     square = u * u
-    higher_terms = 2 * square * _polynomial(square, (1 / 3, 1 / 5, 1 / 7, 1 / 9))
+    higher_terms = 2 * square * polynomial(square, (1 / 3, 1 / 5, 1 / 7, 1 / 9))
     return xp.where(xp.abs(excess) < 0.1, u * (higher_terms - small), xp.log(ratio) - excess)
 
 
@@ -47,11 +47,10 @@ def stirling_error(xp: Namespace, x: Array) -> Array:
 
     Differences of log-gamma functions lose all their digits for large arguments. Written with
     this remainder, the large terms can be cancelled on paper. It is Stirling's series at a
-    larger argument, brought back by ``Γ(x + 1) = x Γ(x)``, which JAX also compiles and runs
-    much faster than its own ``gammaln``.
+    larger argument, brought back by ``Γ(x + 1) = x Γ(x)``.
     """
     inverse, shifted = 1 / x, 1 / (x + _SHIFT)
-    series = shifted * _polynomial(shifted * shifted, _STIRLING_SERIES)
+    series = shifted * polynomial(shifted * shifted, _STIRLING_SERIES)
     product = math.prod(1 + step * inverse for step in range(1, _SHIFT))
     return series + (x + (_SHIFT - 0.5)) * xp.log1p(_SHIFT * inverse) - _SHIFT - xp.log(product)
 
@@ -60,11 +59,11 @@ def digamma_minus_log(xp: Namespace, x: Array) -> Array:
     """``ψ(x) - log x``, which is to the digamma function what `stirling_error` is to log Γ."""
     shifted = 1 / (x + _SHIFT)
     square = shifted * shifted
-    series = -shifted / 2 - square * _polynomial(square, _DIGAMMA_SERIES)
+    series = -shifted / 2 - square * polynomial(square, _DIGAMMA_SERIES)
     return series + xp.log1p(_SHIFT / x) - sum(1 / (x + step) for step in range(_SHIFT))
 
 
-def _polynomial(x: Array, coefficients: tuple[float, ...]) -> Array:
+def polynomial(x: Array, coefficients: tuple[float, ...]) -> Array:
     """Horner's rule. Plain floats as coefficients leave the precision of ``x`` as it is."""
     value = coefficients[-1]
     for coefficient in coefficients[-2::-1]:

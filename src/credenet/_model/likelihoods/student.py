@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy import special
@@ -10,7 +9,7 @@ from scipy import special
 from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import FlooredNoise, Parameter
 from credenet._model.likelihoods.special import (
     LOG_TWO_PI,
     digamma_minus_log,
@@ -18,7 +17,7 @@ from credenet._model.likelihoods.special import (
     stirling_error,
 )
 from credenet._model.likelihoods.student_cdf import student_cdf
-from credenet._model.scaling import TargetScaling, robust_scaling
+from credenet._model.likelihoods.tails import Tail, beta_tail, slope_in_shape
 from credenet._records import record
 
 # Degrees of freedom. The least keeps the variance finite; the most is as good as Gaussian.
@@ -28,27 +27,15 @@ _USUAL_LOGIT = math.log((_USUAL - _LEAST) / (_MOST - _USUAL))
 
 @record("likelihood.student")
 @dataclass(frozen=True)
-class Student(NoiseModel):
+class Student(FlooredNoise):
     """Student's t noise. Outputs: location, scale, and a tail that is the same for all rows.
 
     The squared scale is ``floor² + exp(2 scale)``. The degrees of freedom rise with the tail
     output from 2.1 to 200, and are 8 where it is zero.
-
-    Attributes
-    ----------
-    floor : array of shape (targets, 1)
-        The least scale, in standardised units.
     """
-
-    floor: FloatArray
 
     name = "student"
     description = "heavy-tailed, so that a few wild values do little harm"
-
-    @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
-        floor, scaling = robust_scaling(y, weights)
-        return cls(floor), scaling
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -77,6 +64,16 @@ class Student(NoiseModel):
             stretch / freedom - xp.log1p(square / width)
         )
         return xp.stack([pull, (stretch - 1) * share, by_freedom * freedom_slope])
+
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        squared_scale, share = floored_variance(xp, self.floor, outputs[1])
+        freedom, freedom_slope = _degrees_of_freedom(xp, outputs)
+        scale = xp.sqrt(squared_scale)
+        t = side * (limits - outputs[0]) / scale
+        value, slope = _standard_tail(xp, freedom, t)
+        by_freedom = slope_in_shape(lambda shape: _standard_tail(xp, shape, t), freedom)
+        slopes = [side * slope / scale, slope * t * share, by_freedom * freedom_slope]
+        return Tail(value, xp.stack(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         squared_scale, share = floored_variance(np, self.floor, outputs[1])
@@ -115,6 +112,15 @@ class StudentT(Components):
     def moments(self) -> tuple[Array, Array]:
         return self.location, self.scale**2 * (self.freedom / (self.freedom - 2))
 
+    def moments_below(self, x: Array) -> tuple[Array, Array]:
+        t = (x - self.location) / self.scale
+        share = self.cdf(x)
+        edge = (self.freedom + t * t) * self.scale * np.exp(self.log_density(x))
+        first = -self.scale * edge / (self.freedom - 1)  # These two are about the location.
+        second = self.scale**2 * (self.freedom * share - t * edge) / (self.freedom - 2)
+        centre = self.location
+        return centre * share + first, centre * (centre * share + 2 * first) + second
+
     def mode(self) -> Array:
         return self.location
 
@@ -141,6 +147,23 @@ def _degrees_of_freedom(xp: Namespace, outputs: Array) -> tuple[Array, Array]:
     logit = outputs[2, ..., :1] + _USUAL_LOGIT
     rise = (_MOST - _LEAST) * sigmoid(xp, logit)
     return _LEAST + rise, rise * sigmoid(xp, -logit)
+
+
+def _standard_tail(xp: Namespace, freedom: Array, t: Array) -> Tail:
+    """``log P(T > t)``, and its derivative in ``-t``.
+
+    ``freedom / T²`` is distributed as the odds of a Beta(freedom / 2, 1 / 2) variable.
+    """
+    size = xp.maximum(xp.abs(t), 1e-6)
+    log_density = _log_peak(xp, freedom) - 0.5 * (freedom + 1) * xp.log1p(size * size / freedom)
+    odds = freedom / (size * size)
+    both = beta_tail(xp, freedom / 2, 0.5, odds, log_density + xp.log(size), -1.0)
+    smaller = both.log_probability - math.log(2)
+    larger = xp.log1p(-xp.exp(smaller))
+    return Tail(
+        xp.where(t > 0, smaller, larger),
+        xp.where(t > 0, 2 * both.slope / size, xp.exp(log_density - larger)),
+    )
 
 
 def _log_peak(xp: Namespace, freedom: Array) -> Array:

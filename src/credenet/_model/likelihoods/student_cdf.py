@@ -22,7 +22,7 @@ _NODES = chebyshev.chebpts2(25)
 
 
 def student_cdf(freedom: FloatArray, t: FloatArray) -> Array:
-    """Like ``scipy.special.stdtr``, for ``freedom`` from 2 to 200 that broadcasts to ``t``."""
+    """Like ``scipy.special.stdtr``, for ``freedom`` from 2 up that broadcasts to ``t``."""
     squared_depth = freedom * np.log1p(t * t / freedom)
     depth = np.minimum(np.sqrt(squared_depth), _DEEPEST)
     position = _STRETCH * depth / (depth + _KNEE) - 1

@@ -1,0 +1,132 @@
+"""Setting a noise model up for the way in which the targets were measured."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from credenet._arrays import FloatArray
+from credenet._auto.options import Options
+from credenet._data.rows import Rows
+from credenet._errors import CredenetError, Notice, Phrase, argument
+from credenet._model.likelihoods import (
+    NOISE_MODELS,
+    Count,
+    FixedGaussian,
+    Likelihood,
+    Measured,
+    NoiseModel,
+)
+from credenet._model.scaling import TargetScaling, refuse_values, tallies
+
+# An end is piled up if it holds this many rows, this share of all, and this many times as many as
+# the fullest of the values next to it. A count's zeros, or a short scale's ends, rise more gently.
+_FEWEST_IN_PILE = 10
+_LEAST_PILE_SHARE = 0.02
+_PILE_RATIO = 8
+_N_NEIGHBOURS = 10
+
+
+def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseModel, TargetScaling]:
+    """The noise model of this name and its scaling. Refuses rows that it could not have made."""
+    extras = [key for key in ("censored", "y_std", "exposure") if key in rows.extras]
+    extras += ["bounds"] * (options.bounds is not None)
+    if extras and options.method == "evidence":
+        raise CredenetError(
+            "The evidence approximation takes only exact values with one level of Gaussian noise, "
+            "and so not ",
+            Phrase("censored", "censored ones") if "censored" in extras else argument(extras[0]),
+            ". Fit a perceptron with ",
+            argument("method", "hmc"),
+            ".",
+        )
+    noise, scaling = _plain_noise(name, rows, options)
+    if not extras:
+        return noise, scaling
+    bounds = options.bounds
+    if bounds is not None and noise.is_discrete:
+        bounds = float(np.ceil(bounds[0])), float(np.floor(bounds[1]))
+    measured = Measured(
+        noise,
+        bounds,
+        None if bounds is None else scaling.standardize(np.array(bounds)[:, None]).T[..., None],
+        is_censored=rows.censored is not None,
+        has_y_std=rows.y_std is not None,
+        has_exposure=rows.exposure is not None,
+    )
+    _refuse_impossible(measured, rows)
+    measured.at_rows(np, np.ones((4, 1, 1)))  # Raises if the noise model has no use for them.
+    return measured, scaling
+
+
+def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Notice, ...]:
+    """Point out an end of the range on which values pile up, as a cap or a floor makes them."""
+    if not isinstance(likelihood, NoiseModel) or likelihood.is_discrete or rows.y.shape[1] > 1:
+        return ()
+    exact = rows.y if rows.censored is None else np.where(rows.censored == 0, rows.y, np.nan)
+    [(values, counts)] = tallies(exact, rows.weights)
+    if len(values) <= _N_NEIGHBOURS:
+        return ()
+    ends = list(likelihood.bounds or (-math.inf, math.inf))
+    piles = []
+    for end, inwards in enumerate((slice(None), slice(None, None, -1))):
+        value, (pile, *neighbours) = values[inwards][0], counts[inwards][: _N_NEIGHBOURS + 1]
+        least = max(
+            _FEWEST_IN_PILE, _LEAST_PILE_SHARE * counts.sum(), _PILE_RATIO * max(neighbours)
+        )
+        if pile >= least and value != ends[end]:
+            ends[end] = value
+            piles.append(f"{pile / counts.sum():.0%} are exactly {value:.12g}")
+    if not piles:
+        return ()
+    low, high = (f"{end:.12g}" if math.isfinite(end) else "" for end in ends)
+    return (
+        Notice.of(
+            f"The target's values pile up at an end: {' and '.join(piles)}. If it cannot go "
+            "beyond, fit again with ",
+            Phrase(f"bounds=({low or None}, {high or None})", f"--bounds={low},{high}"),
+            ", so that no prediction does either.",
+            kind="bounds",
+        ),
+    )
+
+
+def _plain_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseModel, TargetScaling]:
+    if options.noise_precision is not None:
+        return FixedGaussian.set_up(rows.y, rows.weights, precision=options.noise_precision)
+    if name == "count":
+        return Count.set_up(rows.y, rows.weights, exposure=rows.exposure)
+    return NOISE_MODELS[name](rows.y, rows.weights)
+
+
+def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:
+    y, weights = rows.y, rows.weights
+    low, high = measured.bounds or (-math.inf, math.inf)
+    refuse_values(
+        y,
+        (y < low) | (y > high),
+        weights,
+        Notice.of(argument("bounds"), f" keeps the target between {low:.12g} and {high:.12g}"),
+        Notice.of("Correct the value, or widen the bounds."),
+    )
+    limits, sides = measured.as_limits(y, rows.censored)
+    refuse_values(
+        y,
+        (limits < 0) & measured.is_discrete,
+        weights,
+        Notice.of("A count cannot be below zero"),
+        Notice.of("Do not mark it as censored."),
+    )
+    is_exact = (sides == 0) & ~np.isnan(y) & (weights > 0)[:, None]
+    for target in np.flatnonzero(~is_exact.any(axis=0))[:1]:
+        which = f"target {target} (counting from 0)" if y.shape[1] > 1 else "the target"
+        if not measured.is_censored:
+            raise CredenetError(
+                f"Every value of {which} lies on a bound. Widen the bounds, or fit a classifier."
+            )
+        raise CredenetError(
+            f"Every value of {which} is censored, which leaves its size unknown. Add rows that "
+            "were measured, and check that ",
+            Phrase("censored is 0", "--censored is 0, or --event is 1,"),
+            " for those.",
+        )

@@ -1,0 +1,135 @@
+"""Noise that is one-sided, as that of costs and delays is, so that the mean lies off the peak."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from credenet._arrays import Array, FloatArray, Namespace
+from credenet._model.likelihoods.components import Components
+from credenet._model.likelihoods.gaussian import floored_variance, normal_log_density
+from credenet._model.likelihoods.interface import FlooredNoise, Parameter
+from credenet._model.likelihoods.special import log_sum_exp, sigmoid, softmax
+from credenet._model.likelihoods.student import Student, StudentT
+from credenet._model.likelihoods.tails import Tail, gaussian_tail
+from credenet._records import record
+
+# The weights, means and variances of the three Gaussians that best fit a unit exponential.
+_EXPONENTIAL = ((0.317, 0.224, 0.022), (0.461, 0.895, 0.195), (0.222, 2.325, 1.428))
+# The greatest mean excess, in standard deviations of the target.
+_LONGEST_SKEW = 2.0
+_GAUSSIAN_FREEDOM = 1e9
+
+# From a mean and a variance, to a log probability and its slopes in the mean and the log std.
+_GaussianPart = Callable[[Array, Array], tuple[Array, Array, Array]]
+
+
+@record("likelihood.skewed")
+@dataclass(frozen=True)
+class Skewed(FlooredNoise):
+    """Student's t noise, except that a share of the rows get an exponential excess to one side.
+
+    Outputs: location, scale, the signed mean of the excess, the logit of the share, and the tail
+    of the t. A row with an excess has Gaussian noise besides. The excess is limited in size and
+    has a light tail, so a wild value is left to the t, where it does not move the mean.
+    """
+
+    name = "skewed"
+    description = "lopsided, with a long tail to one side"
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        location, scale, tail = self._student.parameters
+        return location, scale, Parameter("skew", varies=True), tail, tail
+
+    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+        return self._at_values(xp, outputs, targets).log_probability
+
+    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+        return self._at_values(xp, outputs, targets).slope
+
+    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+        core = self._student.log_tail(xp, _core_outputs(xp, outputs), limits, side)
+        return self._mix(
+            xp,
+            outputs,
+            core,
+            lambda mean, variance: gaussian_tail(xp, limits - mean, variance, side),
+        )
+
+    def curvature(self, outputs: FloatArray) -> FloatArray:
+        """The information if each row's part were known, which bounds the true one."""
+        base, free = floored_variance(np, self.floor, outputs[1])
+        skew, skew_slope = _skew(np, outputs)
+        share = sigmoid(np, outputs[3])
+        total = np.zeros(outputs.shape)
+        total[[0, 1, 4]] = (1 - share) * self._student.curvature(_core_outputs(np, outputs))
+        total[3] = share * (1 - share)
+        for weight, mean, spread in _EXPONENTIAL:
+            variance = base + skew**2 * spread
+            by_skew = skew_slope**2 * (mean**2 + 2 * (skew * spread) ** 2 / variance)
+            by_scale = 2 * (free * base) * (free * base / variance)
+            total[:3] += (
+                weight * share / variance * np.stack([np.ones_like(base), by_scale, by_skew])
+            )
+        return total
+
+    def mean(self, outputs: FloatArray) -> FloatArray:
+        excess = sum(weight * mean for weight, mean, _ in _EXPONENTIAL)
+        return np.asarray(outputs[0] + sigmoid(np, outputs[3]) * _skew(np, outputs)[0] * excess)
+
+    def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
+        scale, freedom = self._student.scale_and_freedom(_core_outputs(np, outputs))
+        skew, share = _skew(np, outputs)[0], sigmoid(np, outputs[3, ..., :1])
+        parts = [(1 - share, outputs[0], scale, freedom)]
+        for weight, mean, spread in _EXPONENTIAL:
+            std = np.sqrt(scale**2 + skew**2 * spread)
+            gaussian = np.full_like(freedom, _GAUSSIAN_FREEDOM)
+            parts.append((weight * share, outputs[0] + skew * mean, std, gaussian))
+        weights, *fields = map(np.stack, zip(*parts, strict=True))
+        return StudentT(*fields), weights
+
+    @property
+    def _student(self) -> Student:
+        return Student(self.floor)
+
+    def _at_values(self, xp: Namespace, outputs: Array, targets: Array) -> Tail:
+        def gaussian(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+            residual = targets - mean
+            pull = residual / variance
+            return normal_log_density(xp, residual, variance), pull, pull * residual - 1
+
+        own = xp, _core_outputs(xp, outputs), targets
+        core = Tail(self._student.log_density(*own), self._student.gradient(*own))
+        return self._mix(xp, outputs, core, gaussian)
+
+    def _mix(self, xp: Namespace, outputs: Array, core: Tail, gaussian: _GaussianPart) -> Tail:
+        """Sum the parts' probabilities, and average their gradients by their responsibilities."""
+        base, free = floored_variance(xp, self.floor, outputs[1])
+        skew, skew_slope = _skew(xp, outputs)
+        logit = outputs[3]
+        zero = xp.zeros_like(core.log_probability)
+        by_location, by_scale, by_tail = core.slope
+        joint = [core.log_probability - xp.logaddexp(0.0, logit)]
+        slopes = [xp.stack([by_location, by_scale, zero, -sigmoid(xp, logit), by_tail])]
+        for weight, mean, spread in _EXPONENTIAL:
+            variance = base + skew * skew * spread
+            value, by_mean, by_log_std = gaussian(outputs[0] + skew * mean, variance)
+            joint.append(value + math.log(weight) - xp.logaddexp(0.0, -logit))
+            by_scale = by_log_std * (free * base / variance)
+            by_skew = (by_mean * mean + by_log_std * (skew * spread / variance)) * skew_slope
+            slopes.append(xp.stack([by_mean, by_scale, by_skew, sigmoid(xp, -logit), zero]))
+        responsibilities = softmax(xp, xp.stack(joint))
+        slope = sum(share * one for share, one in zip(responsibilities, slopes, strict=True))
+        return Tail(log_sum_exp(xp, xp.stack(joint)), slope)
+
+
+def _core_outputs(xp: Namespace, outputs: Array) -> Array:
+    return xp.concatenate([outputs[:2], outputs[4:]])
+
+
+def _skew(xp: Namespace, outputs: Array) -> tuple[Array, Array]:
+    """The mean of the excess, and its derivative in its output."""
+    damping = 1 / xp.sqrt(1 + (outputs[2] / _LONGEST_SKEW) ** 2)
+    return outputs[2] * damping, damping**3
