@@ -12,6 +12,9 @@ from typing import TypeVar
 
 import jax
 import numpy as np
+from credenet._inference.sampling.compiled import compiled_integrator
+from credenet._inference.sampling.state import propose
+from credenet._inference.sampling.target import Target
 from sklearn.datasets import make_friedman1
 from sklearn.model_selection import KFold
 
@@ -25,11 +28,8 @@ from credenet._auto.sampling import learn_encoding
 from credenet._auto.sampling_plan import plan_sampling
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._inference.sampling.compiled import compiled_integrator
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.start import initial_state
-from credenet._inference.sampling.state import propose
-from credenet._inference.sampling.target import Target
 from credenet._model.likelihoods import NOISE_MODELS
 
 # What was measured, its value, the goal, and the verdict.

@@ -8,7 +8,7 @@ from credenet._auto.problem import Problem
 from credenet._auto.sampling import build_target, learn_encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._inference.sampling.target import Target
+from credenet._inference.sampling.chain import Target
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.scaling import plain_scaling
 
@@ -29,7 +29,7 @@ class Conjugate(NamedTuple):
 
 @pytest.fixture(scope="session")
 def conjugate():
-    def build(n_rows=60, rows_per_tile=1300):
+    def build(n_rows=60):
         rng = np.random.default_rng(0)
         X = rng.normal(size=(n_rows, 4))
         X[:, 1] = 0.9 * X[:, 0] + 0.3 * X[:, 1]
@@ -39,7 +39,7 @@ def conjugate():
         problem = Problem(schema, Rows(X, y, ones), likelihood, plain_scaling(y, ones))
         options = Options(hidden_layer_sizes=(), prior_precision=3.0)
         encoding = learn_encoding(problem, options, n_ramps=0)
-        target = build_target(problem, encoding, (), "tanh", rows_per_tile, options)
+        target = build_target(problem, encoding, (), "tanh", options)
 
         design = np.column_stack([(X - X.mean(axis=0)) / X.std(axis=0), ones])
         precision = design.T @ design / NOISE_STD**2 + np.diag([3.0, 3.0, 3.0, 3.0, 0.01])

@@ -10,12 +10,11 @@ import pytest
 from scipy import stats
 
 from credenet._auto.priors import sampling_prior
-from credenet._inference.sampling.drivers import drive
+from credenet._data.inputs import Inputs
+from credenet._inference.kernel.kernel import Kernel
+from credenet._inference.sampling.chain import State, Target
 from credenet._inference.sampling.hmc import transition
-from credenet._inference.sampling.leapfrog import plain_integrator
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.state import State
-from credenet._inference.sampling.target import Target
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.model import Data, Model
 from credenet._model.priors import Precisions
@@ -69,10 +68,10 @@ def test_trajectories_and_gibbs_together_preserve_the_posterior(rng):
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
         targets = MODEL.outputs(np, weights, inputs)[0] + rng.normal(size=(1, 4))
-        target = Target(MODEL, PRIOR, Data(inputs[None], targets[None], np.ones((1, 1, 4))))
-        state, integrate = State(weights, precisions, 0.4), plain_integrator(MODEL, target.tiles)
+        kernel = Kernel(MODEL, Data(Inputs(np.arange(2), inputs, ()), targets, np.ones((1, 4))))
+        target, state = Target(PRIOR, kernel, kernel.leapfrog), State(weights, precisions, 0.4)
         for _ in range(5):
-            state, _ = drive(transition(rng, target, state, metric, n_steps=4), integrate)
+            state, _ = transition(rng, target, state, metric, n_steps=4)
         n_moved += not np.array_equal(state.weights, weights)
         ends.append([*state.weights, *state.precisions.of_group[PRIOR.is_learned]])
         truths.append([*weights, *precisions.of_group[PRIOR.is_learned]])

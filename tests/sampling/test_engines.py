@@ -9,10 +9,9 @@ from credenet._auto import sampling as engine
 from credenet._auto.options import Options
 from credenet._auto.sampling_plan import plan_sampling
 from credenet._auto.stacking import is_stuck, stacking_share
-from credenet._inference.sampling import compiled
-from credenet._inference.sampling.drivers import Chain, run_batched, run_chains
 from credenet._inference.sampling.hmc import sample_hmc
 from credenet._inference.sampling.minibatch import sample_minibatch
+from credenet._inference.sampling.running import Chain, run_chains, run_in_step
 from credenet.datasets import make_gap_curve
 
 
@@ -24,20 +23,25 @@ def wave(rng, n_rows):
 
 @pytest.mark.parametrize("sampler", [sample_hmc, sample_minibatch])
 def test_chains_run_in_step_draw_what_they_draw_alone(conjugate, sampler):
-    target = conjugate(300, rows_per_tile=64).target
-    chains = [Chain(sampler, target, 600, 5, (0, index)) for index in range(3)]
-    alone = run_chains(chains, False, 1, lambda share: None)
-    batched = run_batched(chains, lambda share: None)
+    targets = [conjugate(600).target]
+    chains = [Chain(sampler, 0, 600, 5, (0, index)) for index in range(3)]
+    alone = run_chains(chains, targets, 1, lambda share: None)
+    batched = run_in_step(chains, targets, lambda share: None)
     for one, other in zip(alone, batched, strict=True):
         assert_allclose(other.weights, one.weights, atol=2e-3)
     assert not np.allclose(batched[0].weights, batched[1].weights, atol=2e-2)
 
 
 def test_a_whole_fit_takes_the_batched_path_when_there_is_an_accelerator(rng, monkeypatch):
-    calls, stack = [], compiled.stack
-    monkeypatch.setattr(compiled, "has_accelerator", lambda: True)
-    monkeypatch.setattr(compiled, "stack", lambda steps: calls.append(len(steps)) or stack(steps))
-    monkeypatch.setattr(engine, "is_worth_compiling", lambda *job: True)
+    calls = []
+
+    def counted(chains, *arguments):
+        calls.append(len(chains))
+        return run_in_step(chains, *arguments)
+
+    monkeypatch.setattr(engine, "run_in_step", counted)
+    monkeypatch.setattr(engine, "has_accelerator", lambda: True)
+    monkeypatch.setattr(engine, "suits_an_accelerator", lambda *job: True)
     X, y, truth = wave(rng, 150)
     model = BayesianMLPRegressor(noise="constant", prior_precision=1.0, effort=0.5).fit(X, y)
     assert set(calls) == {4}
@@ -58,21 +62,13 @@ def test_minibatches_predict_as_hmc_does(rng):
     assert 0.5 < minibatch.model_std.mean() / hmc.model_std.mean() < 2
 
 
-def test_folds_of_nearly_equal_size_share_their_compiled_code(rng, monkeypatch):
-    monkeypatch.setattr(engine, "is_worth_compiling", lambda *job: True)
-    X, y, _ = wave(rng, 190)
-    model = BayesianMLPRegressor(noise="constant", effort=0.05, n_jobs=1)
-    model.fit(X, y)
-    before = compiled._compile.cache_info()
-    model.fit(X[9:], y[9:])
-    after = compiled._compile.cache_info()
-    assert after.hits > before.hits
-    assert after.misses == before.misses
+def test_a_chain_that_fails_in_step_ends_the_others_with_its_own_error(conjugate):
+    def fail(*arguments):
+        raise ZeroDivisionError
 
-
-def test_an_option_that_the_compiler_lacks_is_recognised():
-    assert not compiled._is_known_option("xla_no_such_option", True)
-    assert compiled._is_known_option("xla_backend_optimization_level", 2)
+    chains = [Chain(sampler, 0, 600, 5, (0,)) for sampler in (sample_hmc, fail)]
+    with pytest.raises(ZeroDivisionError):
+        run_in_step(chains, [conjugate().target], lambda share: None)
 
 
 def test_the_defaults_follow_a_short_curve_and_doubt_its_gap():

@@ -5,11 +5,9 @@ import pytest
 from scipy import stats
 
 from credenet._inference.sampling import hmc
-from credenet._inference.sampling.drivers import drive
-from credenet._inference.sampling.leapfrog import plain_integrator
+from credenet._inference.sampling.chain import State
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.minibatch import sample_minibatch
-from credenet._inference.sampling.state import State
 
 
 def is_standard_normal(draws):
@@ -24,19 +22,19 @@ def is_standard_normal(draws):
 
 
 def run(case, sampler, n_gradients, n_kept):
-    target = case.target
-    moves = sampler(np.random.default_rng(0), target, n_gradients, n_kept, lambda share: None)
-    return drive(moves, plain_integrator(target.model, target.tiles))
+    return sampler(np.random.default_rng(0), case.target, n_gradients, n_kept, lambda share: None)
 
 
 def coarse_draws(case):
     """Take steps so long that only a right acceptance test keeps the posterior."""
     rng, target = np.random.default_rng(1), case.target
     state = State(case.mean.astype(np.float32), target.prior.start(), step_size=1.4)
-    metric = Metric.estimate(rng, target, state.weights, target.weight_precisions(state.precisions))
-    integrate, draws = plain_integrator(target.model, target.tiles), []
+    metric = Metric.estimate(
+        rng, target.kernel, state.weights, target.weight_precisions(state.precisions)
+    )
+    draws = []
     for _ in range(2400):
-        state, _ = drive(hmc.transition(rng, target, state, metric, n_steps=1), integrate)
+        state, _ = hmc.transition(rng, target, state, metric, n_steps=1)
         draws.append(state.weights)
     return case.whiten(np.array(draws[::4]))
 
@@ -58,7 +56,7 @@ def test_the_same_check_rejects_a_wrong_acceptance_rule(conjugate, monkeypatch, 
     right = hmc.propose
 
     def wrong(*arguments):
-        proposal = yield from right(*arguments)
+        proposal = right(*arguments)
         return proposal._replace(energy_change=distort(proposal.energy_change))
 
     monkeypatch.setattr(hmc, "propose", wrong)
@@ -66,7 +64,7 @@ def test_the_same_check_rejects_a_wrong_acceptance_rule(conjugate, monkeypatch, 
 
 
 def test_minibatches_come_close_to_the_exact_posterior(conjugate):
-    case = conjugate(2000, rows_per_tile=250)
+    case = conjugate(2000)
     draws = case.whiten(run(case, sample_minibatch, 24_000, 240).weights)
     assert np.abs(draws.mean(axis=0)).max() < 0.35
     assert np.all((draws.std(axis=0) > 0.75) & (draws.std(axis=0) < 1.35))

@@ -5,20 +5,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.linalg import expm
 
-from credenet._inference.sampling.compiled import compiled_integrator
-from credenet._inference.sampling.drivers import drive
-from credenet._inference.sampling.leapfrog import plain_integrator
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.state import propose
+from credenet._inference.sampling.proposal import propose
 
 
-def travel(case, weights, momentum, step_size, n_steps, metric=None, build=plain_integrator):
+def travel(case, weights, momentum, step_size, n_steps, metric=None):
     target = case.target
     precision = target.weight_precisions(target.prior.start())
     weights = weights.astype(np.float32)
-    metric = metric or Metric.estimate(np.random.default_rng(0), target, weights, precision)
-    moves = propose(target, weights, momentum, precision, metric, step_size, n_steps)
-    return drive(moves, build(target.model, target.tiles))
+    metric = metric or Metric.estimate(np.random.default_rng(0), target.kernel, weights, precision)
+    with np.errstate(all="ignore"):
+        return propose(target, weights, momentum, precision, metric, step_size, n_steps)
 
 
 def test_motion_in_a_quadratic_bowl_follows_the_closed_form(conjugate, rng):
@@ -55,21 +52,14 @@ def test_a_trajectory_retraces_itself_when_the_momentum_is_flipped(
     assert back.energy_change == pytest.approx(-there.energy_change, abs=1e-2)
 
 
-def test_tiles_and_compilation_do_not_change_the_trajectory(conjugate, rng):
-    whole, tiled = conjugate(300), conjugate(300, rows_per_tile=64)
-    assert (whole.target.n_tiles, tiled.target.n_tiles) == (1, 5)
-    journey = (whole.mean, rng.normal(size=5), 0.1, 20, Metric((None,), np.full(5, 1e3, "f4")))
-    expected = travel(whole, *journey)
-    for build in (plain_integrator, compiled_integrator):
-        assert_allclose(travel(tiled, *journey, build).weights, expected.weights, atol=1e-5)
-
-
 def test_the_mass_makes_a_correlated_gaussian_round(conjugate, rng):
     case = conjugate()
     target = case.target
     precision = target.weight_precisions(target.prior.start())
-    metric = Metric.estimate(rng, target, case.mean.astype(np.float32), precision)
-    scaled_basis = metric.bases[0] / np.sqrt(metric.mass(target.model.network, precision))
+    metric = Metric.estimate(rng, target.kernel, case.mean.astype(np.float32), precision)
+    scaled_basis = metric.bases[0].matrix / np.sqrt(
+        metric.mass(target.kernel.model.network, precision)
+    )
     assert_allclose(scaled_basis.T @ case.precision @ scaled_basis, np.eye(5), atol=1e-3)
 
 

@@ -184,7 +184,8 @@ def _advice_on_means(
     assert scaling is not None
     if likelihood.is_censored:  # Such a value has no residual, and the rest are not typical.
         return ()
-    residuals = data.targets - likelihood.expectations(outputs).mean(axis=0)
+    means = likelihood.at_rows(np, data.targets).expectations(outputs).mean(axis=0)
+    residuals = likelihood.values(data.targets) - means
     # A count's variance is at least its mean, and the residual of a zero is minus that mean.
     variances = likelihood.is_discrete * np.maximum(-residuals, 0)
     biases = significant_bias(residuals, data.weights, 1.0, variances) * scaling.scale

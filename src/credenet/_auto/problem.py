@@ -40,12 +40,14 @@ class Problem(NamedTuple):
         jacobian = self.likelihood.is_exact(data.targets) * np.log(self.scaling.scale)[:, None]
         return np.asarray(log_densities - jacobian)
 
-    def encode(self, encoding: Encoding, dtype: DTypeLike = np.float64) -> Data:
+    def encode(
+        self, encoding: Encoding, dtype: DTypeLike = np.float64, sparse: bool = False
+    ) -> Data:
         is_measured = ~np.isnan(self.rows.y.T)
         # An unmeasured value has no weight, and every likelihood is finite at its stand-in of 1.
         targets = np.nan_to_num(self._targets(), nan=1.0).clip(-_WILDEST, _WILDEST)
         return Data(
-            encoding.encode(self.rows.table, dtype),
+            (encoding.sparse if sparse else encoding.encode)(self.rows.table, dtype),
             targets.astype(dtype, order="C"),
             (is_measured * self.rows.weights).astype(dtype, order="C"),
         )

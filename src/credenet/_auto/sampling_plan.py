@@ -22,9 +22,9 @@ _MOST_LENGTHENING = 2.5  # of the cheaper design's chains
 
 # Rough costs, in floating-point operations at the pace of a matrix product.
 _STEP_OVERHEAD = 3e6
-_NUMPY_STEP_OVERHEAD = 1e7
-_COMPILATION = 9e10
+_JAX_COMPILATION = 3e11
 _MOST_PER_CHAIN = 1.5e12
+_MOST_DENSE_CELLS = 500_000_000
 
 
 class Plan(NamedTuple):
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
     n_chains: int
     n_gradients: float  # for one chain of the costlier design
     n_kept: int  # from one chain
-    rows_per_tile: int
+    rows_per_step: int
 
 
 def plan_sampling(method: str, n_rows: int, n_numeric: int, options: Options) -> Plan:
@@ -53,9 +53,9 @@ def plan_sampling(method: str, n_rows: int, n_numeric: int, options: Options) ->
     n_pairs = max(round(usual_pairs * options.effort**0.4), 1)
     if is_minibatch:
         usual_length = _MINIBATCH_GRADIENTS * np.clip(n_rows / 20_000, 0.25, 16) ** 0.5
-        n_kept, rows_per_tile = 16, 256 if n_rows < 200_000 else 512
+        n_kept, rows_per_step = 16, 256 if n_rows < 200_000 else 512
     else:
-        usual_length, n_kept, rows_per_tile = _HMC_GRADIENTS, max(32, 96 // n_pairs), 1300
+        usual_length, n_kept, rows_per_step = _HMC_GRADIENTS, max(32, 96 // n_pairs), n_rows
     return Plan(
         smooth,
         stepped,
@@ -64,7 +64,7 @@ def plan_sampling(method: str, n_rows: int, n_numeric: int, options: Options) ->
         2 * n_pairs,
         usual_length * options.effort * usual_pairs / n_pairs,
         n_kept,
-        rows_per_tile,
+        rows_per_step,
     )
 
 
@@ -94,10 +94,6 @@ def chain_lengths(plan: Plan, costs: list[float], effort: float) -> list[int]:
     return [int(min(budget / cost, _MOST_LENGTHENING * plan.n_gradients)) for cost in costs]
 
 
-def is_brief(n_gradients: int, cost: float) -> bool:
-    """Whether a chain is over sooner than a thorough compilation would be."""
-    return n_gradients * cost < _COMPILATION
-
-
-def is_worth_compiling(n_gradients: int, cost: float) -> bool:
-    return n_gradients * (_NUMPY_STEP_OVERHEAD + 2 * cost) > _COMPILATION
+def suits_an_accelerator(work: float, n_cells: int) -> bool:
+    """Whether a job outlasts its compilation by JAX, and its inputs fit in memory when formed."""
+    return work > _JAX_COMPILATION and n_cells <= _MOST_DENSE_CELLS

@@ -49,7 +49,6 @@ class Encoding:
         soften: bool,
         n_ramps: int = 0,
         most_levels: int | None = None,
-        padded: bool = False,
     ) -> Self:
         """Learn from a table as ``Schema.read`` returns it. ``n_ramps`` is the most per column.
 
@@ -76,8 +75,6 @@ class Encoding:
             plain.append(
                 Groups.learn(len(schema.columns), groups, row_weights, int(groups.max()) + 1)
             )
-        if padded:
-            plain, ramps = _padded(plain, 4), _padded(ramps, 16)
         return cls((*plain, *ramps))
 
     def without_ramps(self) -> Self:
@@ -135,11 +132,6 @@ class Encoding:
     def is_ramp(self) -> BoolArray:
         """Which inputs are ramps."""
         return np.array([isinstance(part, Ramps) for part in self.parts for _ in range(part.width)])
-
-
-def _padded(parts: list[Part], multiple: int) -> list[Part]:
-    shortfall = -sum(part.width for part in parts) % multiple
-    return [*parts, Spare(shortfall)] if shortfall else parts
 
 
 def _plain_parts(

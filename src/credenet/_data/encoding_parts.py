@@ -203,11 +203,8 @@ class Ramps:
 @record("encoding.spare")
 @dataclass(frozen=True)
 class Spare:
-    """Inputs that are always zero and belong to no column.
-
-    They round the count up, so that tables which differ by a category or a knot, as the folds of
-    a cross-validation do, can share one compiled sampler.
-    """
+    """Inputs that are always zero: the only one of a table with no usable column, and padding in
+    files of format 1."""
 
     width: int
 

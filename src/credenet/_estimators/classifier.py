@@ -10,8 +10,7 @@ from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_classes
-from credenet._errors import warn
-from credenet._errors import CredenetError, argument
+from credenet._errors import CredenetError, argument, warn
 from credenet._estimators.arguments import network_options
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution

@@ -136,6 +136,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         censored: Any = None,
         y_std: Any = None,
         exposure: Any = None,
@@ -150,6 +151,9 @@ class BayesianMLPRegressor(BayesianRegressor):
             NaN marks a value that was not measured.
         sample_weight : array of shape (rows,), optional
             How many times each row counts.
+        groups : array of shape (rows,), optional
+            Rows with the same label are related, as those of one patient or one batch are.
+            Predictions are then for a new group. The labels are not kept.
         censored : array shaped like ``y``, optional
             -1 where the truth is below ``y``, 1 where it is above, and 0 where ``y`` was measured.
         y_std : array shaped like ``y``, optional
@@ -158,7 +162,7 @@ class BayesianMLPRegressor(BayesianRegressor):
             For counts: the time or size to which each row's mean is proportional.
         """
         measurement = {"censored": censored, "y_std": y_std, "exposure": exposure}
-        return self._fit_and_warn(X, y, sample_weight=sample_weight, **measurement)
+        return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups, **measurement)
 
     def _options(self) -> Options:
         return replace(

@@ -107,7 +107,6 @@ class FittedModel:
         """An empty tally of new rows, to hold against the training rows."""
         return Batch(self.novelty.marginals, self.schema)
 
-    def numbers(self, table: FloatArray) -> RegressionDistribution:
     def numbers(
         self, table: FloatArray, *, exposure: Any = None, y_std: Any = None
     ) -> RegressionDistribution:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from credenet._arrays import single_threaded_blas
 
@@ -14,25 +15,35 @@ Progress = Callable[[float], None]
 
 
 def run_tasks(
-    task: Callable[[int, Progress], Result],
+    task: Callable[..., Result],
     n_tasks: int,
     n_jobs: int | None,
     progress: Progress | None,
+    *shared: Any,
 ) -> list[Result]:
-    """Call ``task(index, tick)`` for each index. A task ticks off shares of its own work."""
+    """Call ``task(index, tick, *shared)`` for each index. A task ticks off shares of its work."""
     ticker = _Ticker(progress, 1 / n_tasks)
     try:
         # Threads share the data and the compiled code, and the heavy calls release the GIL.
         parallel = Parallel(n_jobs=n_jobs, prefer="threads", batch_size=1)
         with single_threaded_blas():
-            return list(parallel(delayed(_run)(task, index, ticker) for index in range(n_tasks)))
+            return list(parallel(delayed(_run)(task, i, ticker, *shared) for i in range(n_tasks)))
     finally:
         ticker.is_cancelled = True
 
 
-def _run(task: Callable[[int, Progress], Result], index: int, tick: Progress) -> Result:
+def share(value: Any) -> Any:
+    """Send a large value to a Dask cluster once, if one is in use, to pass on to `run_tasks`.
+
+    It goes as a task and is not scattered, so that it survives the loss of a worker.
+    """
+    client = getattr(get_active_backend()[0], "client", None)
+    return value if client is None else client.submit(lambda: value, pure=False)
+
+
+def _run(task: Callable[..., Result], *arguments: Any) -> Result:
     with single_threaded_blas():  # A worker in another process has a BLAS of its own.
-        return task(index, tick)
+        return task(*arguments)
 
 
 class _Ticker:

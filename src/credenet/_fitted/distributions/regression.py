@@ -158,13 +158,12 @@ class RegressionDistribution:
         seed = int(rng.integers(2**31))
         n_functions = n if joint else max(n, _FEWEST_FUNCTIONS)
         result = np.empty((n, *self._shape))
-        for rows, inputs in self._predictor.chunks(self._table):
+        for rows in self._predictor.batches(self._table):
+            table = self._table[rows]
             if joint or not noise:
-                ensemble = Ensemble(
-                    self._predictor.posterior.draw_outputs(inputs, n_functions, seed)
-                )
+                ensemble = Ensemble(self._predictor.draw_outputs(table, n_functions, seed))
             else:
-                ensemble = self._predictor.posterior.ensemble(inputs)
+                ensemble = self._predictor.ensemble(table)
             _, n_members, _, n_rows = ensemble.outputs.shape
             chosen = np.arange(n)[:, None] if joint else rng.integers(n_members, size=(n, n_rows))
             if noise:
@@ -210,8 +209,8 @@ class RegressionDistribution:
     @cached_property
     def _mean(self) -> FloatArray:
         result = np.empty(self._shape)
-        for rows, inputs in self._predictor.chunks(self._table):
-            outputs = np.asarray(self._predictor.posterior.central_outputs(inputs), dtype=float)
+        for rows in self._predictor.batches(self._table):
+            outputs = np.asarray(self._predictor.central_outputs(self._table[rows]), dtype=float)
             result[rows] = self._noise_at(rows).mean(outputs).mean(axis=0).T
         return result
 
@@ -239,8 +238,8 @@ class RegressionDistribution:
         return noise_model
 
     def _members(self) -> Iterator[tuple[slice, Members]]:
-        for rows, inputs in self._predictor.chunks(self._table):
-            yield rows, Members(self._noise_at(rows), self._predictor.posterior.ensemble(inputs))
+        for rows in self._predictor.batches(self._table):
+            yield rows, Members(self._noise_at(rows), self._predictor.ensemble(self._table[rows]))
 
     def _mixtures(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
         for rows, members in self._members():
@@ -251,7 +250,7 @@ class RegressionDistribution:
     def _cells(
         self, values: FloatArray
     ) -> Iterator[tuple[tuple[IntArray, int], PredictiveMixture, FloatArray]]:
-        """The finite ones of ``values``, (rows, targets): where, their mixture, and standardised."""
+        """The finite ``values``, (rows, targets): where they are, their mixture, standardised."""
         if not np.isfinite(values).any():
             return
         standardized = np.clip(self._scaling.standardize(values).T, -_FARTHEST, _FARTHEST)
@@ -286,7 +285,7 @@ class RegressionDistribution:
         return result
 
     def _tails(self, limits: FloatArray, sides: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The chance of at most the limit where the side is -1, and of at least it where it is 1."""
+        """The chance of at most the limit where the side is -1, and of at least it where 1."""
         below = self._latent_cdf(np.where(sides < 0, limits, np.nan))
         step = self._noise_model.is_discrete
         return below, self._latent_survival(np.where(sides > 0, limits - step, np.nan))

@@ -18,7 +18,6 @@ from scipy.linalg import lapack
 from credenet._arrays import FloatArray
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
-from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
 from credenet._model.model import Model
 from credenet._model.network import Network
@@ -123,7 +122,7 @@ class LinearizedPosterior:
 
     @property
     def _has_classes(self) -> bool:
-        return not isinstance(self.likelihood, NoiseModel)
+        return isinstance(self.likelihood, ClassLikelihood)
 
     def _centers(self, inputs: FloatArray) -> FloatArray:
         return np.stack([member.outputs(inputs) for member in self.members])
@@ -133,10 +132,10 @@ class LinearizedPosterior:
         logits = np.repeat(self._centers(inputs)[:, None], _POINTS_PER_NETWORK, axis=1)
         n_networks, _, n_outputs, n_rows = logits.shape
         points = _normal_points(n_networks, n_outputs)
-        is_shift_invariant = getattr(self.likelihood, "is_shift_invariant", False)
+        assert isinstance(self.likelihood, ClassLikelihood)
         for index, member in enumerate(self.members):
             for rows, loadings in member.loadings(inputs):
-                if is_shift_invariant:
+                if self.likelihood.is_shift_invariant:
                     # A shift of all the logits changes nothing, so no points are spent on it.
                     loadings -= loadings.mean(axis=0)
                 by_row = np.ascontiguousarray(np.moveaxis(loadings, -1, 0))
@@ -158,7 +157,7 @@ class LinearizedPosterior:
         if not isinstance(self.likelihood, Gaussian):
             return outputs[None]
         variance = np.array([member.noise_variance for member in members]) + spread
-        return self.likelihood.with_noise_variance(outputs, variance)
+        return np.stack(np.broadcast_arrays(outputs, self.likelihood.scale_output(variance)))
 
 
 @functools.lru_cache(maxsize=8)

@@ -6,17 +6,10 @@ This is the scheme of Neal (1996), with a mass matrix and a step size that tune 
 import numpy as np
 
 from credenet._inference.parallel import Progress
+from credenet._inference.sampling.chain import Draws, State, Target, kept_rounds
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.state import (
-    LARGEST_STEP,
-    Draws,
-    Moves,
-    State,
-    kept_rounds,
-    propose,
-)
-from credenet._inference.sampling.target import Target
-from credenet._inference.sampling.warm_start import warm_start
+from credenet._inference.sampling.proposal import LARGEST_STEP, propose
+from credenet._inference.sampling.start import warm_start
 
 _STEPS_PER_TRAJECTORY = 60
 _TARGET_ACCEPTANCE = 0.7
@@ -27,7 +20,7 @@ _DIVERGENT_ENERGY = 1000.0
 
 def transition(
     rng: np.random.Generator, target: Target, state: State, metric: Metric, n_steps: int
-) -> Moves[tuple[State, float]]:
+) -> tuple[State, float]:
     """One step that leaves the posterior unchanged. Returns the state and the energy change.
 
     The mass may depend on the precisions, because they stay fixed while the weights move.
@@ -36,9 +29,7 @@ def transition(
     step_size = state.step_size * rng.uniform(0.6, 1.2)
     momentum = rng.normal(size=len(state.weights))
     precision = target.weight_precisions(state.precisions)
-    proposal = yield from propose(
-        target, state.weights, momentum, precision, metric, step_size, n_steps
-    )
+    proposal = propose(target, state.weights, momentum, precision, metric, step_size, n_steps)
     is_accepted = rng.exponential() > proposal.energy_change
     weights = proposal.weights if is_accepted else state.weights
     precisions = target.prior.gibbs(rng, weights, state.precisions)
@@ -47,7 +38,7 @@ def transition(
 
 def sample_hmc(
     rng: np.random.Generator, target: Target, n_gradients: int, n_kept: int, tick: Progress
-) -> Moves[Draws]:
+) -> Draws:
     """Run one chain: a warm start, a spell of tuning, and then evenly spaced draws.
 
     The curvature of a network keeps changing as its weights wander, and frozen tuning goes stale.
@@ -55,9 +46,7 @@ def sample_hmc(
     (Roberts and Rosenthal 2007).
     """
     n_warm = int(_WARM_START_SHARE * n_gradients)
-    *_, state = yield from warm_start(
-        rng, target, n_warm, lambda share: tick(share * _WARM_START_SHARE)
-    )
+    *_, state = warm_start(rng, target, n_warm, lambda share: tick(share * _WARM_START_SHARE))
     state = state._replace(step_size=state.step_size / 2)
 
     n_steps = min(_STEPS_PER_TRAJECTORY, max(n_gradients // 40, 10))
@@ -69,12 +58,12 @@ def sample_hmc(
         gain = min(0.3, 3 / (index + 1) ** 0.6)
         if index == next_basis:
             precision = target.weight_precisions(state.precisions)
-            metric = Metric.estimate(rng, target, state.weights, precision)
+            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
             next_basis += max(8, index // 4)
         else:
-            metric = metric.updated(rng, target, state.weights, gain)
+            metric = metric.updated(rng, state.weights, gain)
 
-        state, change = yield from transition(rng, target, state, metric, n_steps)
+        state, change = transition(rng, target, state, metric, n_steps)
         surplus = np.exp(-max(change, 0.0)) - _TARGET_ACCEPTANCE
         step_size = state.step_size * np.exp(surplus * max(gain, 2 / (index + 2)))
         state = state._replace(step_size=min(step_size, LARGEST_STEP))

@@ -3,94 +3,122 @@
 Neighbouring ramps and related columns are strongly correlated, so the posterior of the weights
 that read them is a narrow ridge. Those weights therefore move in the eigenbasis of their inputs'
 covariance. Within that basis the mass is diagonal: prior precision plus Fisher information.
+
+A weight's Fisher information is the sum over rows of ``(delta * source)²``, for the delta of the
+unit that it feeds and the source that it reads.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
-from credenet._inference.sampling.target import Target
+from credenet._arrays import FloatArray, IntArray
+from credenet._data.inputs import Inputs
+from credenet._inference.kernel.kernel import Kernel
+from credenet._inference.leapfrog import Bases, Rotation, to_basis
 from credenet._model.network import Network
-
-Bases = tuple[FloatArray | None, ...]
-"""For each block, a matrix B such that its weights are ``coordinates @ B.T``, or None."""
 
 _SAMPLED_ROWS = 2000
 # Beyond this many inputs, changing basis costs more than the gradient does.
 _MOST_ROTATED_INPUTS = 600
+# The indicators of more levels than this are all but uncorrelated, and are never formed.
+_MOST_FORMED_LEVELS = 100
 
 
-def to_basis(xp: Namespace, network: Network, bases: Bases, gradient: Array) -> Array:
-    """Express a gradient in the weights as a gradient in the coordinates."""
-    pairs = zip(network.matrices(gradient), bases, strict=True)
-    return xp.concatenate([(m if basis is None else m @ basis).ravel() for m, basis in pairs])
+class _Reading(NamedTuple):
+    """The squares of the sources of a block that reads the inputs, in that block's basis."""
 
-
-def from_basis(xp: Namespace, network: Network, bases: Bases, velocity: Array) -> Array:
-    """Express a velocity of the coordinates as a velocity of the weights."""
-    return to_basis(xp, network, tuple(None if b is None else b.T for b in bases), velocity)
+    formed: IntArray  # which sources have their squares given row by row
+    squares: FloatArray  # (formed, rows)
+    variances: FloatArray  # of every source: the others' mean squares, over all the rows
 
 
 @dataclass(frozen=True)
 class Metric:
     bases: Bases
     fisher: FloatArray  # the diagonal of the Fisher information, in the bases
+    rows: Kernel | None = None  # the sample that it is estimated on
+    readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
 
     @classmethod
     def estimate(
-        cls, rng: np.random.Generator, target: Target, weights: FloatArray, precision: FloatArray
+        cls, rng: np.random.Generator, kernel: Kernel, weights: FloatArray, precision: FloatArray
     ) -> Self:
         """Choose new bases at these weights."""
-        network = target.model.network
-        deltas, sources = _sensitivities(rng, target, weights)
-        bases = tuple(
-            _eigenbasis(deltas[index], sources[index], precisions.min(axis=0))
-            if (index == 0 or block.kind == "direct") and block.shape[1] <= _MOST_ROTATED_INPUTS
-            else None
-            for index, (block, precisions) in enumerate(
-                zip(network.blocks, network.matrices(precision), strict=True)
-            )
-        )
-        return cls(bases, _fisher_diagonal(deltas, sources, bases))
+        network, rows = kernel.model.network, kernel.sample(rng, _SAMPLED_ROWS)
+        deltas, values = _deltas_and_values(rng, rows, weights)
+        formed, sources, variances = _form_sources(rows.data.inputs)
+        bases: list[Rotation | None] = [None] * len(network.blocks)
+        readings: list[_Reading | None] = [None] * len(network.blocks)
+        for index, block in enumerate(network.blocks):
+            if index == 0 or block.kind == "direct":
+                count = len(formed) - (not block.has_bias)
+                # The ramps and the bias come last, and gain the most.
+                rotated = slice(max(count - _MOST_ROTATED_INPUTS, 0), count)
+                least = network.matrices(precision)[index].min(axis=0)[formed[rotated]]
+                basis = _eigenbasis(deltas[index], sources[rotated], least)
+                squares = (
+                    np.concatenate([sources[: rotated.start], basis.T @ sources[rotated]]) ** 2
+                )
+                bases[index] = Rotation(formed[rotated], basis)
+                readings[index] = _Reading(formed[:count], squares, variances[: block.shape[1]])
+        fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
+        return cls(tuple(bases), fisher, rows, tuple(readings))
 
-    def updated(
-        self, rng: np.random.Generator, target: Target, weights: FloatArray, gain: float
-    ) -> Self:
+    def updated(self, rng: np.random.Generator, weights: FloatArray, gain: float) -> Self:
         """Move the Fisher information a share ``gain`` of the way to its value at these weights."""
-        fisher = _fisher_diagonal(*_sensitivities(rng, target, weights), self.bases)
+        assert self.rows is not None
+        deltas, values = _deltas_and_values(rng, self.rows, weights)
+        fisher = _fisher_diagonal(self.rows.model.network, deltas, values, self.readings)
         return self.moved_towards(fisher, gain)
 
     def moved_towards(self, fisher: FloatArray, gain: float) -> Self:
         return replace(self, fisher=self.fisher + gain * (fisher - self.fisher))
 
     def mass(self, network: Network, precision: FloatArray) -> FloatArray:
-        squared = tuple(None if basis is None else basis * basis for basis in self.bases)
+        squared = tuple(basis and Rotation(basis.sources, basis.matrix**2) for basis in self.bases)
         return np.asarray(self.fisher + to_basis(np, network, squared, precision), np.float32)
 
 
-def _sensitivities(
-    rng: np.random.Generator, target: Target, weights: FloatArray
+def _deltas_and_values(
+    rng: np.random.Generator, rows: Kernel, weights: FloatArray
 ) -> tuple[list[FloatArray], list[FloatArray]]:
-    """Each block's deltas and sources, for output gradients whose covariance is the curvature.
+    """Backpropagate output gradients whose covariance is the likelihood's curvature.
 
     Random signs make the outputs' cross terms cancel, so one backward pass serves them all.
     """
-    model, rows = target.model, target.sample_rows(rng, _SAMPLED_ROWS)
-    forward = model.network.forward(np, weights, rows.inputs)
-    curvature = model.likelihood.at_rows(np, rows.targets).curvature(
-        model.arrange(np, forward.outputs)
+    likelihood = rows.model.likelihood.at_rows(np, rows.data.targets)
+
+    def slopes_at(outputs: FloatArray) -> FloatArray:
+        root = np.sqrt(likelihood.curvature(outputs) * rows.data.weights)
+        return np.asarray(np.copysign(root, rng.random(root.shape, np.float32) - 0.5), np.float32)
+
+    return rows.backpropagate(weights, slopes_at)
+
+
+def _form_sources(inputs: Inputs) -> tuple[IntArray, FloatArray, FloatArray]:
+    """The places and values of the inputs that are formed, then the bias, and `variances`."""
+    n_inputs, n_rows = inputs.shape
+    variances, is_formed, narrow = (
+        np.zeros(n_inputs + 1, np.float32),
+        np.ones(n_inputs + 1, bool),
+        [],
     )
-    probe = np.sqrt(curvature * rows.weights) * rng.choice([-1, 1], curvature.shape)
-    deltas = model.network.deltas(
-        weights, forward, probe.reshape(forward.outputs.shape).astype(np.float32)
-    )
-    ones = np.ones((1, rows.n_rows), np.float32)
-    return deltas, [
-        np.concatenate([source, ones]) if block.has_bias else source
-        for source, block in zip(forward.sources, model.network.blocks, strict=True)
-    ]
+    for lookup in inputs.lookups:
+        if lookup.is_ramps or len(lookup.means) <= _MOST_FORMED_LEVELS:
+            narrow.append(lookup)
+        else:
+            is_formed[lookup.span], variances[lookup.span] = (
+                False,
+                lookup.means * (1 - lookup.means),
+            )
+    positions = np.cumsum(is_formed) - 1
+    sources = np.ones((positions[-1] + 1, n_rows), np.float32)
+    sources[positions[inputs.dense_places]] = inputs.dense
+    for lookup in narrow:
+        sources[positions[lookup.span]] = lookup.toarray()
+    return np.flatnonzero(is_formed), sources, variances
 
 
 def _eigenbasis(delta: FloatArray, source: FloatArray, precision: FloatArray) -> FloatArray:
@@ -102,11 +130,20 @@ def _eigenbasis(delta: FloatArray, source: FloatArray, precision: FloatArray) ->
 
 
 def _fisher_diagonal(
-    deltas: list[FloatArray], sources: list[FloatArray], bases: Bases
+    network: Network,
+    deltas: list[FloatArray],
+    values: list[FloatArray],
+    readings: tuple[_Reading | None, ...],
 ) -> FloatArray:
-    return np.concatenate(
-        [
-            (delta**2 @ (source if basis is None else basis.T @ source).T ** 2).ravel()
-            for delta, source, basis in zip(deltas, sources, bases, strict=True)
-        ]
-    )
+    fisher = np.empty(network.n_weights, np.float32)
+    blocks = zip(network.matrices(fisher), deltas, readings, strict=True)
+    for index, (matrix, delta, reading) in enumerate(blocks):
+        square = delta * delta
+        matrix[:] = square.sum(axis=1, keepdims=True)  # A bias reads the constant 1.
+        if reading is not None:
+            # A sample of rows would miss most levels of a wide category, so their share stands in.
+            matrix *= reading.variances
+            matrix[:, reading.formed] = square @ reading.squares.T
+        elif index <= len(values):
+            matrix[:, :-1] = square @ (values[index - 1] ** 2).T
+    return fisher

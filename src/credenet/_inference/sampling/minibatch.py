@@ -7,11 +7,12 @@ approximate: the noise of the batches heats the chain.
 
 import numpy as np
 
+from credenet._inference.kernel.passes import TILE
 from credenet._inference.parallel import Progress
+from credenet._inference.sampling.chain import Draws, Target, kept_rounds
 from credenet._inference.sampling.metric import Metric
+from credenet._inference.sampling.proposal import propose
 from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_state
-from credenet._inference.sampling.state import Draws, Moves, kept_rounds, propose
-from credenet._inference.sampling.target import Target
 
 _STEPS_PER_TRAJECTORY = 30
 _FEWEST_TRAJECTORIES = 100
@@ -22,15 +23,22 @@ _LARGEST_STEP = 0.1
 
 
 def sample_minibatch(
-    rng: np.random.Generator, target: Target, n_gradients: int, n_kept: int, tick: Progress
-) -> Moves[Draws]:
+    rng: np.random.Generator,
+    target: Target,
+    n_gradients: int,
+    n_kept: int,
+    tick: Progress,
+    batch_rows: int = 256,
+) -> Draws:
     """Run one chain, cooling it as it goes, and keep evenly spaced draws from its last part.
 
     A batch's gradient has a variance of ``n_tiles`` times the Fisher information. With that
     information as the mass, a trajectory adds ``n_steps * n_tiles * step_size**2`` to the
     momentum's unit variance. The step size follows from how much of this heat is allowed.
     """
-    state = initial_state(rng, target)
+    state, n_tiles = initial_state(rng, target), target.kernel.n_tiles
+    batch_size = min(batch_rows // TILE, n_tiles)
+    n_batches = n_tiles / batch_size
     n_rounds = max(n_gradients // _STEPS_PER_TRAJECTORY, _FEWEST_TRAJECTORIES)
     n_warmup = int(_WARMUP_SHARE * n_rounds)
     to_keep = kept_rounds(n_rounds, n_warmup, n_kept)
@@ -39,15 +47,17 @@ def sample_minibatch(
         age = index / (_HELD_SHARE * n_rounds)
         precision = early_precisions(target, state, age)
         if index == next_basis:
-            metric = Metric.estimate(rng, target, state.weights, precision)
+            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
             next_basis += 2 + index // 3
             caution /= 2
 
         heat = np.exp(np.interp(index / n_rounds, [0.2, 0.9], np.log(_HEATS)))
-        allowed_step = np.sqrt(heat / (_STEPS_PER_TRAJECTORY * target.n_tiles))
+        allowed_step = np.sqrt(heat / (_STEPS_PER_TRAJECTORY * n_batches))
         step_size = caution * min(allowed_step, _LARGEST_STEP)
-        momentum, order = rng.normal(size=len(precision)), rng.permutation(target.n_tiles)
-        proposal = yield from propose(
+        momentum = rng.normal(size=len(precision))
+        count = min(_STEPS_PER_TRAJECTORY + 1, int(n_batches))
+        order = rng.choice(n_tiles, (count, batch_size), replace=False)
+        proposal = propose(
             target,
             state.weights,
             momentum,
@@ -59,7 +69,7 @@ def sample_minibatch(
         )
         if np.mean(proposal.momentum**2) < 5 * (1 + heat):
             state = state._replace(weights=proposal.weights)
-            metric = metric.moved_towards(proposal.gradient_variance / target.n_tiles, gain=0.1)
+            metric = metric.moved_towards(proposal.gradient_variance / n_batches, gain=0.1)
             caution = min(caution * 1.1, 1.0)
         else:
             n_divergences += index >= n_warmup

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array
+from credenet._arrays import Array, FloatArray
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Tail(NamedTuple):
 
 
 def _mills_curve(position: FloatArray) -> FloatArray:
-    """``log(R(z) / t)`` for Mills' ratio ``R``, with ``t = 1 / (1 + z / 3) = (position + 1) / 2``."""
+    """``log(R(z) / t)`` for Mills' ratio R, with ``t = 1 / (1 + z / 3) = (position + 1) / 2``."""
     t = (position + 1) / 2
     return np.asarray(np.log(math.sqrt(math.pi / 2) * special.erfcx(3 * (1 / t - 1) / 2**0.5) / t))
 
