@@ -20,10 +20,10 @@ LAYERS = (
     ("_model",),
     ("_inference",),
     ("_fitted",),
-    ("_auto",),
+    ("_auto", "_explain"),
     ("_store",),
     ("_estimators",),
-    ("_evaluation", "_explain", "_suggest", "_export", "plot", "_report"),
+    ("_evaluation", "_suggest", "_export", "plot", "_report"),
     ("_cli",),
     ("__init__", "__main__"),
 )
@@ -33,7 +33,8 @@ DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 PUBLIC = {
     "credenet": """
         BayesianMLPClassifier BayesianMLPRegressor BayesianRBFRegressor CredenetError
-        CredenetWarning compare_models load read_table sample_prior""",
+        CredenetWarning compare_models evaluate export load read_table report sample_prior
+        suggest""",
     "credenet.datasets": """
         make_gap_curve make_inverse_problem make_mirror_symmetry make_robot_arm make_two_classes
         two_classes_posterior""",
@@ -45,12 +46,14 @@ PUBLIC = {
         information_score mutual_information net_benefit nll_scorer prior_check regression_scores
         reliability_curve""",
     "credenet.plot": """
-        calibration confusion coverage density effect error_reject evidence fit predictions
-        prior_curves prior_surface relevance traces""",
+        calibration confusion coverage density effect error_reject evidence explanation fit
+        interaction predictions prior_curves prior_surface relevance traces""",
 }
 METHODS = {
     "drift",
+    "explain",
     "fit",
+    "relevance",
     "predict",
     "predict_distribution",
     "novelty",
@@ -129,8 +132,8 @@ def test_the_public_names_are_the_intended_ones_and_are_documented(name):
 @pytest.mark.parametrize(
     ("name", "methods"),
     [
-        ("BayesianMLPRegressor", METHODS),
-        ("BayesianRBFRegressor", METHODS),
+        ("BayesianMLPRegressor", METHODS | {"score"}),
+        ("BayesianRBFRegressor", METHODS | {"score"}),
         ("BayesianMLPClassifier", METHODS | {"predict_proba", "estimate_priors"}),
     ],
 )

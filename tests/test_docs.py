@@ -9,7 +9,7 @@ import pytest
 from matplotlib import pyplot
 
 import credenet
-from credenet import datasets, decision, metrics
+from credenet import datasets, decision, metrics, plot
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -81,7 +81,7 @@ def test_the_checks_see_what_a_page_holds(tmp_path):
     assert examples(page) == ["\n" * 5 + "# Remark\n"]
 
 
-@pytest.mark.parametrize("module", [credenet, datasets, decision, metrics])
+@pytest.mark.parametrize("module", [credenet, datasets, decision, metrics, plot])
 def test_every_public_name_is_in_the_reference(module):
     listed = re.findall(r"`(\w+)", prose(ROOT / "docs" / "api.md"))
     assert set(module.__all__) - set(listed) == set()

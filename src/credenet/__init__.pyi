@@ -10,4 +10,6 @@ from ._estimators.comparison import compare_models as compare_models
 from ._estimators.loading import load as load
 from ._estimators.radial_basis import BayesianRBFRegressor as BayesianRBFRegressor
 from ._estimators.regressor import BayesianMLPRegressor as BayesianMLPRegressor
+from ._evaluation.evaluate import evaluate as evaluate
 from ._model.prior_samples import sample_prior as sample_prior
+from ._report.report import report as report

@@ -1,8 +1,8 @@
 """Numbers, counts and a user's text, spelled alike in the terminal, in plots and in reports."""
 
 import math
-import re
 import unicodedata
+from collections.abc import Sequence
 
 _BIDIRECTIONAL_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
@@ -22,9 +22,17 @@ def class_name(label: object) -> str:
     return f"class {label}" if str(label).lstrip("-").replace(".", "").isdecimal() else str(label)
 
 
-def with_flags(message: str) -> str:
-    """Put the library's advice, such as ``noise="student"``, in the command's terms."""
-    return re.sub(r'\b(method|noise)="([a-z]+)"', r"--\1 \2", message)
+def text_table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    """The indented lines of a table. ``alignments`` has ``<`` or ``>`` for each column."""
+    from tabulate import tabulate  # `credenet --help` should not wait for it.
+
+    text = tabulate(
+        [[visible(cell) for cell in row] for row in rows],
+        tablefmt="plain",
+        disable_numparse=True,
+        colalign=["left" if mark == "<" else "right" for mark in alignments],
+    )
+    return [f"  {line}".rstrip() for line in text.splitlines()]
 
 
 def visible(text: str) -> str:

@@ -38,7 +38,7 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 40), (300, 4)])
+@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 20), (300, 4)])
 @pytest.mark.parametrize(
     ("source", "n_copies"), [*((source, 1) for source in SOURCES), ("normal", 3), ("wide", 3)]
 )

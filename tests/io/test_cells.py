@@ -1,11 +1,13 @@
 import datetime as dt
 
+import numpy as np
 import polars as pl
 import pytest
 
 from credenet._errors import CredenetError
+from credenet._io.body import Head
 from credenet._io.cells import guess_content, to_dates
-from credenet._io.header import is_value
+from credenet._io.grid import Grid
 from credenet._io.names import make_distinct, resolve_column
 from credenet._io.numbers import parse_numbers
 
@@ -30,7 +32,8 @@ def test_spellings_of_one_day():
     cells = ["2024-03-05", "2024/3/5", "05/03/2024", "5.3.24", "5 Mar 2024", "05-MAR-24"]
     cells += ["March 5th, 2024", "Tue, 5 March 2024", "2024年3月5日"]
     assert to_dates(pl.Series(cells), True).to_list() == [dt.date(2024, 3, 5)] * len(cells)
-    assert all(map(is_value, cells))
+    grid = Grid(pl.DataFrame({"0": cells}), np.arange(len(cells)), np.ones(len(cells), int))
+    assert Head(grid, ()).runs == [slice(0, len(cells))]  # The search for the body agrees.
 
 
 def test_spellings_of_one_moment():
@@ -58,7 +61,7 @@ def test_an_impossible_date_is_named(cell):
         (["01234", "90210"], "words"),
         (["10-19", "20-29"], "words"),
         (["May", "June"], "words"),
-        (["25:10", "31:45", "12:30", "47:02", "09:15"], "words"),
+        (["25:10", "31:45", "12:30", "47:02", "09:15"], "numbers"),
         (["01", "02", "12"], "numbers"),
         ([*map(str, range(20)), *["<0.5"] * 30], "numbers"),
         ([*[None] * 9000, "?", "7"], "numbers"),

@@ -38,20 +38,11 @@ def test_every_input_is_centred_and_knows_its_column(table):
     assert_allclose(encode(table).mean(axis=1), 0, atol=1e-12)
 
 
-def test_padding_adds_only_zeros_and_the_plain_inputs_come_first(table):
-    _, encode = learn(table, n_ramps=5)
-    padded, encode_padded = learn(table, n_ramps=5, padded=True)
-    inputs, is_spare = encode_padded(table), padded.input_columns < 0
-    assert is_spare.any()
-    assert_array_equal(inputs[is_spare], 0)
-    assert_array_equal(inputs[~is_spare], encode(table))
-    plain = padded.without_ramps()
-    assert not plain.is_ramp.any()
-    assert padded.parts[: len(plain.parts)] == plain.parts
-    assert plain.n_inputs >= np.sum(~padded.is_ramp & ~is_spare)
-    assert learn(table.filter(pl.col("site") != "west"), n_ramps=5, padded=True)[0].n_inputs == len(
-        inputs
-    )
+def test_the_plain_inputs_come_first(table):
+    encoding, encode = learn(table, n_ramps=5)
+    plain, encode_plain = learn(table)
+    assert encoding.without_ramps().n_inputs == plain.n_inputs == np.sum(~encoding.is_ramp)
+    assert_array_equal(encode(table)[: plain.n_inputs], encode_plain(table))
 
 
 def test_a_gap_or_an_unseen_category_counts_as_average(table):

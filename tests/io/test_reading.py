@@ -144,19 +144,18 @@ def test_the_summary_is_json(save):
 @pytest.mark.parametrize(
     ("text", "flag", "options", "first_row"),
     [
-        ("d,n\n01/02/2024,1\n", "--day-first", {"day_first": True}, (dt.date(2024, 2, 1), 1)),
-        ("a;b\n1.234;1\n", "--decimal", {"decimal": ","}, (1234, 1)),
-        ("a\tb\n1,234\t1\n", "--decimal", {"decimal": ","}, (1.234, 1)),
-        ("0,1,2\n5,6,7\n", "--no-header", {"header": True}, (5, 6, 7)),
+        ("d,n\n01/02/2024,1\n", "day_first", {"day_first": True}, (dt.date(2024, 2, 1), 1)),
+        ("a;b\n1.234;1\n", "decimal=", {"decimal": ","}, (1234, 1)),
+        ("a\tb\n1,234\t1\n", "decimal=", {"decimal": ","}, (1.234, 1)),
+        ("0,1,2\n5,6,7\n", "header=False", {"header": True}, (5, 6, 7)),
     ],
 )
-def test_an_ambiguity_names_the_flag_that_settles_it(save, text, flag, options, first_row):
+def test_an_ambiguity_names_the_argument_that_settles_it(save, text, flag, options, first_row):
     with pytest.raises(CredenetError, match=flag):
         read_table(save(text))
     assert read_table(save(text), **options).row(0) == first_row
 
 
-# Past the first rows, another parser takes over.
 LONG = "a,b,c\n" + "1,x,2\n" * 150
 FAULTS = {
     "'a' holds '<0.5' in line 155": LONG + '1,"two\nlines",2\n\n<0.5,x,2\n',
@@ -166,7 +165,7 @@ FAULTS = {
     "Line 152 has a cell longer": LONG + f"1,{'x' * 100_001},2\n",
     "Line 2 has 3 cells": "a,b\n1,234,5\n",
     "Line 3 has too few cells": "a b c\n1 2 3\n4 5\n6 7 8\n",
-    "Line 4 is not valid utf-8": "a\néé\nüü\n".encode() + b"\xff\n",
+    "Line 4 is not valid utf-8": "a\néé\nüü\n".encode("utf-8-sig") + b"\xff\n",
     "mixes units: '45%' in line 2 and '0.5'": "a,b\n45%,1\n0.5,2\n",
     "mixes units: '.5' in line 2 and '€6'": "a,b\n$5,1\n€6,2\n",
     "limit is 20,000": "1," * 20_001,
@@ -221,7 +220,7 @@ def test_more_than_a_thousand_columns(save):
 
 
 def test_a_control_character_is_not_a_blank(save):
-    assert read_table(save("\x1f\n1\n"))["\x1f"].to_list() == [1]
+    assert read_table(save("\x1f\n1\n"), encoding="utf-8")["\x1f"].to_list() == [1]
 
 
 def test_limits_are_kept_in_a_target_and_refused_in_an_input(save):

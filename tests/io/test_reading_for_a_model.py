@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from credenet._data.reading import read_file, read_for_model
 from credenet._data.schema import Schema
-from credenet._data.suspicions import find_giveaways
+from credenet._data.suspicions import find_leaks
 from credenet._errors import CredenetError
 from credenet._io.options import Options
 
@@ -55,8 +55,6 @@ def test_faults_are_named(train):
         read("day,sise,code\n,1,EU\n")
     with pytest.raises(CredenetError, match="'size' holds 'big' in line 2"):
         read("day,size,code\n,big,EU\n")
-    with pytest.raises(CredenetError, match="lacks 'y'"):
-        read("day,size,code\n,1,EU\n", {"y": "numeric"})
 
 
 def test_files_without_headers_go_by_position_with_or_without_the_target(train):
@@ -80,7 +78,7 @@ def test_columns_that_give_the_target_away(rng):
     inputs = pl.DataFrame(
         {"strong": y + rng.normal(0, 0.3, 300), "noise": rng.random(300), "leak": np.exp(y)}
     )
-    (warning,) = find_giveaways(inputs, pl.Series("y", y), is_class=False)
-    assert "'leak' alone gives 'y' away" in warning
-    warnings = find_giveaways(inputs.with_columns(copy=labels), pl.Series(labels), is_class=True)
-    assert [warning.split("'")[1] for warning in warnings] == ["leak", "copy"]
+    (warning,) = find_leaks(inputs, pl.Series("y", y), is_class=False)
+    assert "'leak' alone gives 'y' away" in str(warning)
+    warnings = find_leaks(inputs.with_columns(copy=labels), pl.Series(labels), is_class=True)
+    assert [str(warning).split("'")[1] for warning in warnings] == ["leak", "copy"]

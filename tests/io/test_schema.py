@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from credenet._data.schema import MAX_LEVELS, UNSEEN, Schema, describe_left_out
+from credenet._data.schema import MAX_LEVELS, UNSEEN, Schema
 from credenet._errors import CredenetError
 
 NAN = np.nan
@@ -180,7 +180,7 @@ def test_identifiers_and_prose_are_left_out_and_not_stored(rng):
     }
     assert kinds(table) == ["identifier"] * 3 + ["text"] + ["numeric"] * 2 + ["category"]
     assert "secret" not in repr(Schema.learn(table))
-    first, second = describe_left_out(Schema.learn(table))
+    first, second = map(str, Schema.learn(table).notices)
     assert "'customerID', 'No', 'who'" in first
     assert "'story': free text" in second
 
@@ -197,7 +197,7 @@ def test_identifiers_and_prose_are_left_out_and_not_stored(rng):
         (np.array([[1, 2], [3, np.inf]]), "'x1' holds infinity in row 1"),
         ({"a": [1, -np.inf]}, "'a' holds infinity in row 1"),
         ({"a": ["1", "2", "<0.5", "4"]}, "'a' holds '<0.5' in row 2"),
-        ({"a": ["01/02/2024", "03/04/2024"]}, "--day-first"),
+        ({"a": ["01/02/2024", "03/04/2024"]}, "day_first"),
     ],
 )
 def test_bad_tables_are_explained(table, message):

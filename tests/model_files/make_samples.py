@@ -12,6 +12,8 @@ import polars as pl
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, BayesianRBFRegressor
 from credenet._evaluation.baselines import with_origin
+from credenet._evaluation.rows import read_rows
+from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 from credenet._store.migrations import VERSION
 
@@ -67,8 +69,20 @@ def recipes():
             X.with_columns(size=10 ** (2 * size)), np.r_[1e3, y[1:]]
         ),
         "from_command": lambda: with_origin(
-            regressor(y), X, y, None, Conventions(columns=(*X.columns, "y")), ("credenet", "fit")
+            model := regressor(y),
+            *read_rows(model, X, y),
+            Origin(Conventions(columns=(*X.columns, "y")), ("credenet", "fit"), None),
         ),
+        "skewed": partial(regressor, y, noise="skewed"),
+        "censored_and_bounded": lambda: (
+            BayesianMLPRegressor(**small, bounds=(0, 2), noise="student")
+            .fit(X, y.clip(0.6, 2), censored=-1 * (y < 0.6), y_std=0.1)
+            .thin(4)
+        ),
+        "exposure": lambda: (
+            BayesianMLPRegressor(**small).fit(X, rng.poisson(9 * y), exposure=2 + y).thin(4)
+        ),
+        "ordered": partial(classifier, np.digitize(y, [0.8, 1.2]), order=[2, 1, 0]),
     }
 
 

@@ -1,4 +1,5 @@
 import errno
+import inspect
 import io
 import json
 import os
@@ -135,4 +136,6 @@ def test_every_estimator_likelihood_and_posterior_can_be_saved():
     modules = [module for name, module in sys.modules.items() if name.startswith("credenet._")]
     classes = {value for m in modules for value in vars(m).values() if isinstance(value, type)}
     kept = {c for c in classes if issubclass(c, Likelihood) or hasattr(c, "thinned")}
-    assert set(filter(is_dataclass, kept)) <= set(RECORDS.values())
+    assert {c for c in kept if is_dataclass(c) and not inspect.isabstract(c)} <= set(
+        RECORDS.values()
+    )

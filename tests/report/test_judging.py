@@ -1,4 +1,7 @@
-"""The statistics behind the verdict, on forecasts whose faults are known."""
+"""Each verdict turns when its fault is planted, and seldom turns on clean forecasts."""
+
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -6,68 +9,143 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from credenet._evaluation.evaluation import Evaluation
-from credenet._evaluation.forecasts import NumberForecast
-from credenet._evaluation.labelled import Labelled
+from credenet._data.rows import Rows
+from credenet._data.targets import Targets
+from credenet._errors import Notice
+from credenet._evaluation.forecasts import ClassForecast, Normal, NumberForecast
+from credenet._evaluation.scores import Validation
 from credenet._report import judging
 from credenet._report.subject import Subject
+from credenet._report.verdict import judge_skill, judge_trust
 from credenet._report.vocabulary import percent
 
+NETWORK = SimpleNamespace(is_classifier=False, is_linear=False)
 
-def evaluation_of(truth, **forecasters):
-    truth = truth[:, None]
-    rows = Labelled(pl.DataFrame(), truth, np.ones(len(truth)), ("y",), (), 0)
-    forecasts = {
-        name: NumberForecast.normal(np.reshape(mean, (-1, 1)), np.reshape(std, (-1, 1)), truth)
-        for name, (mean, std) in forecasters.items()
-    }
-    return Evaluation(rows, forecasts, {}, None, False, ())
+
+def validation_of(truth, forecasts, classes=(), units=None):
+    every = np.arange(len(truth))
+    rows = Rows(pl.DataFrame({"x": every}), truth[:, None] * 1.0, np.ones(len(truth)))
+    targets, units = Targets(("y",), True, classes), every if units is None else units
+    positive = 1 if len(classes) == 2 else None
+    return Validation(targets, rows, every, forecasts, {}, "random", units, positive=positive)
+
+
+def numbers(truth, units=None, **forecasters):
+    def forecast(mean, std):
+        mean, std = (np.broadcast_to(part, truth.shape)[:, None] for part in (mean, std))
+        return NumberForecast.of(Normal(mean, std), truth[:, None])
+
+    return validation_of(
+        truth, {name: forecast(*one) for name, one in forecasters.items()}, (), units
+    )
+
+
+def risks(rng, log_odds, slope=1.0, shift=0.0):
+    said = special.expit(slope * log_odds + shift)
+    truth = rng.random(len(said)) < special.expit(log_odds)
+    return validation_of(truth, {"model": ClassForecast(np.c_[1 - said, said])}, ("well", "ill"))
+
+
+def is_alarm(finding):
+    return finding.tone in ("bad", "caution")
 
 
 def test_a_lead_is_a_paired_comparison(rng):
     signal = rng.normal(size=200)
     y = signal + rng.normal(size=200)
-    evaluation = evaluation_of(y, model=(signal, 1), naive=(0, 2**0.5))
-    lead = judging.lead_over(evaluation, "naive", 0)
+    validation = numbers(y, model=(signal, 1), naive=(0, 2**0.5))
+    lead = judging.lead_over(validation, "naive", 0)
     paired = stats.ttest_rel(stats.norm.logpdf(y, signal), stats.norm.logpdf(y, 0, 2**0.5))
     assert_allclose(lead.size / lead.standard_error, paired.statistic)
     assert lead.sign == 1
-    assert judging.is_more_accurate(evaluation, "naive", 0)
+    assert judging.is_more_accurate(validation, "naive", 0)
 
 
 def test_better_error_bars_are_not_taken_for_accuracy(rng):
     spread = np.exp(rng.normal(size=500))
     y = rng.normal(0, spread)
-    evaluation = evaluation_of(y, model=(0, spread), naive=(0, y.std()))
-    assert judging.lead_over(evaluation, "naive", 0).sign == 1
-    assert not judging.is_more_accurate(evaluation, "naive", 0)
-
-
-@pytest.mark.parametrize(("width", "sign"), [(0.7, -1), (1, 0), (1.4, 1)])
-def test_the_verdict_on_error_bars_is_usually_right(rng, width, sign):
-    pits = stats.norm.cdf(rng.normal(size=(40, 300)) / width)
-    assert np.mean([judging.judge_coverage(pit).sign == sign for pit in pits]) >= 0.85
-
-
-def test_a_wrong_shape_is_caught_though_it_holds_at_90_percent(rng):
-    errors = rng.standard_t(2, size=1000)
-    pit = stats.norm.cdf(errors, scale=stats.t(2).ppf(0.95) / stats.norm.ppf(0.95))
-    assert judging.judge_coverage(pit).sign == 0
-    level, held = judging.worst_level(pit)
-    assert held > level + 0.1
-    assert judging.worst_level(stats.t(2).cdf(errors)) is None
+    validation = numbers(y, model=(0, spread), naive=(0, y.std()))
+    assert "Its gain is in the error bars" in judge_skill(NETWORK, validation, 0).detail
 
 
 @pytest.mark.parametrize(
-    ("slope", "shift", "is_off"), [(1, 0, False), (2, 0, True), (0.5, 0, True), (1, 0.7, True)]
+    ("own", "rival", "headline"),
+    [
+        (1.0, 0.4, "Clearly better than a linear model"),
+        (1.0, 1.0, "no clear gain over a linear"),
+        (0.5, 1.0, "worse than a linear model"),
+        (0.0, 0.0, "Not clearly better than ignoring"),
+        (-1.0, 0.0, "Worse than ignoring"),
+    ],
 )
-def test_the_verdict_on_probabilities_is_usually_right(rng, slope, shift, is_off):
+def test_the_verdict_on_skill_is_usually_right(rng, own, rival, headline):
     verdicts = []
-    for log_odds in rng.normal(0, 2, size=(20, 400)):
-        truth = (rng.random(400) < special.expit(log_odds)).astype(int)
-        said = special.expit(slope * log_odds + shift)
-        verdicts.append(judging.judge_calibration(truth, np.c_[1 - said, said], 1).is_off)
-    assert np.mean(np.equal(verdicts, is_off)) >= 0.85
+    for signal, noise, *jitter in rng.normal(size=(10, 4, 300)) * [[2], [1], [0.05], [0.05]]:
+        model, linear = (
+            (share * signal + wobble, np.hypot(1, 2 * (1 - abs(share))))
+            for share, wobble in zip((own, rival), jitter, strict=True)
+        )
+        validation = numbers(signal + noise, model=model, linear=linear, naive=(0, 5**0.5))
+        verdicts.append(headline in judge_skill(NETWORK, validation, 0).headline)
+    assert np.mean(verdicts) >= 0.9
+
+
+@pytest.mark.parametrize(("width", "words"), [(0.7, "narrow"), (1, "as often"), (1.4, "wider")])
+def test_the_verdict_on_error_bars_is_usually_right(rng, width, words):
+    findings = [judge_trust(numbers(y, model=(0, width)), 0) for y in rng.normal(size=(40, 300))]
+    assert np.mean([words in finding.headline for finding in findings]) >= 0.85
+
+
+def test_related_rows_raise_no_more_false_alarms_than_others(rng):
+    units = np.arange(400) // 20
+    errors = 0.95 * rng.normal(size=(60, 20))[:, units] + 0.31 * rng.normal(size=(60, 400))
+    alarms = [
+        np.mean([is_alarm(judge_trust(numbers(y, known, model=(0, 1)), 0)) for y in errors])
+        for known in (units, None)
+    ]
+    assert alarms[0] <= 0.1 < 0.3 < alarms[1]
+
+
+def test_a_wrong_shape_is_caught_though_it_holds_at_90_percent(rng):
+    scale = stats.t(2).ppf(0.95) / stats.norm.ppf(0.95)
+    finding = judge_trust(numbers(rng.standard_t(2, size=1000), model=(0, scale)), 0)
+    assert finding.headline == "They hold at 90%, but not at every level"
+
+
+@pytest.mark.parametrize(
+    ("centre", "spread", "n_rows", "slope", "shift"),
+    [(0, 2, 400, 2, 0), (0, 2, 400, 0.5, 0), (0, 2, 400, 1, 0.7), (-4, 1, 2000, 1, -0.7)],
+)
+def test_the_verdict_on_probabilities_is_usually_right(rng, centre, spread, n_rows, slope, shift):
+    tables = rng.normal(centre, spread, size=(40, n_rows))
+    planted = [is_alarm(judge_trust(risks(rng, one, slope, shift), 0)) for one in tables]
+    clean = [is_alarm(judge_trust(risks(rng, one), 0)) for one in tables]
+    assert np.mean(planted) >= 0.85
+    assert np.mean(clean) <= 0.1
+
+
+def test_few_events_earn_no_tick(rng):
+    tones = {judge_trust(risks(rng, one), 0).tone for one in rng.normal(-4.5, 1, size=(20, 400))}
+    assert "good" not in tones
+    assert judge_trust(risks(rng, rng.normal(0, 2, 2000)), 0).tone == "good"
+
+
+def test_a_rare_class_among_several_is_judged_too(rng):
+    truth = rng.choice(3, 3000, p=[0.6, 0.37, 0.03])
+    said = ClassForecast(np.tile([0.6, 0.385, 0.015], (3000, 1)))
+    finding = judge_trust(validation_of(truth, {"model": said}, ("a", "b", "rare")), 0)
+    assert is_alarm(finding)
+    assert "rare" in finding.detail
+
+
+def test_no_tick_outlives_a_doubt_about_the_folds(rng):
+    y = rng.normal(size=400)
+    fair = numbers(y, model=(0, 1))
+    assert judge_trust(fair, 0).tone == "good"
+    doubted = replace(fair, notices=(Notice.of("", kind="unsupported"),))
+    assert "only in these folds" in judge_trust(doubted, 0).headline
+    later = replace(fair, forward=numbers(y[:100] + 2, model=(0, 1)))
+    assert judge_trust(later, 0)[:2] == ("bad", "Forward in time: they are too narrow")
 
 
 def test_a_rare_share_never_reads_as_none():
@@ -76,7 +154,6 @@ def test_a_rare_share_never_reads_as_none():
 
 
 def test_scores_on_training_rows_are_refused(rng):
-    fair = evaluation_of(rng.normal(size=5), model=(0, 1))
-    flattering = Evaluation(fair.labelled, fair.forecasts, {}, None, True, ())
+    flattering = replace(numbers(rng.normal(size=5), model=(0, 1)), scheme="training")
     with pytest.raises(ValueError, match="training rows"):
-        Subject(None, "m", (), evaluation=flattering)
+        Subject(None, validation=flattering)

@@ -1,5 +1,7 @@
 """Whether a fit can be trusted, and what to do if not."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from credenet._arrays import FloatArray
@@ -52,6 +54,8 @@ def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) ->
     if problem.rows.groups is None:  # Otherwise a row's relatives would stand in for it.
         baseline = baseline_log_densities(problem, sample, data, outputs)[is_measured]
         estimate = leave_one_out(log_densities, weights, baseline)
+    if estimate is not None and problem.schema.keys:  # Any row may have relatives.
+        estimate = replace(estimate, unreliable_share=1.0)
 
     few = outputs[..., :_MOST_CONVERGENCE_ROWS]
     means = likelihood.expectations(few)

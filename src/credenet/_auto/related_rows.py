@@ -121,15 +121,18 @@ def related_sets(schema: Schema, rows: Rows[FloatArray]) -> IntArray:
         links.append(fingerprints(rows.table))
     elif _ties_are_no_chance(merged):
         links.append(fingerprints(rows.table, rows.y))
-    memberships = sparse.hstack([_membership(labels) for labels in links])
-    graph = sparse.block_array([[None, memberships], [memberships.T, None]])
-    sets = connected_components(graph, directed=False)[1][: len(rows)]
-    return np.unique(sets, return_inverse=True)[1]
+    return join_sets(*links)
 
 
-def _membership(labels: IntArray) -> sparse.coo_array:
-    positions = np.unique(labels, return_inverse=True)[1]
-    return sparse.coo_array((np.ones(len(labels)), (np.arange(len(labels)), positions)))
+def join_sets(*numberings: IntArray) -> IntArray:
+    """Number the sets of rows that any of the numberings links, in order of first appearance."""
+    n_rows, firsts = len(numberings[0]), []
+    for numbers in numberings:
+        _, first, inverse = np.unique(numbers, return_index=True, return_inverse=True)
+        firsts.append(first[inverse])
+    links = np.tile(np.arange(n_rows), len(firsts)), np.concatenate(firsts)
+    graph = sparse.coo_array((np.ones(len(links[0])), links), shape=(n_rows, n_rows))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _ties_are_no_chance(rows: Rows[FloatArray]) -> bool:

@@ -1,8 +1,9 @@
 """The decision flags: reading priors and costs, and the columns that they add."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,67 +15,58 @@ from credenet._data.reading import read_file
 from credenet._errors import CredenetError
 from credenet._io.names import quote, quote_all
 from credenet._io.options import Options
-from credenet._report.subject import Policy
-from credenet._wording import count
-from credenet.decision import adjust_priors, decide, estimate_priors
+from credenet.decision import Decision
 from credenet.decision._checks import read_priors
 from credenet.decision._loss import read_loss
+from credenet.decision._shift import PriorShift
 
 # A label may itself hold commas and equals signs, as "<=50K" does. A number ends the pair.
 _PAIR = re.compile(r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?\s*%?)\s*(?:[,;]|$)")
 
 
-class Decider(NamedTuple):
-    """The flags, checked against the classes before any long work is done."""
+class Decider:
+    """The flags, checked against the classes before any long work is done, and a tally."""
 
-    classes: list[Any]
-    flags: DecisionFlags
-    priors: FloatArray | None
-    loss: pl.DataFrame | None
+    def __init__(
+        self, flags: DecisionFlags, classes: Sequence[Any], priors: Any, loss: pl.DataFrame | None
+    ) -> None:
+        self.flags, self.classes, self.priors, self.loss = flags, list(classes), priors, loss
+        self._tally: Counter[str] = Counter()
 
     @classmethod
     def read(cls, flags: DecisionFlags, classes: Sequence[Any]) -> Self:
-        is_stated = flags.priors not in ((), ("estimate",))
-        priors = parse_priors(flags.priors, classes, "--priors") if is_stated else None
+        priors: Any = "estimate" if flags.priors == ("estimate",) else None
+        if flags.priors and priors is None:
+            priors = parse_priors(flags.priors, classes, "--priors")
         loss = None if flags.loss is None else _read_loss_file(flags.loss, classes)
-        return cls(list(classes), flags, priors, loss)
+        return cls(flags, classes, priors, loss)
 
-    def adjust(self, proba: FloatArray, train_priors: FloatArray) -> FloatArray:
-        """Move the probabilities to the priors that were asked for, if any were."""
-        if not self.flags.priors:
-            return proba
-        priors = self._estimate(proba, train_priors) if self.priors is None else self.priors
-        return adjust_priors(proba, train_priors, priors)
+    @property
+    def must_estimate(self) -> bool:
+        return isinstance(self.priors, str)
 
-    def policy(self, model: Any, X: pl.DataFrame | None) -> Policy:
-        """The same rules, for a report."""
-        flags, priors = self.flags, self.priors
-        if is_estimated := flags.priors == ("estimate",):
-            priors = self._estimate(model.predict_proba(X), model.class_prior_)
-        return Policy(priors, is_estimated, self.loss, flags.reject_below, flags.reject_loss)
+    @property
+    def rules(self) -> tuple[Any, Any, float | None, float | None]:
+        """The priors, the loss and the two kinds of rejection, as Python takes them."""
+        return self.priors, self.loss, self.flags.reject_below, self.flags.reject_loss
 
-    def _estimate(self, proba: FloatArray, train_priors: FloatArray) -> FloatArray:
-        priors = estimate_priors(proba, train_priors)
-        shares = [f"{quote(c)} {p:.1%}" for c, p in zip(self.classes, priors, strict=True)]
-        note(f"Estimated priors, from {count(len(proba), 'row')}: {', '.join(shares)}.")
-        return priors
+    def adopt(self, shift: PriorShift) -> None:
+        note(str(shift))
+        self.priors = shift.priors
 
-    def columns(self, proba: FloatArray) -> list[pl.Series]:
-        flags = self.flags
-        decision = decide(
-            proba, self.loss, flags.reject_below, flags.reject_loss, classes=self.classes
-        )
-        labels = [str(action) for action in decision.actions]
-        labels.append("reject")
+    def columns(self, decision: Decision) -> list[pl.Series]:
+        labels = [*map(str, decision.actions), "reject"]
         while labels[-1] in labels[:-1]:
             labels[-1] = f"({labels[-1]})"
-        tally = np.bincount(decision.choice, minlength=len(labels))
-        made = [f"{quote(labels[i])} {tally[i]:,}" for i in np.argsort(-tally)[:10] if tally[i]]
-        note(f"Decisions: {', '.join(made)}.")
+        self._tally.update(dict(zip(labels, np.bincount(decision.choice).tolist(), strict=False)))
         return [
             pl.Series("decision", labels).gather(decision.choice),
             pl.Series("expected_loss", decision.expected_loss),
         ]
+
+    def sum_up(self) -> None:
+        if made := [f"{quote(label)} {n:,}" for label, n in self._tally.most_common(10) if n]:
+            note(f"Decisions: {', '.join(made)}.")
 
 
 def parse_priors(texts: Sequence[str], classes: Sequence[Any], flag: str) -> FloatArray:

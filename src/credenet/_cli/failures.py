@@ -9,7 +9,6 @@ import click
 
 from credenet._cli.messages import note, warn
 from credenet._errors import CredenetError, notice_of
-from credenet._wording import with_flags
 
 MISTAKE = 2
 # A shell reports 128 plus the number of the signal.
@@ -34,7 +33,7 @@ class PoliteGroup(click.Group):
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
         except CredenetError as error:
-            message = with_flags(notice_of(error).for_command())
+            message = notice_of(error).for_command()
         except MemoryError:
             message = "Out of memory. Use fewer rows or columns, or a larger machine."
         except OSError as error:

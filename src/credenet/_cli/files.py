@@ -1,16 +1,21 @@
 """Checking where a result will go before the work starts, and accounting for what was read."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from credenet._cli.messages import note, warn
+from credenet._data.reading import read_for_model
 from credenet._data.table import Table
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice, RowPhrase, notice_of
 from credenet._files import check_destination
+from credenet._fitted.model import FittedModel
 from credenet._io.names import quote_all
+from credenet._io.options import Options
 from credenet._io.writing import append_columns, refuse_overwriting, write_table
 from credenet._wording import count
 
@@ -28,29 +33,64 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         raise CredenetError(f"Cannot write {output}: no permission. Choose another place with -o.")
 
 
-def check_report_name(path: str, inputs: Iterable[str | None]) -> None:
-    check_output(path, inputs)
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise CredenetError(f"A report is a web page, so end its name in .html, unlike {path}.")
-
-
 def pass_on_remarks(table: Table) -> None:
-    for sentence in table.notes:
-        note(sentence)
-    for sentence in table.warnings:
-        warn(sentence)
+    for notice in table.guesses:
+        note(notice.for_command())
+    for notice in table.cautions:
+        warn(notice.for_command())
+
+
+def remarking(batches: Iterable[Table]) -> Iterator[Table]:
+    """Pass the batches on, and each different remark about them once."""
+    made: set[Notice] = set()
+    for table in batches:
+        guesses, cautions = (
+            tuple(one for one in notices if one not in made)
+            for notices in (table.guesses, table.cautions)
+        )
+        pass_on_remarks(replace(table, guesses=guesses, cautions=cautions))
+        made.update(guesses, cautions)
+        yield table
+
+
+def read_inputs(state: FittedModel, path: str, reading: Options) -> pl.DataFrame:
+    """A file's rows in a model's columns."""
+    table = read_for_model(path, reading, state.schema, state.origin and state.origin.conventions)
+    pass_on_remarks(table)
+    return table.frame
+
+
+@contextmanager
+def naming_lines(table: Table) -> Iterator[None]:
+    """Let an error about one of the table's rows name its line in the file."""
+    try:
+        yield
+    except CredenetError as error:
+        if table.lines is None:
+            raise
+        parts = (
+            f"line {table.lines[part.position]}" if isinstance(part, RowPhrase) else part
+            for part in notice_of(error).parts
+        )
+        raise CredenetError(*parts) from error
 
 
 def write_results(
-    cells: pl.DataFrame, results: Iterable[pl.Series], output: str | None, defuse: bool
+    batches: Iterable[tuple[pl.DataFrame, list[pl.Series]]], output: str | None, defuse: bool
 ) -> None:
-    """Write the input's own cells, and the results after them."""
-    results, frame = list(results), cells
-    for column in results:
-        frame = append_columns(frame, column.to_frame())
-    written = frame.columns[cells.width :]
-    if renamed := [new for new, old in zip(written, results, strict=True) if new != old.name]:
-        note(f"Some names were taken, so these results gained a number: {quote_all(renamed)}.")
-    write_table(frame, output, defuse=defuse)
+    """Write each batch of the input's own cells, with the results after them."""
+    n_rows = 0
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal n_rows
+        for cells, results in batches:
+            frame = append_columns(cells, results)
+            pairs = zip(frame.columns[cells.width :], results, strict=True)
+            if not n_rows and (renamed := [new for new, old in pairs if new != old.name]):
+                note(f"Some names were taken, so these gained a number: {quote_all(renamed)}.")
+            n_rows += frame.height
+            yield frame
+
+    write_table(frames(), output, defuse=defuse)
     if output not in (None, "-"):
-        note(f"Wrote {count(frame.height, 'row')} to {output}.")
+        note(f"Wrote {count(n_rows, 'row')} to {output}.")

@@ -1,42 +1,38 @@
 """What a fit found, in words for someone who is not a statistician."""
 
-from typing import Any
+import numpy as np
 
-from credenet._cli.job import Job
+from credenet._arrays import FloatArray
 from credenet._cli.messages import note, say, say_table, warn
-from credenet._cli.task import is_whole_numbers
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
-from credenet._report.conclusions import own_estimate
-from credenet._report.vocabulary import METHODS, NOISES, describe_network
+from credenet._report.vocabulary import coefficient_rows, describe_model
 from credenet._wording import count
 
+_MOST_COEFFICIENTS = 40
 _MOST_COLUMNS = 8
 _BAR_WIDTH = 24
 
 
-def describe_fit(model: Any, job: Job, seconds: float) -> None:
-    state: FittedModel = model._fitted
+def describe_fit(state: FittedModel, y: FloatArray, seconds: float) -> None:
     say()
     say(f"Fitted {count(state.n_rows, 'row')} in {seconds:.1f} s.")
-    facts = [["Method", f"{state.method}: {METHODS[state.method]}"]]
-    facts.append(["Network", describe_network(state)])
-    if state.noise is not None:
-        facts.append(["Noise", f"{state.noise}: {NOISES[state.noise]}"])
-    say_table(facts, "<<")
-    _describe_relevance(model.relevance_)
+    say_table(list(describe_model(state)), "<<")
+    _describe_relevance(dict(zip(state.schema.names, state.relevance.tolist(), strict=True)))
+    if rows := coefficient_rows(state):
+        say()
+        say_table([["coefficient", "mean", "90% interval"], *rows[:_MOST_COEFFICIENTS]], "<>>")
+        if len(rows) > _MOST_COEFFICIENTS:
+            say(f"The report has all {len(rows):,} coefficients.")
     say()
     _describe_expected_score(state)
-    for message in state.diagnostics.warnings:
-        warn(message)
+    for notice in state.notices:
+        warn(notice.for_command())
     if state.diagnostics.ok:
         say(state.diagnostics.summary)
-    if not job.is_class and state.noise != "count" and all(map(_could_be_count, job.y)):
+    could_be_count = not np.any((y < 0) | (np.floor(y) < y))
+    if could_be_count and state.noise in ("constant", "varying", "student", "skewed", "mixture"):
         note("The target is whole numbers from zero up. If it counts things, try --noise count.")
-
-
-def _could_be_count(target: Any) -> bool:
-    return bool(is_whole_numbers(target) and target.min() >= 0)
 
 
 def _describe_relevance(relevance: dict[str, float]) -> None:
@@ -61,7 +57,7 @@ def _describe_expected_score(state: FittedModel) -> None:
             f"Log evidence {state.evidence.log_evidence:.1f} (higher is better, on the same rows), "
             f"with {state.evidence.effective_parameters:.1f} weights that the data pin down."
         )
-    estimate = own_estimate(state)
+    estimate = state.own_estimate
     if estimate is None:
         say("To see how well it predicts new rows, use `credenet evaluate`.")
         return

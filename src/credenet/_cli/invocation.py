@@ -30,6 +30,8 @@ def typed_flags(without: tuple[str, ...]) -> list[str]:
             words.append(parameter.opts[0] if value else parameter.secondary_opts[0])
         else:
             value = Path(value).name if name == "loss" else value
+            if name == "bounds":
+                value = ",".join("" if end is None else f"{end:.15g}" for end in value)
             values = value if parameter.multiple else [value]
             words.extend(f"{parameter.opts[0]}={one}" for one in values)
     return words

@@ -1,48 +1,63 @@
-"""From a file and the flags to what a fit needs: inputs, targets, weights and the task."""
+"""From a file and the flags to the arguments of `fit` and `evaluate`."""
 
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._cli.files import pass_on_remarks
+from credenet._cli.files import naming_lines, pass_on_remarks
 from credenet._cli.messages import note, warn
-from credenet._cli.options import ModelFlags, TargetFlags
-from credenet._cli.task import as_classes, settle_task
+from credenet._cli.options import ModelFlags, RoleFlags, TargetFlags
 from credenet._cli.values import parse_widths
-from credenet._data.reading import read_file
-from credenet._data.schema import Kind, Schema, describe_left_out
-from credenet._data.suspicions import find_giveaways
+from credenet._data.reading import read_file, read_for_model
+from credenet._data.schema import Kind, Schema
+from credenet._data.suspicions import find_leaks, refuse_identifier
 from credenet._data.table import Table
-from credenet._errors import CredenetError
+from credenet._data.targets import Targets
+from credenet._data.task import as_classes, guess_task
+from credenet._errors import CredenetError, argument, row_at
+from credenet._estimators.base import BayesianEstimator
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
+from credenet._evaluation.rows import FrameRows, read_rows
+from credenet._fitted.model import FittedModel
+from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all, resolve_column, resolve_columns
 from credenet._io.options import Options
+from credenet._io.sources import as_labels
 from credenet._wording import count
+
+Roles = dict[str, Sequence[str]]
+"""The columns that were named for each of Python's per-row arguments, and for ``event``."""
+
+_FLAGS = {"sample_weight": "--weight", "groups": "--group", "y_std": "--y-std"}
+_MAY_BE_INPUTS = ("time", "by")
+_ONE_FOR_EACH_TARGET = ("censored", "event", "y_std")
+_NUMBERS = ("sample_weight", "censored", "y_std", "exposure")
+_EVENTS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 
 
 class Job(NamedTuple):
-    """``y`` has a column for each target, with null where it is unknown."""
+    """``y`` has a column for each target, with null where it is unknown, or is None."""
 
-    X: pl.DataFrame
-    y: pl.DataFrame
-    weights: FloatArray | None
-    kinds: dict[str, Kind]
-    is_class: bool
+    name: str
     table: Table
+    X: pl.DataFrame
+    y: pl.DataFrame | None
+    roles: Roles
+    is_class: bool
 
-    def training_rows(self) -> tuple[pl.DataFrame, Any, FloatArray | None]:
-        """The arguments of ``fit``."""
-        if not self.is_class:
-            return self.X, self.y.to_series() if self.y.width == 1 else self.y, self.weights
-        # A gap among whole-number labels would turn them into floats.
-        kept = self.y.to_series().is_not_null()
-        weights = None if self.weights is None else self.weights[kept.to_numpy()]
-        return self.X.filter(kept), self.y.to_series().filter(kept), weights
+    def rows(self, model: BayesianEstimator) -> tuple[Targets, FrameRows]:
+        y = self.y if self.y is None or self.y.width > 1 else self.y.to_series()
+        with naming_lines(self.table):
+            per_row = _per_row(self.table.frame, self.roles, self.y)
+            return read_rows(model, self.X, y, lines=self.table.lines, **per_row)
 
-    def estimator(self, settings: ModelFlags) -> BayesianMLPClassifier | BayesianMLPRegressor:
+    def estimator(self, settings: ModelFlags) -> BayesianEstimator:
         arguments: dict[str, Any] = {
             "method": settings.method,
             "hidden_layer_sizes": parse_widths(settings.hidden) if settings.hidden else "auto",
@@ -51,18 +66,25 @@ class Job(NamedTuple):
             "random_state": settings.seed,
             "verbose": True,
         }
-        return (
-            BayesianMLPClassifier(**arguments)
-            if self.is_class
-            else BayesianMLPRegressor(noise=settings.noise, **arguments)
-        )
+        if not self.is_class:
+            return BayesianMLPRegressor(noise=settings.noise, bounds=settings.bounds, **arguments)
+        order = settings.order and [label.strip() for label in settings.order.split(",")]
+        return BayesianMLPClassifier(order=order or None, **arguments)
 
 
-def prepare_job(path: str, reading: Options, goal: TargetFlags, noise: str = "auto") -> Job:
+def named_roles(weight: str | None, flags: RoleFlags, by: str | None = None) -> dict[str, str]:
+    if flags.censored and flags.event:
+        raise CredenetError("--censored and --event say the same in two ways. Give one of them.")
+    named = {"sample_weight": weight, **flags._asdict(), "by": by}
+    return {role: name for role, name in named.items() if name is not None}
+
+
+def job_to_fit(
+    path: str, reading: Options, goal: TargetFlags, named: Mapping[str, str], settings: ModelFlags
+) -> Job:
     """Read a table to train on, and tell the user what was assumed about it."""
-    if goal.task == "classification" and noise != "auto":
-        raise CredenetError("--noise describes a number, not a class. Leave it out.")
-    table = read_file(path, reading)
+    task = _dictated_task(goal, named, settings)
+    table = read_file(path, reading, goal.targets)
     pass_on_remarks(table)
     columns = table.cells.columns
     if not goal.targets:
@@ -70,13 +92,21 @@ def prepare_job(path: str, reading: Options, goal: TargetFlags, noise: str = "au
             f"Name the column to predict with --target. The columns are {quote_all(columns, 20)}."
         )
     names = resolve_columns(goal.targets, columns)
-    set_aside = names + ([resolve_column(goal.weight, columns)] if goal.weight else [])
-    for name in set_aside:
-        if name not in table.frame.columns or set_aside.count(name) > 1:
-            raise CredenetError(
-                f"{quote(name)} is named by more than one of --target, --weight and --drop. "
-                "Give it one part."
-            )
+    roles: Roles = {
+        role: resolve_columns([name], columns)
+        if role in _ONE_FOR_EACH_TARGET
+        else [resolve_column(name, columns)]
+        for role, name in named.items()
+    }
+    set_aside = names + [n for role in roles if role not in _MAY_BE_INPUTS for n in roles[role]]
+    for role, own in (("target", names), *roles.items()):
+        for name in own:
+            is_taken = role not in _MAY_BE_INPUTS and set_aside.count(name) > 1
+            if is_taken or name not in table.frame.columns:
+                raise CredenetError(
+                    f"{quote(name)} is named by {_flag(role)}, and also by --drop or another "
+                    "flag. Give it one part."
+                )
     X = pl.DataFrame([column for column in table.frame if column.name not in set_aside])
     if not X.width:
         raise CredenetError(
@@ -84,28 +114,112 @@ def prepare_job(path: str, reading: Options, goal: TargetFlags, noise: str = "au
             "check how it was split with `credenet inspect`."
         )
     targets = [table.frame.get_column(name) for name in names]
-    task = goal.task or ("regression" if noise != "auto" or len(names) > 1 else None)
-    is_class = settle_task(targets, task)
+    is_class = _settle_task(targets, task) == "classification"
     y = pl.DataFrame([as_classes(column) if is_class else column for column in targets])
-    weights = read_weight_column(table.frame.get_column(set_aside[-1])) if goal.weight else None
-
-    schema = Schema.learn(X)
-    _describe_inputs(schema, X, y)
+    _describe_inputs(X, y, "groups" in roles)
     for target in y:
-        for sentence in find_giveaways(X, target, is_class):
-            warn(sentence)
-    kinds = {column.name: column.kind for column in schema.columns}
-    return Job(X, y, weights, kinds, is_class, table)
+        values = split_censored(target)[0] if not is_class and is_censored(target) else target
+        for notice in find_leaks(X, values, is_class):
+            warn(notice.for_command())
+    return Job(Path(path).name, table, X, y, roles, is_class)
 
 
-def read_weight_column(column: pl.Series) -> FloatArray:
+def job_for_model(
+    state: FittedModel,
+    path: str,
+    reading: Options,
+    targets: Sequence[str],
+    named: Mapping[str, str],
+    needs_truth: bool = True,
+) -> Job:
+    """``targets`` names the columns of true values, if they are not called as in training."""
+    names = list(targets or state.targets.names)
+    if len(set(names) - {*state.schema.names, *named.values()}) != len(state.targets.names):
+        raise CredenetError(
+            f"The model predicts {quote_all(state.targets.names)}. Give one --target for each, "
+            "and none that is also an input or is named by another flag."
+        )
+    roles: Roles = {
+        role: name.split(",") if role in _ONE_FOR_EACH_TARGET and len(names) > 1 else [name]
+        for role, name in named.items()
+    }
+    # How the fit's rows were measured and related holds for these too. Their weights may not.
+    settled = {
+        "sample_weight",
+        *roles,
+        *(("censored", "event") * bool({"censored", "event"} & {*roles})),
+    }
+    usual = {
+        r: own
+        for r, own in (state.origin.roles if state.origin else {}).items()
+        if r not in settled
+    }
+
+    are_words = any(isinstance(label, str | bool) for label in state.targets.classes)
+    truths: dict[str, Kind] = dict.fromkeys(names, "category" if are_words else "numeric")
+    others: dict[str, Kind | None] = dict.fromkeys(state.schema.keys, "category")
+    for role, own in (usual | roles).items():
+        others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else None)
+    conventions = state.origin and state.origin.conventions
+    table = read_for_model(path, reading, state.schema, conventions, truths, others)
+    pass_on_remarks(table)
+
+    present = table.frame.columns
+    X = pl.DataFrame(map(table.frame.get_column, state.schema.names))
+    remedy = "Name the column of true values with --target."
+    absent = [name for name in names if name not in present]
+    if absent and (needs_truth or targets):
+        raise CredenetError(f"{table.lacks(absent[0])} {remedy}")
+    if absent or not (needs_truth or any(table.frame[name].count() for name in names)):
+        warn(f"No row has a value of {quote_all(names)}, so none is scored. {remedy}")
+        return Job(Path(path).name, table, X, None, {}, state.is_classifier)
+    for role, own in (usual | roles).items():
+        if not (lacking := [name for name in own if name not in present]):
+            roles[role] = own
+        elif role in roles or role not in ("groups", "time"):
+            raise CredenetError(f"{table.lacks(lacking[0])} Name it with {_flag(role)}.")
+    y = pl.DataFrame(map(table.frame.get_column, names))
+    _note_unlabelled(y)
+    return Job(Path(path).name, table, X, y, roles, state.is_classifier)
+
+
+def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:
+    """A saved model, set to show its progress and to use these cores."""
+    settings = {"verbose": True} | ({"n_jobs": n_jobs} if hasattr(model, "n_jobs") else {})
+    return copy.copy(model).set_params(**settings)  # type: ignore[no-any-return]
+
+
+def _flag(role: str) -> str:
+    return _FLAGS.get(role, f"--{role}")
+
+
+def _per_row(frame: pl.DataFrame, roles: Roles, y: pl.DataFrame | None) -> dict[str, Any]:
+    arguments: dict[str, Any] = {}
+    for role, names in roles.items():
+        columns = [frame.get_column(name) for name in names]
+        if role == "event" and y is not None:
+            is_needed = np.any([target.is_not_null() for target in y], axis=0)
+            arguments["censored"] = 1 - np.column_stack([_events(c, is_needed) for c in columns])
+        elif role in _ONE_FOR_EACH_TARGET:
+            arguments[role] = np.column_stack([column.to_numpy() for column in columns])
+        elif role == "sample_weight":
+            arguments[role] = _weights(columns[0])
+        else:
+            arguments[role] = columns[0]
+    return arguments
+
+
+def _events(column: pl.Series, is_needed: Any) -> FloatArray:
+    events = as_labels(column).str.to_lowercase().replace_strict(_EVENTS, default=None).to_numpy()
+    for row in np.flatnonzero(np.isnan(events) & is_needed)[:1]:
+        raise _bad_cell("event", column, row, "Give 1 where it was seen, and 0 where it was not.")
+    return events
+
+
+def _weights(column: pl.Series) -> FloatArray:
     weights = column.cast(pl.Float64).to_numpy() if column.dtype.is_numeric() else np.array([-1.0])
     for row in np.flatnonzero(~(weights >= 0))[:1]:
-        cell = column[int(row)]
-        raise CredenetError(
-            f"The weight {quote(column.name)} is {'missing' if cell is None else quote(cell)} in "
-            f"data row {row + 1}. Give every row a number from zero up."
-        )
+        raise _bad_cell("weight", column, row, "Give every row a number from zero up.")
     if not weights.any():
         raise CredenetError(
             f"The weight {quote(column.name)} is zero in every row. Give some rows more, or leave "
@@ -114,7 +228,59 @@ def read_weight_column(column: pl.Series) -> FloatArray:
     return weights
 
 
-def _describe_inputs(schema: Schema, X: pl.DataFrame, y: pl.DataFrame) -> None:
+def _bad_cell(what: str, column: pl.Series, row: Any, remedy: str) -> CredenetError:
+    cell = "missing" if column[int(row)] is None else quote(column[int(row)])
+    return CredenetError(
+        f"The {what} {quote(column.name)} is {cell} in ", row_at(row), f". {remedy}"
+    )
+
+
+def _dictated_task(goal: TargetFlags, named: Mapping[str, str], settings: ModelFlags) -> str | None:
+    """Some flags suit only a number, and one only a class."""
+    given = {"noise": settings.noise != "auto", "bounds": settings.bounds}
+    given |= {role: role in named for role in (*_ONE_FOR_EACH_TARGET, "exposure")}
+    of_numbers = [argument(name).command for name in given if given[name]]
+    if of_numbers and (settings.order or goal.task == "classification"):
+        raise CredenetError(f"{of_numbers[0]} describes a number, not a class. Leave it out.")
+    if settings.order and goal.task == "regression":
+        raise CredenetError("--order describes classes, not a number. Leave it out.")
+    return "regression" if of_numbers else "classification" if settings.order else goal.task
+
+
+def _settle_task(targets: list[pl.Series], task: str | None) -> str:
+    """Refuse what cannot be a target, and tell the user which task it is and why."""
+    task = task or ("regression" if len(targets) > 1 else None)
+    for target in targets:
+        name = quote(target.name)
+        if not target.count():
+            raise CredenetError(f"The target {name} is empty in every row. Choose another column.")
+        if target.dtype.is_temporal():
+            raise CredenetError(f"The target {name} holds dates. Turn it into a number of days.")
+        if task == "regression" and not (target.dtype.is_numeric() or is_censored(target)):
+            raise CredenetError(
+                f"The target {name} holds labels such as {quote(target.drop_nulls()[0])}, not "
+                "numbers. To predict a class, give one --target, without --noise or --task."
+            )
+        refuse_identifier(target)
+    if task == "classification" and len(targets) > 1:
+        raise CredenetError("A classifier has one target. Fit a model for each.")
+    names, values = quote_all([target.name for target in targets]), targets[0].drop_nulls()
+    if task is not None:
+        note(f"Task: {task} of {names}.")
+        return task
+    guess = guess_task(values)
+    is_text = guess.task == "classification" and not values.dtype.is_numeric()
+    if is_text and values.n_unique() > max(0.5 * len(values), 20):
+        raise CredenetError(
+            f"The target {names} is text that differs in most rows, such as {quote(values[0])}. "
+            "Make it numbers or a few labels, or insist with --task classification."
+        )
+    note(guess.reason.for_command())
+    return guess.task
+
+
+def _describe_inputs(X: pl.DataFrame, y: pl.DataFrame, has_groups: bool) -> None:
+    schema = Schema.learn(X)
     kinds = [column.kind for column in schema.columns if column.is_used]
     if not kinds:
         warn("No column can be used, so every row will get the same prediction.")
@@ -125,7 +291,12 @@ def _describe_inputs(schema: Schema, X: pl.DataFrame, y: pl.DataFrame) -> None:
         + (f" ({tally})" if tally else "")
         + (f", with {count(n_gaps, 'gap')}." if n_gaps else ".")
     )
-    for sentence in describe_left_out(schema):
-        note(sentence)
+    for notice in schema.notices:
+        is_alarming = notice.kind == "repeated_key" and not has_groups
+        (warn if is_alarming else note)(notice.for_command())
+    _note_unlabelled(y)
+
+
+def _note_unlabelled(y: pl.DataFrame) -> None:
     if n_unlabelled := int(np.all([column.is_null() for column in y], axis=0).sum()):
         note(f"Left out {count(n_unlabelled, 'row')} without a target.")

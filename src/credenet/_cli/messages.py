@@ -10,9 +10,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from rich.cells import cell_len
-
-from credenet._wording import visible, with_flags
+from credenet._wording import text_table, visible
 
 
 def say(text: str = "", *, wrap: bool = True) -> None:
@@ -26,7 +24,7 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    note(f"Warning: {with_flags(text)}")
+    note(f"Warning: {text}")
 
 
 def say_json(document: Any) -> None:
@@ -37,14 +35,8 @@ def say_json(document: Any) -> None:
 
 def say_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
     """Write rows in columns. ``alignments`` has ``<`` or ``>`` for each."""
-    rows = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = []
-        for cell, width, alignment in zip(row, widths, alignments, strict=True):
-            padding = " " * (width - cell_len(cell))
-            cells.append(cell + padding if alignment == "<" else padding + cell)
-        say(("  " + "  ".join(cells)).rstrip(), wrap=False)
+    for line in text_table(rows, alignments):
+        say(line, wrap=False)
 
 
 def command_line(words: Iterable[str]) -> str:

@@ -9,7 +9,6 @@ import click
 from credenet._cli import values
 from credenet._io.options import Options
 
-USUAL_FOLDS = 5
 NOISE_CHOICES = ("auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count")
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -28,6 +27,19 @@ class ModelFlags(NamedTuple):
     effort: float
     seed: int
     jobs: int
+    bounds: tuple[float | None, float | None] | None = None
+    order: str | None = None
+
+
+class RoleFlags(NamedTuple):
+    """Columns that are no inputs, or that say how to score, by the name of Python's argument."""
+
+    groups: str | None = None
+    time: str | None = None
+    censored: str | None = None
+    event: str | None = None
+    y_std: str | None = None
+    exposure: str | None = None
 
 
 class ComparisonFlags(NamedTuple):
@@ -75,6 +87,18 @@ _DIALECT = (
     _option("--decimal", "The decimal mark: a point or a comma.", metavar="MARK"),
     _option("--encoding", "The text's encoding, such as cp1252.", metavar="NAME"),
     _option("--header/--no-header", "Whether a row names the columns.", default=None),
+    _option(
+        "--header-line",
+        "The line that names the columns, from 1.",
+        type=click.IntRange(1),
+        metavar="N",
+    ),
+    _option(
+        "--skip",
+        "Lines to pass over: at the top, or with --header-line after the names.",
+        type=click.IntRange(0),
+        metavar="N",
+    ),
     _option("--day-first/--month-first", "How to read 01/02/2024.", default=None),
     _option("--missing", "Another mark of a gap, as in --missing=-200.", multiple=True),
 )
@@ -102,6 +126,20 @@ target_options = _group(
     _option("--weight", "A column that says how many times each row counts.", metavar="COL"),
 )
 
+role_options = _group(
+    "roles",
+    RoleFlags,
+    _option("--group groups", "Rows with the same value here are related.", metavar="COL"),
+    _option("--time", "Validate forward in the order of this column.", metavar="COL"),
+    _option(
+        "--censored", "-1 where the truth is below the target, 1 above, else 0.", metavar="COL"
+    ),
+    _option("--event", "1 where the event was seen, 0 where it was yet to come.", metavar="COL"),
+    _option("--y-std", "The target's known measurement error.", metavar="COL"),
+    _option("--exposure", "What a count is proportional to.", metavar="COL"),
+)
+by_option = click.option("--by", metavar="COL", help="Also score each subgroup of this column.")
+
 _SEED = _option("--seed", "Fixes the randomness.", type=click.IntRange(0), default=0, metavar="N")
 _JOBS = _option(
     "--jobs",
@@ -128,6 +166,13 @@ model_options = _group(
         type=click.Choice(NOISE_CHOICES),
         default="auto",
     ),
+    _option(
+        "--bounds",
+        "What the target cannot pass, as 0,100. Either may be left empty.",
+        metavar="LOW,HIGH",
+        callback=values.read_bounds,
+    ),
+    _option("--order", "The classes from lowest to highest, as low,mid,high.", metavar="LABELS"),
     _option("--hidden", "Hidden layers, such as 16,16, or 0 for none.", metavar="WIDTHS"),
     _EFFORT,
     _SEED,
@@ -181,7 +226,7 @@ output_option = click.option(
     "-o",
     "--output",
     metavar="FILE",
-    help="A .csv, .tsv, .csv.gz, .parquet or .xlsx file. By default, CSV on standard output.",
+    help="A .csv, .tsv, .csv.gz, .jsonl, .parquet or .xlsx file. By default, CSV on the screen.",
 )
 defuse_option = click.option(
     "--defuse/--no-defuse",

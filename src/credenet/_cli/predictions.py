@@ -1,6 +1,8 @@
-"""The columns that `credenet predict` adds to a table."""
+"""The columns that `credenet predict` adds to a table, a batch of rows at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,81 +11,197 @@ from joblib import Parallel, cpu_count, delayed
 
 from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._cli.decisions import Decider
+from credenet._cli.files import naming_lines
 from credenet._cli.messages import note, warn
-from credenet._estimators.progress import progress_bar
+from credenet._data.measurement import read_exposure, read_y_std
+from credenet._data.table import Table
+from credenet._errors import CredenetError
+from credenet._explain.shapley import explain
 from credenet._fitted.distributions.arguments import interval_levels
-from credenet._report.conclusions import NOVEL, are_too_many_novel
+from credenet._fitted.model import FittedModel
+from credenet._fitted.novelty.model import NOVEL, are_too_many_novel
+from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet._wording import count
+from credenet.decision import decide
+from credenet.decision._rules import rejecting
 
 _CHUNK_ROWS = 2**13
+_EXPLAINED_AT_ONCE = 64
 # Each thread holds a chunk's working arrays, so this bounds the memory.
 _MOST_THREADS = 8
 
-
-def number_columns(
-    model: Any, X: pl.DataFrame, level: float, quantiles: Sequence[float], limits: Sequence[float]
-) -> list[pl.Series]:
-    suffixes = ["mean", "std", "noise_std", "model_std", "lower", "upper"]
-    suffixes += [f"q{quantile:.15g}" for quantile in quantiles]
-    suffixes += [f"above_{limit:.15g}" for limit in limits]
-    targets = model._fitted.targets.names
-
-    def predict(rows: pl.DataFrame) -> FloatArray:
-        belief = model.predict_distribution(rows)
-        figures = [belief.mean, belief.std, belief.noise_std, belief.model_std]
-        figures += list(belief.quantile([*interval_levels(level), *quantiles]))
-        figures += [belief.survival(limit) for limit in limits]
-        return np.stack(figures, axis=-1).reshape(len(rows), -1)
-
-    names = [f"{target}_{suffix}" for target in targets for suffix in suffixes]
-    values, novelty = _in_chunks(model, X, predict, len(names))
-    return [*map(pl.Series, names, values), novelty]
+Columns = dict[str, FloatArray]
 
 
-def class_columns(model: Any, X: pl.DataFrame, decider: Decider) -> list[pl.Series]:
-    values, novelty = _in_chunks(model, X, model.predict_proba, len(decider.classes))
-    proba = decider.adjust(values.T, model.class_prior_)
-    # polars would write True as true.
-    labels = [str(label) if isinstance(label, bool) else label for label in decider.classes]
-    predicted = pl.Series(f"{model._fitted.targets.names[0]}_predicted", labels)
-    return [
-        predicted.gather(proba.argmax(axis=1)),
-        *(pl.Series(f"p_{label}", proba[:, index]) for index, label in enumerate(labels)),
-        novelty,
-        *(decider.columns(proba) if decider.flags.is_wanted else []),
-    ]
+@dataclass(frozen=True)
+class Request:
+    """What the flags ask for. ``measurement`` names the columns of ``exposure`` and ``y_std``."""
+
+    state: FittedModel
+    decider: Decider
+    level: float
+    has_class_intervals: bool
+    quantiles: Sequence[float]
+    above: Sequence[float]
+    below: Sequence[float]
+    refer_below: float | None
+    measurement: dict[str, Sequence[str]]
+    background: FloatArray | None
+
+    def answer(self, tables: Iterable[Table]) -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
+        """Each batch's own cells and its results. Remarks on all the rows follow the last."""
+        state, tally, n_novel = self.state, self.state.batch(), 0
+        if is_estimated := self.decider.must_estimate:
+            tables = list(tables)  # Every row has a say in the priors, which every row then needs.
+            whole = np.concatenate([self._matrix(table) for table in tables])
+            self.decider.adopt(
+                estimate_shift(state, state.predictions(whole).T, state.batch().add(whole))
+            )
+        for table in tables:
+            matrix = self._matrix(table)
+            with naming_lines(table), single_threaded_blas():
+                results = (
+                    self._classes(matrix) if state.is_classifier else self._numbers(table, matrix)
+                )
+                results += self._contributions(matrix)
+            tally.add(matrix)
+            n_novel += next(int((one > NOVEL).sum()) for one in results if one.name == "novelty")
+            yield table.cells, results
+
+        self.decider.sum_up()
+        _remark_on_novelty(n_novel, tally.n_rows)
+        for notice in tally.notices():
+            warn(notice.for_command())
+        if self.decider.priors is not None and not is_estimated:
+            for notice in doubt_priors(state, tally):
+                warn(notice.for_command())
+
+    def _matrix(self, table: Table) -> FloatArray:
+        return self.state.read(pl.DataFrame(map(table.frame.get_column, self.state.schema.names)))
+
+    def _numbers(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
+        names, given = self.state.targets.names, {}
+        for role, columns in self.measurement.items():
+            for absent in set(columns) - set(table.frame.columns):
+                raise CredenetError(
+                    f"{table.lacks(absent)} Name it with --{role.replace('_', '-')}."
+                )
+            values = np.column_stack([table.frame.get_column(name).to_numpy() for name in columns])
+            # These are checked here, while the rows still have their places in the batch.
+            every = np.ones((len(matrix), len(names)), bool)
+            given[role] = (
+                read_y_std(values, every) if role == "y_std" else read_exposure(values, every[:, 0])
+            )
+
+        def predict(rows: slice) -> Columns:
+            belief = self.state.numbers(
+                matrix[rows], **{role: v[rows] for role, v in given.items()}
+            )
+            lower, upper, *quantiles = belief.quantile(
+                [*interval_levels(self.level), *self.quantiles]
+            )
+            figures = {
+                name: getattr(belief, name) for name in ("mean", "std", "noise_std", "model_std")
+            }
+            figures |= {"lower": lower, "upper": upper}
+            figures |= {f"q{q:.15g}": one for q, one in zip(self.quantiles, quantiles, strict=True)}
+            figures |= {f"above_{limit:.15g}": belief.survival(limit) for limit in self.above}
+            for limit in self.below:
+                figures[f"below_{limit:.15g}"] = belief._cdf_interval(limit)[0]
+            columns = {
+                f"{target}_{suffix}": values.reshape(-1, len(names))[:, index]
+                for index, target in enumerate(names)
+                for suffix, values in figures.items()
+            }
+            return columns | {"novelty": self.state.novelty.score(matrix[rows])}
+
+        return [pl.Series(*column) for column in _in_chunks(predict, len(matrix)).items()]
+
+    def _classes(self, matrix: FloatArray) -> list[pl.Series]:
+        state, decider = self.state, self.decider
+
+        def predict(rows: slice) -> Columns:
+            belief = state.probabilities(matrix[rows], decider.priors)
+            figures = {"proba": belief.proba, "novelty": state.novelty.score(matrix[rows])}
+            if self.has_class_intervals:
+                figures["lower"], figures["upper"] = belief.interval(self.level)
+            if self.refer_below is not None:
+                figures["agreement"] = belief.agreement(decider.loss)
+            return figures
+
+        found = _in_chunks(predict, len(matrix))
+        # polars would write True as true.
+        labels = [str(label) if isinstance(label, bool) else label for label in decider.classes]
+        predicted = pl.Series(f"{state.targets.names[0]}_predicted", labels)
+        results = [predicted.gather(found["proba"].argmax(axis=1))]
+        results += [
+            pl.Series(f"p_{label}", p) for label, p in zip(labels, found["proba"].T, strict=True)
+        ]
+        results.append(pl.Series("novelty", found["novelty"]))
+        if decider.flags.is_wanted or self.refer_below is not None:
+            decision = decide(found["proba"], *decider.rules[1:], classes=decider.classes)
+            if self.refer_below is not None:
+                is_disputed = found["agreement"] < self.refer_below
+                decision = rejecting(decision, is_disputed, decider.flags.reject_loss)
+            results += decider.columns(decision)
+            results += [pl.Series("agreement", found["agreement"])] if "agreement" in found else []
+        for index, label in enumerate(labels if self.has_class_intervals else ()):
+            results += [
+                pl.Series(f"p_{label}_{end}", found[end][:, index]) for end in ("lower", "upper")
+            ]
+        return results
+
+    def _contributions(self, matrix: FloatArray) -> list[pl.Series]:
+        if self.background is None:
+            return []
+        state, used = self.state, np.flatnonzero(self.state.schema.is_used)
+        prefixes = [f"p_{name}" if state.is_classifier else name for name in state.output_names]
+        first_output = int(len(state.targets.classes) == 2)  # The other class's are the negatives.
+
+        def contribute(background: FloatArray, rows: slice) -> Columns:
+            found = explain(state, matrix[rows], background)
+            shape = (*matrix[rows].shape, len(prefixes))
+            ends = dict(
+                zip(
+                    ("", "_lower", "_upper"),
+                    (found.values, *found.interval(self.level)),
+                    strict=True,
+                )
+            )
+            columns = {}
+            for output, prefix in list(enumerate(prefixes))[first_output:]:
+                columns[f"{prefix}_base"] = found.base_values.reshape(shape[0], -1)[:, output]
+                for index in used:
+                    name = f"{prefix}_from_{state.schema.names[index]}"
+                    columns |= {
+                        name + end: v.reshape(shape)[:, index, output] for end, v in ends.items()
+                    }
+            return columns
+
+        found = _in_chunks(partial(contribute, self.background), len(matrix), _EXPLAINED_AT_ONCE, 1)
+        return [pl.Series(*column) for column in found.items()]
 
 
 def _in_chunks(
-    model: Any, X: pl.DataFrame, predict: Callable[[pl.DataFrame], FloatArray], n_columns: int
-) -> tuple[FloatArray, pl.Series]:
-    """Fill an array of shape (columns, rows), and the novelty, a few rows at a time."""
-    values, novelty = np.empty((n_columns, X.height)), np.empty(X.height)
-    chunks = [slice(first, first + _CHUNK_ROWS) for first in range(0, X.height, _CHUNK_ROWS)]
-
-    def fill(rows: slice) -> None:
-        values[:, rows] = predict(X[rows]).T
-        novelty[rows] = model.novelty(X[rows])
-
-    n_threads = min(len(chunks), cpu_count(), _MOST_THREADS)
-    parallel = Parallel(n_threads, require="sharedmem", return_as="generator")
-    with progress_bar(len(chunks) > 1, "Predicting") as progress, single_threaded_blas():
-        for _ in parallel(map(delayed(fill), chunks)):
-            if progress is not None:
-                progress(1 / len(chunks))
-    _remark_on_novelty(novelty)
-    return values, pl.Series("novelty", novelty)
+    compute: Callable[[slice], Columns],
+    n_rows: int,
+    size: int = _CHUNK_ROWS,
+    most_threads: int = _MOST_THREADS,
+) -> dict[str, Any]:
+    chunks = [slice(first, first + size) for first in range(0, n_rows, size)]
+    parallel = Parallel(min(len(chunks), cpu_count(), most_threads), require="sharedmem")
+    parts = parallel(map(delayed(compute), chunks))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _remark_on_novelty(novelty: FloatArray) -> None:
-    n_flagged = int(np.sum(novelty > NOVEL))
+def _remark_on_novelty(n_flagged: int, n_rows: int) -> None:
     if not n_flagged:
         return
     sentence = (
-        f"{n_flagged:,} of {count(len(novelty), 'row')} {'is' if n_flagged == 1 else 'are'} unlike "
+        f"{n_flagged:,} of {count(n_rows, 'row')} {'is' if n_flagged == 1 else 'are'} unlike "
         f"the training data (novelty above {NOVEL}), and predictions there deserve less trust."
     )
-    if are_too_many_novel(n_flagged, len(novelty)):
+    if are_too_many_novel(n_flagged, n_rows):
         warn(f"{sentence} Check for changed units, new categories or a new source.")
     else:
         note(f"{sentence} About 1 row in 100 is flagged by chance.")

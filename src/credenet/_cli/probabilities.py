@@ -9,9 +9,9 @@ import polars as pl
 from credenet._arrays import FloatArray
 from credenet._cli.messages import note
 from credenet._errors import CredenetError
+from credenet._io.body import Expected
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
-from credenet._io.header import Expected
 from credenet._io.names import quote_all, resolve_columns
 from credenet._io.options import Options
 from credenet.decision._checks import read_proba
@@ -25,9 +25,9 @@ def read_probabilities(
     """Return the file's own cells, probabilities of shape (rows, classes), and the classes."""
     # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.
     options = replace(options, header=options.header is not False)
-    layout, dialect, notes = open_file(path, options, Expected())
-    for sentence in notes:
-        note(sentence)
+    [(layout, dialect)] = open_file(path, options, Expected())
+    for notice in layout.notices:
+        note(notice.for_command())
     names = layout.cells.columns
     if any(name.replace(",", ".").startswith(("0.", "1.0")) for name in names):
         raise CredenetError(

@@ -8,6 +8,8 @@ import click
 
 from credenet._errors import CredenetError
 
+_OPEN_ENDS = ("", "none", "inf", "-inf")
+
 
 class Number(click.ParamType[float]):
     """A finite number, perhaps within bounds. click's own ranges let NaN through."""
@@ -42,6 +44,20 @@ def parse_widths(text: str) -> tuple[int, ...]:
             "model."
         )
     return tuple(map(int, parts))
+
+
+def read_bounds(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[float | None, float | None] | None:
+    if text is None:
+        return None
+    if text.count(",") != 1:
+        raise click.BadParameter("give two ends with a comma between, as 0,100 or 0,")
+    low, high = (
+        None if end.strip().lower() in _OPEN_ENDS else Number().convert(end, parameter, context)
+        for end in text.split(",")
+    )
+    return low, high
 
 
 def check_folds(

@@ -49,6 +49,11 @@ def read_numeric_rows(
     )
 
 
+def refuse_measurement(measurement: dict[str, Any]) -> None:
+    for name in (name for name, given in measurement.items() if given is not None):
+        raise CredenetError(argument(name), " is for a numeric target, not for classes.")
+
+
 def read_y_std(given: Any, is_needed: BoolArray) -> FloatArray:
     """Known errors shaped like ``is_needed``, (rows, targets), and zero where they are not."""
     y_std = _read("y_std", given, is_needed)

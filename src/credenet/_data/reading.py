@@ -10,15 +10,15 @@ import polars as pl
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_suspect_values
 from credenet._data.table import Table
-from credenet._errors import CredenetError, Notice, warn
+from credenet._errors import CredenetError, Notice, argument, warn
+from credenet._io.body import Expected
 from credenet._io.cells import Content
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
 from credenet._io.grid import is_blank
-from credenet._io.header import Expected
 from credenet._io.layout import Layout
 from credenet._io.names import match_names, quote, resolve_columns, suggest
-from credenet._io.options import Conventions, Options
+from credenet._io.options import Conventions, Dialect, Options
 from credenet._io.sources import as_labels
 
 _CONTENTS: dict[Kind, Content] = {"numeric": "numbers", "date": "dates", "category": "words"}
@@ -32,15 +32,17 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    header_line: int | None = None,
+    skip: int | None = None,
     day_first: bool | None = None,
     missing: str | float | Sequence[str | float] = (),
     categorical: str | int | Sequence[str | int] = (),
     drop: str | int | Sequence[str | int] = (),
 ) -> pl.DataFrame:
-    """Read delimited text, a workbook or Parquet, as the command line does.
+    """Read delimited text, a workbook, Parquet, or a statistics file, as the command does.
 
     Whatever is left at None is worked out from the file. Where the file is ambiguous, a
-    ``ValueError`` names the command-line flag that settles it, and so the argument here.
+    ``ValueError`` names the argument that settles it.
 
     Parameters
     ----------
@@ -57,6 +59,11 @@ def read_table(
         The name of a Python codec, such as ``"cp1252"``.
     header
         Whether a row names the columns. Without one they are ``x0``, ``x1`` and so on.
+    header_line
+        The line of the file that names the columns, counted from 1.
+    skip
+        How many lines to pass over: at the top, or with ``header_line`` between the names and
+        the data.
     day_first
         Whether 01/02/2024 is the first of February.
     missing
@@ -75,13 +82,15 @@ def read_table(
         decimal=decimal,
         encoding=encoding,
         header=header,
+        header_line=header_line,
+        skip=skip,
         day_first=day_first,
         missing=_as_tuple(missing),
         categorical=_as_tuple(categorical),
         drop=_as_tuple(drop),
     )
     table = read_file(path, options, targets=None)
-    warn(*table.cautions)
+    warn(*(one for one in table.guesses if one.kind in ("encoding", "skipped")), *table.cautions)
     return table.frame
 
 
@@ -96,7 +105,7 @@ def read_file(
 
     Only ``targets`` may hold limits such as <0.6. With None, any column may become a target.
     """
-    layout, dialect, notes = open_file(path, options, Expected())
+    [(layout, dialect)] = open_file(path, options, Expected())
     if not layout.has_header:
         layout = replace(layout, cells=_without_empty_end(layout.cells))
     names = layout.cells.columns
@@ -106,7 +115,7 @@ def read_file(
     for name in set(dropped):
         kept.drop_in_place(name)  # Unlike drop, this never takes a name for a pattern.
     if not kept.width:
-        raise CredenetError("--drop leaves no columns. Keep at least one.")
+        raise CredenetError(argument("drop"), " leaves no columns. Keep at least one.")
 
     contents: dict[str, Content] = dict.fromkeys(categorical, "words")
     frame, dialect = convert(
@@ -119,7 +128,7 @@ def read_file(
     )
     frame = pl.DataFrame(
         {
-            column.name: as_labels(column).cast(pl.Categorical)
+            column.name: as_labels(column, keep_zeros=True).cast(pl.Categorical)
             if column.name in contents
             else column
             for column in frame
@@ -133,19 +142,11 @@ def read_file(
         header=dialect.header,
         columns=tuple(names),
         dropped=tuple(dropped),
+        encoding=dialect.encoding,
     )
-    cautions = (*_warn_of_short_lines(layout), *find_suspect_values(frame))
+    cautions = (*layout.cautions, *find_suspect_values(frame, layout.cells))
     cautions = tuple(n for n in cautions if targets is None or n.kind != "limits")
-    return Table(
-        frame,
-        layout.cells,
-        dialect,
-        conventions,
-        layout.lines,
-        layout.skipped,
-        tuple(map(Notice.of, notes)),
-        cautions,
-    )
+    return _as_table(frame, layout, dialect, conventions, cautions)
 
 
 def read_for_model(
@@ -154,58 +155,77 @@ def read_for_model(
     schema: Schema,
     training: Conventions | None = None,
     targets: Mapping[str, Kind] | None = None,
-    optional: Mapping[str, Kind] | None = None,
+    others: Mapping[str, Kind | None] | None = None,
 ) -> Table:
     """Read a file with the kinds of a trained model, whatever its own dialect.
 
-    The frame holds the schema's columns and then the ``targets``, under their training names.
-    A column that the model does not use is not parsed, and is null there.
+    The frame holds the schema's columns, and then those of the ``targets`` and ``others`` that the
+    file has, under their training names. A column that is not wanted is not parsed, and is null.
     """
-    training, targets = training or Conventions(), targets or {}
+    [table] = _for_model(path, options, schema, training, targets or {}, others or {}, False)
+    return table
+
+
+def batches_for_model(
+    path: str | os.PathLike[str],
+    options: Options,
+    schema: Schema,
+    training: Conventions | None,
+    others: Mapping[str, Kind | None],
+) -> Iterator[Table]:
+    """The same a batch of rows at a time, so that memory does not grow with the file."""
+    return _for_model(path, options, schema, training, {}, others, True)
+
+
+def _for_model(
+    path: str | os.PathLike[str],
+    options: Options,
+    schema: Schema,
+    training: Conventions | None,
+    targets: Mapping[str, Kind],
+    others: Mapping[str, Kind | None],
+    in_batches: bool,
+) -> Iterator[Table]:
+    training = training or Conventions()
     options = replace(options, missing=(*training.missing, *options.missing))
-    wanted = {column.name: column.kind for column in schema.columns if column.is_used} | {**targets}
-    layout, dialect, notes = open_file(path, options, Expected(list(wanted), training.header))
-
-    names = _training_names(layout, options, schema, training, list(targets))
-    found = zip((optional or {}).items(), match_names(list(optional or ()), names), strict=True)
-    extras = {name: kind for (name, kind), position in found if position is not None}
-    wanted = extras | wanted
-    if schema.has_names:
-        schema.locate(names, len(names))
-    columns = {}
-    for name, position in zip(wanted, match_names(list(wanted), names), strict=True):
-        if position is None:
+    used = {column.name: column.kind for column in schema.columns if column.is_used}
+    expected = Expected([*used], training.header, training.encoding)
+    kinds = {**others, **targets, **used}
+    contents = {name: _CONTENTS.get(kind, "words") for name, kind in kinds.items() if kind}
+    for layout, dialect in open_file(path, options, expected, in_batches):
+        names = _training_names(layout, options, schema, training, list(targets))
+        if schema.has_names:
+            schema.locate(names, len(names))
+        found = dict(zip(kinds, match_names(list(kinds), names), strict=True))
+        for name in (name for name in used if found[name] is None):
             raise CredenetError(f"The table lacks {quote(name)}. {suggest(name, names)}")
-        columns[name] = layout.cells.to_series(position)
+        cells = pl.DataFrame(
+            {n: layout.cells.to_series(at) for n, at in found.items() if at is not None}
+        )
+        typed, dialect = convert(
+            replace(layout, cells=cells), dialect, options, contents, training, list(targets)
+        )
+        unused = pl.Series(dtype=pl.Float64).extend_constant(None, layout.cells.height)
+        columns = dict.fromkeys(schema.names, unused) | typed.to_dict()
+        of_values = typed.select(pl.selectors.numeric() | pl.selectors.temporal())
+        cautions = (*layout.cautions, *find_suspect_values(of_values, cells))
+        yield _as_table(pl.DataFrame(columns), layout, dialect, training, cautions)
+        # What one batch has shown holds for the later ones.
+        options = replace(
+            options, decimal=options.decimal or dialect.decimal, day_first=dialect.day_first
+        )
 
-    contents = {name: _CONTENTS.get(kind, "words") for name, kind in wanted.items()}
-    chosen = replace(layout, cells=pl.DataFrame(columns))
-    typed, dialect = convert(chosen, dialect, options, contents, training, list(targets))
-    unused = pl.Series(dtype=pl.Float64).extend_constant(None, typed.height)
-    frame = pl.DataFrame(
-        {
-            name: typed.get_column(name, default=unused)
-            for name in (*schema.names, *targets, *extras)
-        }
-    )
-    cautions = (
-        *_warn_of_short_lines(layout),
-        *find_suspect_values(typed.select(pl.selectors.numeric())),
-    )
+
+def _as_table(
+    frame: pl.DataFrame,
+    layout: Layout,
+    dialect: Dialect,
+    habits: Conventions,
+    cautions: tuple[Notice, ...],
+) -> Table:
     return Table(
-        frame,
-        layout.cells,
-        dialect,
-        training,
-        layout.lines,
-        layout.skipped,
-        tuple(map(Notice.of, notes)),
-        cautions,
+        frame, layout.cells, dialect, habits, layout.lines, layout.skipped, layout.notices, cautions
     )
-
-
-def batches_for_model(*arguments: Any, **keywords: Any) -> Iterator[Table]:
-    yield read_for_model(*arguments, **keywords)
 
 
 def _training_names(
@@ -243,15 +263,3 @@ def _without_empty_end(cells: pl.DataFrame) -> pl.DataFrame:
     while width > 1 and is_blank(cells.to_series(width - 1).cast(pl.String)).all():
         width -= 1
     return cells[:, :width]
-
-
-def _warn_of_short_lines(layout: Layout) -> list[Notice]:
-    if not layout.short_lines:
-        return []
-    return [
-        Notice.of(
-            f"{len(layout.short_lines)} line(s), first of all line {layout.short_lines[0]}, have "
-            "too few cells. The last columns are taken as gaps there: check that no cell has "
-            "shifted."
-        )
-    ]

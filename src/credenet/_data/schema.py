@@ -18,7 +18,7 @@ from credenet._io.sources import as_labels, open_source
 from credenet._records import record
 from credenet._wording import count
 
-__all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema", "describe_left_out"]
+__all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema"]
 
 UNSEEN = -1.0
 """The code of a category that training never met."""
@@ -102,6 +102,16 @@ class Column:
                 f"such as {values.drop_nulls()[0]}. Convert it to {expected}."
             )
         return as_floats(values)
+
+    def spell(self, value: float) -> str:
+        """A value that `read` gave, in a few characters."""
+        if np.isnan(value):
+            return "missing"
+        if self.kind == "category":
+            return self.levels[int(value)] if 0 <= value < len(self.levels) else "another value"
+        if self.kind == "date":
+            return str(np.datetime64(int(np.floor(value)), "D"))
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
 
     def _codes(self, labels: pl.Series) -> FloatArray:
         codes = {level: float(code) for code, level in enumerate(self.levels)}
@@ -253,7 +263,3 @@ class Schema:
                 + (hint if hint.startswith("Did") else "Add it, with gaps where it is unknown.")
             )
         return positions
-
-
-def describe_left_out(schema: Schema) -> list[str]:
-    return list(map(str, schema.notices))

@@ -1,5 +1,6 @@
 """Things in a table that are read faithfully, but are probably not what the user means."""
 
+import datetime
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +14,7 @@ from credenet._errors import CredenetError, Notice, Phrase
 from credenet._io.cells import is_censored
 from credenet._io.kinds import are_account_numbers
 from credenet._io.names import quote, quote_all
-from credenet._io.numbers import parse_numbers, sample
+from credenet._io.numbers import STATUS_LETTERS, parse_numbers, sample
 from credenet._io.options import reader_argument
 from credenet._io.sources import open_source
 
@@ -23,10 +24,14 @@ _LEAK_ROWS = 5000
 _LEAK_SHARE = 0.99
 
 
-def find_suspect_values(frame: pl.DataFrame) -> Iterator[Notice]:
-    """Warn of values that stand for a gap, and of numbers or dates in disguise."""
+def find_suspect_values(frame: pl.DataFrame, cells: pl.DataFrame) -> Iterator[Notice]:
+    """Warn of values that stand for a gap, and of numbers or dates in disguise.
+
+    ``cells`` holds the same columns as the file spelled them.
+    """
     sentinels: dict[str, list[str]] = {}
     for column in frame.iter_columns():
+        yield from _suspect_spellings(column, cells.get_column(column.name))
         if column.dtype.is_numeric() and column.count():
             values = column.cast(pl.Float64).drop_nulls().to_numpy()
             for value in _find_sentinels(values):
@@ -55,6 +60,28 @@ def find_suspect_values(frame: pl.DataFrame) -> Iterator[Notice]:
             Phrase(f'use missing="{marker}".', f"use --missing={marker}."),
             kind="sentinel",
         )
+
+
+def _suspect_spellings(column: pl.Series, text: pl.Series) -> Iterator[Notice]:
+    if text.dtype != pl.String:
+        return
+    if column.dtype in (pl.Date, pl.Datetime):
+        future = text.filter(column.dt.date() > datetime.date.today())
+        for cell in future.filter(~future.str.contains(r"\d{4}")).head(1):
+            yield Notice.of(
+                f"Column {quote(text.name)} has years of two digits, and those up to 68 are read "
+                f"as 20xx, which puts {quote(cell)} in the future. If it is past, write the years "
+                "in full.",
+                kind="two_digit_years",
+            )
+    elif column.dtype.is_numeric():
+        some = text.gather_every(1 + len(text) // _LEAK_ROWS)
+        for cell in some.filter(some.str.contains(rf"\d{STATUS_LETTERS}")).head(1):
+            yield Notice.of(
+                f"In column {quote(text.name)}, the mark after a number such as {quote(cell)} was "
+                "taken for its status, and dropped. If it is a unit, convert the number.",
+                kind="status_letters",
+            )
 
 
 def find_unread_numbers(table: Any, schema: Schema) -> Iterator[Notice]:
@@ -149,7 +176,3 @@ def find_leaks(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[
         )
         for name in names
     ]
-
-
-def find_giveaways(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[str]:
-    return [notice.for_command() for notice in find_leaks(inputs, target, is_class)]

@@ -10,6 +10,7 @@ from credenet._arrays import IntArray
 from credenet._data.schema import Kind, Schema
 from credenet._errors import Notice
 from credenet._io.cells import is_censored, split_censored
+from credenet._io.names import quote, suggest
 from credenet._io.options import Conventions, Dialect
 
 
@@ -45,14 +46,6 @@ class Table:
         """The columns that stay text because they mix numbers with limits such as <0.6."""
         return [column.name for column in self.frame if is_censored(column)]
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(notice.for_command() for notice in self.guesses)
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(notice.for_command() for notice in self.cautions)
-
     @cached_property
     def schema(self) -> Schema:
         """The columns of ``frame`` as an estimator will see them."""
@@ -62,6 +55,9 @@ class Table:
     @property
     def kinds(self) -> dict[str, Kind]:
         return {column.name: column.kind for column in self.schema.columns}
+
+    def lacks(self, name: str) -> str:
+        return f"The table lacks {quote(name)}. {suggest(name, self.cells.columns)}"
 
     def summary(self) -> dict[str, Any]:
         """Describe the table in plain values that JSON can hold."""

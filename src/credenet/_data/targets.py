@@ -100,8 +100,8 @@ def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Target
     indices[counts, 0] = positions
     shares = np.bincount(positions, weights[counts]) / weights[counts].sum()
     listed = tuple(classes.tolist())
-    order = _own_order(y) if order is None else order
-    ranking = None if order is None else _rank(listed, order)
+    order = own_order(y) if order is None else order
+    ranking = None if order is None else rank_classes(listed, order)
     return Targets(names, True, listed, classes.dtype.str, shares, ranking), indices
 
 
@@ -138,13 +138,13 @@ def _level_of_caller() -> int:
     return len(list(takewhile(lambda name: name.startswith("credenet."), modules)))
 
 
-def _own_order(y: Any) -> list[Any] | None:
+def own_order(y: Any) -> list[Any] | None:
     """The categories of an ordered pandas categorical. A polars Enum is often just a set."""
     dtype = next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
     return list(dtype.categories) if getattr(dtype, "ordered", False) else None  # type: ignore[union-attr]
 
 
-def _rank(classes: tuple[Any, ...], order: Any) -> tuple[int, ...]:
+def rank_classes(classes: tuple[Any, ...], order: Any) -> tuple[int, ...]:
     """The classes' positions in the given order, which may name more classes than there are."""
     is_listed = not isinstance(order, str | set | dict) and np.ndim(order) == 1
     if not is_listed or len(set(order)) < len(order):

@@ -15,10 +15,14 @@ from credenet._auto.options import Options
 from credenet._checks import whole_number
 from credenet._data.rows import Rows, fingerprints, misaligned, read_groups
 from credenet._data.schema import Column, Kind, Schema
+from credenet._data.suspicions import find_unread_numbers
 from credenet._data.targets import Targets, read_weights
 from credenet._errors import CredenetError, warn
 from credenet._estimators.arguments import draw_seed
 from credenet._estimators.progress import progress_bar
+from credenet._explain.relevance import Relevance
+from credenet._explain.shapley import Explanation, explain
+from credenet._fitted.coefficients import Coefficients, coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Drift
 from credenet._store.model_file import Contents, write_model_file
@@ -51,6 +55,25 @@ class BayesianEstimator(BaseEstimator):
         """
         return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups)
 
+    @property
+    def coef_(self) -> FloatArray:
+        """A linear model's coefficients in the columns' own units, shaped as in scikit-learn.
+
+        ``coef_names_`` names them. A category has one for each level but its most frequent, and a
+        column with gaps has one for being missing, when its own value counts as its mean.
+        """
+        means = self._coefficients().mean[:, 1:]
+        return means[0] if self._fitted.has_one_output else means
+
+    @property
+    def intercept_(self) -> Any:
+        means = self._coefficients().mean[:, 0]
+        return float(means[0]) if self._fitted.has_one_output else means
+
+    @property
+    def coef_names_(self) -> list[str]:
+        return list(self._coefficients().terms[1:])
+
     def novelty(self, X: Any) -> FloatArray:
         """For each row, the share of training rows that are more typical than it, from 0 to 1.
 
@@ -80,6 +103,28 @@ class BayesianEstimator(BaseEstimator):
         table = self._read(X)
         return self._fitted.input_gradients(table)
 
+    def explain(self, X: Any, background: Any) -> Explanation:
+        """Split each row's prediction into Shapley contributions of the columns, with intervals.
+
+        A contribution says how far a column's value moves the prediction from its mean over the
+        ``background``, a table of typical rows such as 50 of the training rows. The time grows
+        with their number, and of more than 1,000 a sample is used.
+
+        Examples
+        --------
+        >>> from credenet import BayesianMLPRegressor
+        >>> X = np.random.default_rng(0).normal(size=(100, 2))
+        >>> model = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=())
+        >>> model = model.fit(X, 3 * X[:, 0] - X[:, 1])
+        >>> model.explain([[1, 2]], background=[[0, 0]]).values.round(2)
+        array([[ 3., -2.]])
+        """
+        return explain(fitted_model(self), self._read(X), self._read(background))
+
+    def relevance(self, X: Any) -> Relevance:
+        """``relevance_`` on the rows of ``X``: with intervals, by output, and for pairs."""
+        return Relevance(fitted_model(self), self._read(X))
+
     def thin(self, n_networks: int) -> Self:
         """Return a copy that keeps at most this many networks, for speed and a smaller file."""
         n_networks = whole_number("n_networks", n_networks)
@@ -92,8 +137,7 @@ class BayesianEstimator(BaseEstimator):
                 f"A model file holds only credenet's own estimators, not {type(self).__name__}. "
                 "Use pickle for a subclass."
             )
-        contents = Contents(self._file_tag, self.get_params(deep=False), fitted_model(self))
-        write_model_file(path, contents)
+        write_model_file(path, file_contents(self))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,6 +165,7 @@ class BayesianEstimator(BaseEstimator):
     def _fit_and_warn(self, X: Any, y: Any, **per_row: Any) -> Self:
         fitted = fit_quietly(self, X, y, **per_row)._fitted
         warn(*misaligned(X, y=y, **per_row), stacklevel=3)
+        warn(*find_unread_numbers(X, fitted.schema), stacklevel=3)
         warn(*fitted.column_notices, *fitted.notices, stacklevel=3)
         return self
 
@@ -140,6 +185,14 @@ class BayesianEstimator(BaseEstimator):
             self.log_evidence_ = fitted.evidence.log_evidence
             self.effective_parameters_ = fitted.evidence.effective_parameters
 
+    def _coefficients(self) -> Coefficients:
+        if (found := coefficients(fitted_model(self))) is None:
+            raise AttributeError(
+                "Only a linear model of up to 1,000 terms has coefficients. Fit with "
+                "hidden_layer_sizes=(), or see relevance_ and explain."
+            )
+        return found
+
     def _read(self, X: Any, *, to_keep: bool = False) -> FloatArray:
         return fitted_model(self).read(X, type(self).__name__, to_keep=to_keep)
 
@@ -150,6 +203,10 @@ Estimator = TypeVar("Estimator", bound=BayesianEstimator)
 def fitted_model(estimator: BayesianEstimator) -> FittedModel:
     check_is_fitted(estimator)
     return estimator._fitted
+
+
+def file_contents(estimator: BayesianEstimator) -> Contents:
+    return Contents(estimator._file_tag, estimator.get_params(deep=False), fitted_model(estimator))
 
 
 def with_fitted_model(estimator: Estimator, fitted: FittedModel) -> Estimator:

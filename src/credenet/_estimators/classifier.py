@@ -8,9 +8,10 @@ from sklearn.base import ClassifierMixin
 
 from credenet._arrays import FloatArray
 from credenet._auto.options import Options
+from credenet._data.measurement import refuse_measurement
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_classes
-from credenet._errors import CredenetError, argument, warn
+from credenet._errors import warn
 from credenet._estimators.arguments import network_options
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution
@@ -103,8 +104,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
     def _read_targets(
         self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
     ) -> tuple[Targets, Rows[FloatArray]]:
-        for name in (name for name, given in measurement.items() if given is not None):
-            raise CredenetError(argument(name), " is for a numeric target, not for classes.")
+        refuse_measurement(measurement)
         targets, positions = read_classes(y, weights, self.order)
         return targets, Rows(table, positions, weights)
 

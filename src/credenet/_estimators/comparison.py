@@ -1,7 +1,6 @@
 """Rank architectures on all the rows, with none held out."""
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,18 +9,22 @@ from sklearn.base import clone
 
 from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import merge_repeats
-from credenet._data.schema import Kind, describe_left_out
-from credenet._data.targets import read_numbers
-from credenet._errors import CredenetError, CredenetWarning, TooManyWeightsError
+from credenet._data.task import guess_task
+from credenet._errors import CredenetError, Notice, TooManyWeightsError, argument, warn
 from credenet._estimators.arguments import draw_seed, network_options, one_of
-from credenet._estimators.base import BayesianEstimator, fit_quietly, read_training_rows
+from credenet._estimators.base import (
+    BayesianEstimator,
+    fit_quietly,
+    fitted_model,
+    read_training_rows,
+)
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.ranking import Candidate, Comparison, Task, name_of
 from credenet._estimators.regressor import BayesianMLPRegressor
+from credenet._io.sources import as_series, open_source
 
 USUAL_CANDIDATES = ((), (2,), (4,), (8,), (16,), (8, 8))
 
-_MOST_WHOLE_NUMBER_CLASSES = 5
 
 Models = dict[tuple[int, ...], BayesianEstimator]
 
@@ -59,7 +62,7 @@ def compare_models(
         and its fitted ``model``.
     """
     task = one_of("task", task, ("auto", "regression", "classification"))
-    notes: tuple[str, ...] = ()
+    notes: tuple[Notice, ...] = ()
     if task == "auto":
         task, notes = _infer_task(y)
     template = BayesianMLPRegressor() if task == "regression" else BayesianMLPClassifier()
@@ -70,9 +73,8 @@ def compare_models(
         )
     template.set_params(method=method, **arguments)
     comparison = rank_architectures(template, X, y, candidates, sample_weight)
-    for message in describe_left_out(comparison.best.model._fitted.schema):
-        warnings.warn(message, CredenetWarning, stacklevel=2)
-    return Comparison(comparison.candidates, comparison.task, notes + comparison.notes)
+    warn(*fitted_model(comparison.best.model).column_notices)
+    return Comparison(comparison.candidates, comparison.task, notes + comparison._notices)
 
 
 def rank_architectures(
@@ -81,47 +83,36 @@ def rank_architectures(
     y: Any,
     candidates: Iterable[tuple[int, ...]] | None = None,
     sample_weight: Any = None,
-    kinds: Mapping[str, Kind] | None = None,
 ) -> Comparison:
     """Compare copies of an unfitted perceptron that differ only in their hidden layers."""
     method = one_of("method", template.method, ("evidence", "hmc", "minibatch"))
     # One seed for all, since it also picks the rows of the leave-one-out score.
     template = clone(template).set_params(random_state=draw_seed(template.random_state))
     models = _unfitted(template, USUAL_CANDIDATES if candidates is None else candidates)
-    weights, notes = _common_weights(template, X, y, sample_weight, kinds)
+    weights, notes = _common_weights(template, X, y, sample_weight)
     for sizes, model in list(models.items()):
         try:
-            fit_quietly(model, X, y, weights, kinds)
+            fit_quietly(model, X, y, weights)
         except TooManyWeightsError:
             if candidates is not None or not sizes:
                 raise
             del models[sizes]
-            notes.append(f"{name_of(sizes)} was left out, for having too many weights.")
+            notes.append(Notice.of(f"{name_of(sizes)} was left out, for having too many weights."))
 
     ranked = _by_evidence(models) if method == "evidence" else _by_leave_one_out(models)
     task: Task = "classification" if isinstance(template, BayesianMLPClassifier) else "regression"
     return Comparison(tuple(ranked), task, (*notes, *_cautions(ranked)))
 
 
-def _infer_task(y: Any) -> tuple[Task, tuple[str, ...]]:
-    cells = np.asarray(y)
-    if cells.ndim == 0 or cells.size != len(cells) or cells.dtype.kind in "Mmc":
+def _infer_task(y: Any) -> tuple[str, tuple[Notice, ...]]:
+    shape, name = np.shape(y), getattr(y, "name", None)
+    if not shape or shape[1:] not in ((), (1,)):
         return "regression", ()
-    is_categorical = str(getattr(y, "dtype", "")) == "category"
-    if is_categorical or any(
-        isinstance(cell, str | bytes | bool | np.bool_) for cell in cells.flat
-    ):
-        return "classification", ()
-    _, numbers = read_numbers(y, len(cells))
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    is_few = 2 <= len(values) <= _MOST_WHOLE_NUMBER_CLASSES and counts.mean() >= 3
-    if not is_few or np.any(values != values.round()):
-        return "regression", ()
-    note = (
-        f"The target's {len(values)} whole numbers were taken for classes. If they are amounts, "
-        'give task="regression".'
-    )
-    return "classification", (note,) if len(values) > 2 else ()
+    if len(shape) == 2:
+        source = open_source(y)
+        y, name = source.fetch(0), source.names and source.names[0]
+    guess = guess_task(as_series(y, name if isinstance(name, str) and name else "y"))
+    return guess.task, (guess.reason,) * guess.is_doubtful
 
 
 def _unfitted(template: BayesianEstimator, candidates: Any) -> Models:
@@ -145,26 +136,25 @@ def _common_weights(
     X: Any,
     y: Any,
     sample_weight: Any,
-    kinds: Mapping[str, Kind] | None,
-) -> tuple[Any, list[str]]:
+) -> tuple[Any, list[Notice]]:
     """Discount copied rows for every candidate, as a network does by itself and a line does not.
 
     Otherwise the two would be scored on different amounts of data.
     """
-    _, rows, _ = read_training_rows(template, X, y, sample_weight, kinds)
+    _, rows, _ = read_training_rows(template, X, y, sample_weight)
     merged = merge_repeats(rows)
     share = discount_copies(merged).weights.sum() / merged.weights.sum()
     if share == 1:
         return sample_weight, []
     note = f"Repeated rows look like copies, so each row counts as {share:.2g} of one."
-    return share * rows.weights, [note]
+    return share * rows.weights, [Notice.of(note)]
 
 
 def _by_evidence(models: Models) -> list[Candidate]:
     ranked = sorted(models.items(), key=lambda item: -item[1].log_evidence_)
     probabilities = softmax([model.log_evidence_ for _, model in ranked]).tolist()
     return [
-        Candidate(sizes, model, probability=probability, **vars(model._fitted.evidence))
+        Candidate(sizes, model, probability=probability, **vars(fitted_model(model).evidence))
         for (sizes, model), probability in zip(ranked, probabilities, strict=True)
     ]
 
@@ -173,6 +163,13 @@ def _by_leave_one_out(models: Models) -> list[Candidate]:
     scored = []
     for sizes, model in models.items():
         score = model.diagnostics_.leave_one_out
+        if fitted_model(model).groups is not None:
+            raise CredenetError(
+                "The rows are replicates, so leaving one out would flatter the larger networks. "
+                "Rank them with ",
+                argument("method", "evidence"),
+                ", which allows for that.",
+            )
         if score is None:
             raise CredenetError(
                 "The sampler kept too few networks for a leave-one-out score. Give more effort."
@@ -181,16 +178,18 @@ def _by_leave_one_out(models: Models) -> list[Candidate]:
     return [candidate for _, candidate in sorted(scored, key=lambda pair: pair[0])]
 
 
-def _cautions(ranked: list[Candidate]) -> list[str]:
+def _cautions(ranked: list[Candidate]) -> list[Notice]:
     """What went wrong in the fits, with each message once, and which scores are in doubt."""
-    concerned: dict[str, list[str]] = {}
+    concerned: dict[Notice, list[str]] = {}
     for candidate in ranked:
-        messages = list(candidate.model.diagnostics_.warnings)
+        notices = list(fitted_model(candidate.model).notices)
         if candidate.leave_one_out is not None and not candidate.leave_one_out.is_reliable:
-            messages.append(
-                "Single rows sway the fit so much that its leave-one-out score is unreliable, "
-                "and probably too good. Cross-validate to be sure."
+            notices.append(
+                Notice.of(
+                    "Its leave-one-out score is unreliable, and probably too good. Cross-validate "
+                    "to be sure."
+                )
             )
-        for message in messages:
-            concerned.setdefault(message, []).append(candidate.name)
-    return [f"{', '.join(names)}: {message}" for message, names in concerned.items()]
+        for notice in notices:
+            concerned.setdefault(notice, []).append(candidate.name)
+    return [Notice.of(f"{', '.join(names)}: ", notice) for notice, names in concerned.items()]

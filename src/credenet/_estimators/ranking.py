@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from credenet._errors import Notice
 from credenet._estimators.base import BayesianEstimator
 from credenet._fitted.diagnostics import LeaveOneOut
+from credenet._wording import text_table
 
 Task = Literal["regression", "classification"]
 
@@ -57,7 +59,11 @@ class Comparison:
 
     candidates: tuple[Candidate, ...]
     task: Task
-    notes: tuple[str, ...]
+    _notices: tuple[Notice, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self._notices))
 
     @property
     def best(self) -> Candidate:
@@ -75,12 +81,7 @@ class Comparison:
     def __repr__(self) -> str:
         header, cells = _EVIDENCE if self.best.leave_one_out is None else _LEAVE_ONE_OUT
         rows = [("Model", *header), *((one.name, *cells(one)) for one in self)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
-            for name, *figures in rows
-        ]
-        return "\n".join([*lines, *self.notes])
+        return "\n".join([*text_table(rows, "<" + ">" * len(header)), *self.notes])
 
 
 def _evidence_cells(one: Candidate) -> tuple[str, ...]:

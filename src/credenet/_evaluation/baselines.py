@@ -1,85 +1,82 @@
 """The simple models that a network has to beat, fitted to the network's own training rows."""
 
-import copy
-import warnings
-from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
-import polars as pl
 from sklearn.base import is_classifier
 
-from credenet._arrays import FloatArray
 from credenet._data.rows import some_rows
-from credenet._data.schema import Kind
+from credenet._data.targets import Targets
 from credenet._errors import CredenetError
-from credenet._estimators.base import BayesianEstimator, fit_quietly
+from credenet._estimators.base import BayesianEstimator, Estimator, fitted_model, with_fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
+from credenet._evaluation.rows import FrameRows, fit_rows, kinds_of
+from credenet._fitted.model import FittedModel
 from credenet._fitted.origin import Origin
-from credenet._io.options import Conventions
-
-Estimator = TypeVar("Estimator", bound=BayesianEstimator)
 
 # A linear model learns next to nothing from further rows.
 _MOST_ROWS = 20_000
+# Its posterior is nearly Gaussian, so a short run of the sampler is enough.
+_EFFORT = 0.2
 
 
-def linear_counterpart(model: BayesianEstimator) -> BayesianEstimator:
-    """An unfitted linear or logistic regression for the same task."""
-    if is_classifier(model):
-        return BayesianMLPClassifier(method="evidence", hidden_layer_sizes=(), n_jobs=1)
-    return BayesianMLPRegressor(
-        method="evidence", hidden_layer_sizes=(), noise="constant", n_jobs=1
-    )
+def baselines_wanted(model: BayesianEstimator, rows: FrameRows) -> tuple[str, ...]:
+    """The naive baseline needs a fit only where the targets' mean and spread would mislead."""
+    is_plain = is_classifier(model) or not _is_qualified(model, rows)
+    return ("linear",) if is_plain else ("linear", "naive")
 
 
-def kinds_of(model: BayesianEstimator) -> dict[str, Kind]:
-    return {column.name: column.kind for column in model._fitted.schema.columns}
+def fit_baselines(
+    model: BayesianEstimator, targets: Targets, rows: FrameRows, names: tuple[str, ...]
+) -> dict[str, FittedModel]:
+    """Fit the ``"linear"`` or ``"naive"`` counterparts of a fitted model, unless they are refused.
 
-
-def fit_linear_baseline(
-    model: BayesianEstimator,
-    X: pl.DataFrame,
-    y: Any,
-    weights: FloatArray | None,
-    kinds: Mapping[str, Kind] | None,
-) -> BayesianEstimator | None:
-    """Fit the linear counterpart of ``model``. None means that the evidence engine refused."""
-    if len(X) > _MOST_ROWS:
-        rows = some_rows(len(X), _MOST_ROWS)
-        X, y, weights = X[rows], y[rows], None if weights is None else weights[rows]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return fit_quietly(linear_counterpart(model), X, y, weights, kinds)
-    except CredenetError:
-        return None
+    The naive one is the linear one without any column.
+    """
+    rows = rows.take(some_rows(len(rows), _MOST_ROWS))
+    kinds = kinds_of(fitted_model(model).schema)
+    baselines = {}
+    for name in names:
+        used = kinds if name == "linear" else dict.fromkeys(kinds, "constant")
+        with suppress(CredenetError):
+            baselines[name] = fitted_model(fit_rows(_linear(model, rows), targets, rows, used))
+    return baselines
 
 
 def with_origin(
-    model: Estimator,
-    X: pl.DataFrame,
-    y: Any,
-    weights: FloatArray | None,
-    conventions: Conventions,
-    command: tuple[str, ...],
+    model: Estimator, targets: Targets, rows: FrameRows, origin: Origin[FittedModel]
 ) -> Estimator:
-    """Return a copy of a model, just fitted to these rows, that remembers where it came from."""
-    baseline = fit_linear_baseline(model, X, y, weights, kinds_of(model))
-    # The baseline is never asked for novelty, whose model can outweigh all the rest.
-    bare = baseline and replace(
-        baseline._fitted,
-        novelty=replace(baseline._fitted.novelty, density=None),
-    )
-    result = copy.copy(model)
-    result._adopt(replace(model._fitted, origin=Origin(conventions, command, bare)))
-    return result
+    """A copy of a model, just fitted to these rows, that holds its origin and its baselines."""
+    baselines = fit_baselines(model, targets, rows, baselines_wanted(model, rows))
+    # A baseline is never asked for novelty, whose model can outweigh all the rest.
+    bare = {
+        name: replace(fitted, novelty=replace(fitted.novelty, density=None))
+        for name, fitted in baselines.items()
+    }
+    origin = replace(origin, linear_baseline=bare.get("linear"), naive_baseline=bare.get("naive"))
+    return with_fitted_model(model, replace(fitted_model(model), origin=origin))
 
 
-def stored_baseline(model: BayesianEstimator) -> BayesianEstimator | None:
-    origin = model._fitted.origin
-    if origin is None or origin.linear_baseline is None:
-        return None
-    baseline = linear_counterpart(model)
-    baseline._adopt(origin.linear_baseline)
-    return baseline
+def _is_qualified(model: BayesianEstimator, rows: FrameRows) -> bool:
+    """Whether the targets are anything but plain numbers or unordered classes."""
+    return bool(rows.extras.keys() - {"groups"} or _scale_of(model))
+
+
+def _scale_of(model: BayesianEstimator) -> dict[str, Any]:
+    arguments = model.get_params()
+    return {
+        name: arguments[name] for name in ("bounds", "order") if arguments.get(name) is not None
+    }
+
+
+def _linear(model: BayesianEstimator, rows: FrameRows) -> BayesianEstimator:
+    """Linear or logistic regression. For qualified targets, it has the model's own likelihood."""
+    is_qualified = _is_qualified(model, rows)
+    settings = {"effort": _EFFORT} if is_qualified else {"method": "evidence"}
+    arguments = {"hidden_layer_sizes": (), "n_jobs": 1, **settings, **_scale_of(model)}
+    if is_classifier(model):
+        return BayesianMLPClassifier(**arguments)
+    noise = fitted_model(model).noise if is_qualified else "constant"
+    return BayesianMLPRegressor(noise=str(noise), **arguments)

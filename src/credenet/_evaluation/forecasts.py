@@ -1,14 +1,17 @@
 """What a model said about labelled rows, row by row, and the scores that follow from it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._data.rows import Rows
+from credenet._evaluation.standard_errors import Measure
+from credenet._evaluation.survival import concordance
 from credenet.metrics import mutual_information
+from credenet.metrics._calibration import fit_calibration
 from credenet.metrics._scores import SMALLEST_PROBABILITY
 
 LEVEL = 0.9
@@ -18,47 +21,50 @@ COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95)
 class NumberForecast(NamedTuple):
     """Arrays of shape (rows, targets). Those that need the truth are NaN where it is unknown.
 
-    ``lower`` and ``upper`` bound the 90% interval. ``below`` and ``at_most`` are the probabilities
-    of a value below the true one, and of one not above it: they differ only for counts.
+    ``lower`` and ``upper`` bound the 90% interval. The truth lies between the ``below`` and
+    ``at_most`` quantiles, which differ for a count, a value on a bound and a censored value. For
+    the last, ``log_density`` is the log probability of that range. ``survival`` has a third axis,
+    for the chance of exceeding each of some times, and is empty unless some rows are censored.
     """
 
     mean: FloatArray
     lower: FloatArray
+    median: FloatArray
     upper: FloatArray
     log_density: FloatArray
     crps: FloatArray
     below: FloatArray
     at_most: FloatArray
+    survival: FloatArray
 
     @classmethod
-    def of(cls, model: Any, X: Any, truth: FloatArray) -> "NumberForecast":
-        distribution = model.predict_distribution(X)
-        at_most = distribution.cdf(truth)
-        parts = (
-            distribution.mean,
-            *distribution.interval(LEVEL),
-            distribution.logpdf(truth),
-            distribution.crps(truth),
-            distribution.cdf(np.ceil(truth) - 1) if model.noise_ == "count" else at_most,
-            at_most,
-        )
-        return cls(*(part.reshape(truth.shape) for part in parts))
+    def of(
+        cls,
+        distribution: Any,
+        truth: FloatArray,
+        censored: FloatArray | None = None,
+        times: FloatArray | None = None,
+    ) -> Self:
+        """From a `RegressionDistribution` or a `Normal`. ``times`` has shape (times, targets)."""
 
-    @classmethod
-    def normal(cls, means: FloatArray, stds: FloatArray, truth: FloatArray) -> "NumberForecast":
-        """The same Gaussian for every row."""
-        normal = stats.norm(np.broadcast_to(means, truth.shape), stds)
-        z = (truth - means) / stds
-        crps = stds * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
-        lower, upper = normal.interval(LEVEL)
-        at_most = normal.cdf(truth)
-        return cls(normal.mean(), lower, upper, normal.logpdf(truth), crps, at_most, at_most)
+        def shaped(values: FloatArray) -> FloatArray:
+            return np.reshape(values, truth.shape)
+
+        below, at_most = map(shaped, distribution._cdf_interval(truth, censored))
+        log_density = shaped(distribution._log_likelihood(truth, censored))
+        survival = np.empty((*truth.shape, 0 if times is None else len(times)))
+        for index, time in enumerate(() if times is None else times):
+            survival[..., index] = shaped(distribution.survival(np.broadcast_to(time, truth.shape)))
+        levels = [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2]
+        lower, median, upper = map(shaped, distribution.quantile(levels))
+        mean, crps = shaped(distribution.mean), shaped(distribution.crps(truth))
+        return cls(mean, lower, median, upper, log_density, crps, below, at_most, survival)
 
     @property
     def pit(self) -> FloatArray:
         """The probability integral transform, which is uniform if the forecasts are calibrated.
 
-        That of a count is drawn from within its step of the distribution function.
+        It is drawn from between ``below`` and ``at_most`` where those differ.
         """
         shares = np.random.default_rng(0).random(self.below.shape)
         return np.asarray(self.below + shares * (self.at_most - self.below))
@@ -67,20 +73,45 @@ class NumberForecast(NamedTuple):
         """Whether the truth lies in the central interval, ends included."""
         return (self.at_most >= (1 - level) / 2) & (self.below < (1 + level) / 2)
 
-    def scores(self, truth: FloatArray, weights: FloatArray, target: int) -> dict[str, Any]:
-        is_measured = ~np.isnan(truth[:, target])
-        if not is_measured.any():
-            return {}
+    def coverage(self, rows: Rows[Any], target: int) -> dict[str, float]:
+        """The share of true values inside each central interval.
 
-        def average(values: Any) -> float:
-            return float(np.average(values[is_measured, target], weights=weights[is_measured]))
+        A censored value counts by the forecast's own chance that it is inside, given its range.
+        """
+        shares = {}
+        for level in COVERAGE_LEVELS:
+            inside = self.covers(level).astype(float)
+            if rows.censored is not None:
+                ends = np.clip([self.below, self.at_most], (1 - level) / 2, (1 + level) / 2)
+                span = self.at_most - self.below
+                np.divide(ends[1] - ends[0], span, out=inside, where=(rows.censored * span) != 0)
+            shares[str(level)] = _mean_of(inside[:, target])(rows.weights)
+        return shares
+
+    def nll(self, rows: Rows[Any], target: int) -> FloatArray:
+        """Each row's negative log likelihood."""
+        return -self.log_density[:, target]
+
+    def measures(self, rows: Rows[Any], target: int) -> dict[str, Measure]:
+        """The scores, for rows in which the target is known. Errors need a measured value."""
+        y, nll = rows.y[:, target], _mean_of(self.nll(rows, target))
+        if is_censored(rows, target):
+            assert rows.censored is not None
+            ranking = concordance(self.median[:, target], y, rows.censored[:, target])
+            return {"nll": nll, "concordance": ranking}
+        errors = y - self.mean[:, target]
+        mean_square = _mean_of(errors**2)
+
+        def r2(weights: FloatArray) -> float:
+            variance = _mean_of((y - _mean_of(y)(weights)) ** 2)(weights)
+            return 1 - mean_square(weights) / variance if np.ptp(y[weights > 0]) else np.nan
 
         return {
-            "nll": -average(self.log_density),
-            "rmse": average((truth - self.mean) ** 2) ** 0.5,
-            "mae": average(abs(truth - self.mean)),
-            "crps": average(self.crps),
-            "coverage": {str(level): average(self.covers(level)) for level in COVERAGE_LEVELS},
+            "nll": nll,
+            "rmse": lambda weights: float(np.sqrt(mean_square(weights))),
+            "mae": _mean_of(abs(errors)),
+            "crps": _mean_of(self.crps[:, target]),
+            "r2": r2,
         }
 
 
@@ -90,39 +121,96 @@ class ClassForecast(NamedTuple):
     proba: FloatArray
 
     @classmethod
-    def spread(cls, proba: FloatArray, known: Sequence[Any], classes: Sequence[Any]) -> Any:
+    def spread(cls, proba: FloatArray, known: Sequence[Any], classes: Sequence[Any]) -> Self:
         """Lay probabilities out over all ``classes``, with zero for those not ``known``."""
         full = np.zeros((len(proba), len(classes)))
         full[:, [classes.index(label) for label in known]] = proba
         return cls(full)
 
-    def surprises(self, true: IntArray) -> FloatArray:
-        """Each row's NLL, given the position of its class."""
-        given = self.proba[np.arange(len(true)), true]
-        return np.asarray(-np.log(given.clip(SMALLEST_PROBABILITY)))
+    def nll(self, rows: Rows[Any], target: int = 0) -> FloatArray:
+        """Each row's negative log likelihood."""
+        return np.asarray(-np.log(self._of_truth(rows).clip(SMALLEST_PROBABILITY)))
 
-    def scores(self, truth: FloatArray, weights: FloatArray, target: int) -> dict[str, Any]:
-        rows, true = np.arange(len(truth)), truth[:, target].astype(int)
-        n_classes, chosen = self.proba.shape[1], self.proba.argmax(axis=1)
-        joint = np.zeros((n_classes, n_classes))
-        np.add.at(joint, (true, chosen), weights)
-        given = self.proba[rows, true]
-        by_row = {
-            "nll": self.surprises(true),
-            "error_rate": chosen != true,
-            "brier": (self.proba**2).sum(axis=1) - 2 * given + 1,
+    def squared_errors(self, rows: Rows[Any]) -> FloatArray:
+        """Each row's Brier score, summed over the classes."""
+        return np.asarray((self.proba**2).sum(axis=1) - 2 * self._of_truth(rows) + 1)
+
+    def information(self, rows: Rows[Any]) -> float:
+        """The mutual information between the true and the most probable class, in bits."""
+        joint = np.zeros((self.proba.shape[1],) * 2)
+        np.add.at(joint, (rows.y[:, 0].astype(int), self.proba.argmax(axis=1)), rows.weights)
+        return mutual_information(joint)
+
+    def measures(self, rows: Rows[Any], positive: int | None) -> dict[str, Measure]:
+        """The scores. With two classes, the calibration is that of the ``positive`` one."""
+        measures = {
+            "nll": _mean_of(self.nll(rows)),
+            "error_rate": _mean_of(self.proba.argmax(axis=1) != rows.y[:, 0]),
+            "brier": _mean_of(self.squared_errors(rows)),
         }
-        scores = {name: float(np.average(cost, weights=weights)) for name, cost in by_row.items()}
-        scores["information_bits"] = mutual_information(joint)
-        if n_classes == 2 and len(set(true)) == 2:
-            scores["auc"] = float(roc_auc_score(true, self.proba[:, 1], sample_weight=weights))
-        return scores
+        if positive is None:
+            return measures
+        happened, chance = rows.y[:, 0] == positive, self.proba[:, positive]
+        return measures | {
+            "auc": _auc(happened, chance),
+            "calibration_slope": lambda w: fit_calibration(happened, chance, w).slope,
+            "calibration_intercept": lambda w: fit_calibration(happened, chance, w).intercept,
+        }
+
+    def _of_truth(self, rows: Rows[Any]) -> FloatArray:
+        return np.asarray(self.proba[np.arange(len(rows)), rows.y[:, 0].astype(int)])
 
 
 Forecast = TypeVar("Forecast", bound=NumberForecast | ClassForecast)
 
 
-def join(folds: Sequence[Forecast], rows: np.ndarray) -> Any:
-    """Join forecasts of which row ``i``, counted through all folds, belongs at ``rows[i]``."""
-    order = np.argsort(rows)
-    return type(folds[0])(*(np.concatenate(parts)[order] for parts in zip(*folds, strict=True)))
+def take(forecast: Forecast, rows: IntArray) -> Any:
+    return type(forecast)(*(part[rows] for part in forecast))
+
+
+def join(folds: Sequence[Forecast]) -> Any:
+    return type(folds[0])(*map(np.concatenate, zip(*folds, strict=True)))
+
+
+def is_censored(rows: Rows[Any], target: int) -> bool:
+    return rows.censored is not None and bool(np.any(abs(rows.censored[:, target]) > 0))
+
+
+def _mean_of(values: np.ndarray) -> Measure:
+    return lambda weights: float(weights @ values / weights.sum())
+
+
+def _auc(happened: BoolArray, chance: FloatArray) -> Measure:
+    """The chance that an event outranks a non-event. Sorting once makes resampling cheap."""
+    rank = np.unique(chance, return_inverse=True)[1]
+
+    def measure(weights: FloatArray) -> float:
+        events, others = (np.bincount(rank, weights * side) for side in (happened, ~happened))
+        return float(events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum()))
+
+    return measure
+
+
+class Normal:
+    """Gaussians that answer as a predictive distribution does."""
+
+    def __init__(self, mean: FloatArray, std: FloatArray) -> None:
+        self.mean, self.std, self.normal = mean, std, stats.norm(mean, std)
+        self.survival = self.normal.sf
+
+    def _log_likelihood(self, y: FloatArray, censored: FloatArray | None) -> FloatArray:
+        sides = np.zeros_like(y) if censored is None else censored
+        tails = [self.normal.logcdf(y), self.normal.logsf(y)]
+        return np.select([sides < 0, sides > 0], tails, self.normal.logpdf(y))
+
+    def _cdf_interval(self, y: FloatArray, censored: FloatArray | None) -> list[FloatArray]:
+        sides, cdf = np.zeros_like(y) if censored is None else censored, self.normal.cdf(y)
+        return [np.where(sides < 0, 0.0, cdf), np.where(sides > 0, 1.0, cdf)]
+
+    def quantile(self, levels: Sequence[float]) -> list[FloatArray]:
+        return [self.normal.ppf(level) for level in levels]
+
+    def crps(self, y: FloatArray) -> FloatArray:
+        z = (y - self.mean) / self.std
+        standard = z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5
+        return np.asarray(self.std * standard)

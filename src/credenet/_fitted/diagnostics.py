@@ -30,8 +30,8 @@ class LeaveOneOut:
     nll, standard_error : float
         The mean negative log density of a left-out value, in the target's own units.
     unreliable_share : float
-        The share of values that sway the fit too much to be left out without refitting. The
-        estimate is too hopeful for those.
+        The share of values that sway the fit too much to be left out without refitting, or
+        all of them if a key repeats. The estimate is too hopeful for those.
     baseline_nll : float
         The score of the same values when the inputs are ignored. None in a file of format 1.
     """
@@ -65,7 +65,7 @@ class LeaveOneOut:
         )
         if self.baseline_nll is not None:
             text += f", against {self.baseline_nll:.3f} for ignoring the inputs"
-        text += ". NLL is the surprise at the true value, so lower is better. "
+        text += ". NLL is minus the log probability of the truth, so lower is better. "
         if self._beats_baseline is False:
             text += "The inputs give no clear gain. "
         if self.is_reliable:
@@ -73,7 +73,7 @@ class LeaveOneOut:
         return Notice.of(
             text,
             "That estimate is unreliable, and probably too hopeful, since single rows sway the "
-            "fit. ",
+            "fit or have relatives in it. ",
             Phrase("evaluate(model, X, y, cv=5)", "`credenet evaluate --cv 5`"),
             " measures it by refitting.",
         )

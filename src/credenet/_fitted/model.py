@@ -14,7 +14,7 @@ from credenet._data.encoding_parts import Scaled
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._errors import Notice
-from credenet._fitted.diagnostics import Diagnostics, Evidence
+from credenet._fitted.diagnostics import Diagnostics, Evidence, LeaveOneOut
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.extrapolation import Extrapolation
@@ -85,6 +85,26 @@ class FittedModel:
         return np.array(self.targets.classes, dtype=self.targets.class_dtype)
 
     @property
+    def is_linear(self) -> bool:
+        return not self.hidden_layer_sizes
+
+    @property
+    def output_names(self) -> tuple[Any, ...]:
+        """The targets' names, or the classes."""
+        return self.targets.classes or self.targets.names
+
+    @property
+    def has_one_output(self) -> bool:
+        """Whether results leave out the axis of the outputs."""
+        return self.targets.is_flat and not self.is_classifier
+
+    @property
+    def own_estimate(self) -> LeaveOneOut | None:
+        """The score that the fit expects on new rows, if it gives a finite one."""
+        estimate = self.diagnostics.leave_one_out
+        return estimate if estimate is not None and np.isfinite(estimate.nll) else None
+
+    @property
     def notices(self) -> tuple[Notice, ...]:
         """What needs attention about the fit, each with its remedy."""
         return self.diagnostics._notices
@@ -137,10 +157,32 @@ class FittedModel:
             self.targets.classes,
         )
 
+    def predictions(self, table: FloatArray) -> FloatArray:
+        """The means or the class probabilities, of shape (outputs, rows)."""
+        if self.is_classifier:
+            return self.probabilities(table).proba.T
+        return self.numbers(table).mean.reshape(len(table), -1).T
+
+    def functions(self, table: FloatArray, n_functions: int, seed: int = 0) -> FloatArray:
+        """The same under whole functions drawn from the posterior, (functions, outputs, rows).
+
+        One seed gives the same functions in every call.
+        """
+        predictor = self.predictor
+        draws = (
+            predictor.draw_outputs(table[at], n_functions, seed) for at in predictor.batches(table)
+        )
+        return self.in_units(np.concatenate([self.likelihood.expectations(o) for o in draws], -1))
+
+    def in_units(self, standardized: FloatArray) -> FloatArray:
+        """Put expectations of shape (..., outputs, rows) into the targets' own units."""
+        if self.scaling is None:
+            return standardized
+        return self.scaling.center[:, None] + self.scaling.scale[:, None] * standardized
+
     def input_gradients(self, table: FloatArray) -> FloatArray:
         """The slopes of the means or probabilities, as the estimators' method describes them."""
-        n_outputs = len(self.targets.classes or self.targets.names)
-        gradients = np.zeros((len(table), n_outputs, table.shape[1]))
+        gradients = np.zeros((len(table), len(self.output_names), table.shape[1]))
         gradients[..., self.schema.is_used] = np.nan
         for part in self.encoding.parts:
             if isinstance(part, Scaled) and self.schema.columns[part.column].kind == "numeric":

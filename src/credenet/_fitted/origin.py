@@ -37,10 +37,10 @@ class Origin(Generic[Model]):
     role_columns: tuple[tuple[str, str], ...] = ()
 
     @property
-    def roles(self) -> dict[str, str]:
-        """The column that was named for each of sample_weight, groups, time, censored, event,
-        y_std and exposure, if one was."""
-        return dict(self.role_columns)
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """The columns that were named for sample_weight, groups, time, censored and so on."""
+        pairs = self.role_columns
+        return {role: tuple(name for own, name in pairs if own == role) for role, _ in pairs}
 
     @property
     def baselines(self) -> dict[str, Model]:

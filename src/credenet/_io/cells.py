@@ -1,5 +1,6 @@
 """Whole columns of text: whether they hold numbers or dates, and their strict conversion."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -7,8 +8,16 @@ import polars as pl
 
 from credenet._errors import CredenetError, Phrase, row_at
 from credenet._io import dates
-from credenet._io.names import quote
-from credenet._io.numbers import UNIT_SIGN, count_numbers, is_gap, parse_numbers, sample
+from credenet._io.names import quote, words
+from credenet._io.numbers import (
+    STATUS_LETTERS,
+    UNIT_SIGN,
+    count_numbers,
+    is_gap,
+    parse_elapsed,
+    parse_numbers,
+    sample,
+)
 from credenet._io.options import reader_argument
 
 Locate = Callable[[int], str | Phrase]
@@ -16,6 +25,7 @@ Locate = Callable[[int], str | Phrase]
 
 Content = Literal["numbers", "dates", "words"]
 
+CODE_NAME = re.compile(r"(.* )?(code|icd ?\d*|dx ?\d*|diag(nosis)?)( .*)?")
 _LIMIT = r"^\s*(?:[<>]=?|[≤≥])\s*"
 
 
@@ -25,8 +35,13 @@ def guess_content(text: pl.Series, decimal: str) -> Content:
     if cells.is_empty():
         return "words"
     is_number = parse_numbers(cells, decimal).is_not_null()
+    if cells.str.contains(STATUS_LETTERS).all():  # Then the letters are units or labels.
+        return "words"
     if is_number.all():
-        return "words" if is_padded_code(cells) else "numbers"
+        return "words" if are_codes(cells) else "numbers"
+    is_elapsed = parse_elapsed(cells).is_not_null()
+    if _is_meant(cells, is_elapsed) and (parse_elapsed(text) >= 24 * 3600).any():
+        return "numbers"
     if _is_meant(cells, is_number):
         return "numbers"
     if 2 * cells.str.contains(r"\d.*\d").sum() < len(cells):
@@ -37,12 +52,23 @@ def guess_content(text: pl.Series, decimal: str) -> Content:
     return "dates" if _is_meant(cells, is_date) else "words"
 
 
-def is_padded_code(cells: pl.Series) -> bool:
-    """Recognise postcodes and account numbers by their fixed width and leading zeros."""
-    return bool(
-        cells.str.starts_with("0").any()
+def are_codes(cells: pl.Series) -> bool:
+    """Whether the zeros of numbers mean something: in postcodes, or where 063 is not 0063."""
+    padded = cells.filter(cells.str.contains(r"^0\d+$"))
+    if (
+        len(padded)
         and cells.str.contains(r"^\d{5,}$").all()
         and cells.str.len_bytes().n_unique() == 1
+    ):
+        return True
+    is_named = bool(CODE_NAME.fullmatch(words(cells.name)))
+    if not is_named and not (len(padded) and cells.str.contains(r"^\d+$").all()):
+        return False
+    spellings = cells.unique()
+    do_collide = spellings.cast(pl.Float64, strict=False).drop_nulls().is_duplicated().any()
+    # Hours and months are padded by some hands and not by others.
+    return (is_named and len(padded) > 0) or (
+        do_collide and (is_named or (padded.str.len_bytes() > 2).any())
     )
 
 
@@ -69,6 +95,8 @@ def to_numbers(text: pl.Series, decimal: str, locate: Locate = row_at) -> pl.Ser
         if plain.null_count() == text.null_count():
             return plain.fill_nan(None) if plain.is_nan().any() else plain
     numbers = parse_numbers(text, decimal)
+    if not numbers.count():
+        numbers = parse_elapsed(text)
     _refuse_strays(text, numbers, "a number", locate)
     _refuse_mixed_units(text, numbers, locate)
     return numbers

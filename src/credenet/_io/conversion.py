@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from credenet._errors import CredenetError
 from credenet._io import cells, dates
 from credenet._io.cells import Content
 from credenet._io.decimal_marks import Marks, choose_decimal, find_plain_columns
@@ -63,17 +64,15 @@ def convert(
                 decimal = "."
             else:
                 decimal = choose_decimal(text, marks[text.name], options, dialect, training)
-            if _is_censored(text, targets):
-                values, signs = cells.split_censored(text, decimal, layout.locate)
-                prefix = signs.replace_strict({-1: "<", 0: "", 1: ">"})
-                typed[text.name] = prefix + values.cast(pl.String)
-            else:
-                typed[text.name] = cells.to_numbers(text, decimal, layout.locate)
+            typed[text.name] = _to_numbers(text, decimal, layout, targets)
         elif found[text.name] == "dates":
             order = _first_given(options.day_first, orders[text.name], day_first)
             typed[text.name] = cells.to_dates(text, order, layout.locate)
 
-    na_is_gap = any((text == "NA").any() for text in texts if found[text.name] != "words")
+    with_gaps = (text for text in texts if found[text.name] != "words")
+    na_is_gap = any(
+        typed[t.name].null_count() > t.null_count() and (t == "NA").any() for t in with_gaps
+    )
     for name, column in typed.items():
         if column.dtype.is_numeric():
             typed[name] = _tidy_numbers(column, markers, layout, name in found)
@@ -83,11 +82,19 @@ def convert(
     return pl.DataFrame(typed), replace(dialect, day_first=day_first)
 
 
-def _is_censored(text: pl.Series, targets: Sequence[str] | None) -> bool:
-    """Where any column may become the target, one limit is a stray cell and more are meant."""
-    if targets is not None and text.name not in targets:
-        return False
-    return text.str.contains_any(list("<>≤≥")).sum() > (targets is None)
+def _to_numbers(
+    text: pl.Series, decimal: str, layout: Layout, targets: Sequence[str] | None
+) -> pl.Series:
+    """A target with limits such as <0.6 stays text, in one spelling."""
+    try:
+        return cells.to_numbers(text, decimal, layout.locate)
+    except CredenetError:
+        # Where any column may become the target, one limit is a stray cell and more are meant.
+        n_limits = text.str.contains_any(list("<>≤≥")).sum()
+        if n_limits < 2 if targets is None else not (n_limits and text.name in targets):
+            raise
+    values, signs = cells.split_censored(text, decimal, layout.locate)
+    return signs.replace_strict({-1: "<", 0: "", 1: ">"}) + values.cast(pl.String)
 
 
 def _guess(text: pl.Series, marks: Marks) -> Content:
@@ -145,6 +152,8 @@ def _tidy_words(text: pl.Series, na_is_gap: bool, trust_labels: bool) -> pl.Seri
             gaps += labels.filter(is_marker).to_list()
         elif na_is_gap and not others.str.contains(_REGION_CODE).any():
             gaps.append("NA")
+        if others.str.contains(r"^\w").all():  # Among + and -, a dot would be a label.
+            gaps += labels.filter(labels.str.contains(r"^(?:\.[a-z_]?|:)$")).to_list()
     labels.scatter(labels.is_in(gaps).arg_true(), None)
     is_changed = labels.ne_missing(spellings)
     return text.replace(spellings.filter(is_changed), labels.filter(is_changed))

@@ -5,8 +5,9 @@ from typing import Self
 
 import polars as pl
 
-from credenet._errors import CredenetError
-from credenet._io.names import quote
+from credenet._errors import CredenetError, Phrase
+from credenet._io.cells import CODE_NAME
+from credenet._io.names import quote, words
 from credenet._io.numbers import SAMPLE_SIZE, parse_numbers, sample
 from credenet._io.options import Conventions, Dialect, Options
 
@@ -47,7 +48,8 @@ def choose_decimal(
         return "."
     raise CredenetError(
         f"In column {quote(text.name)}, {quote(cell)} could have a decimal mark or a thousands "
-        "mark. Settle it with --decimal=. or --decimal=,"
+        "mark. Settle it with ",
+        Phrase('decimal="." or decimal=",".', "--decimal=. or --decimal=,"),
     )
 
 
@@ -64,12 +66,17 @@ def find_plain_columns(texts: list[pl.Series]) -> dict[str, Marks]:
     proves_point = cell.str.contains(r"^-?0\.|\.(?:\d\d?|\d{4,})$").any()
     all_parse = cell.cast(pl.Float64, strict=False).null_count() == cell.null_count()
     are_fractions = spread.select(proves_point & all_parse).row(0)
-    are_whole = spread.select(cell.str.contains(r"^-?\d+$").all() & (cell.count() > 0)).row(0)
+    are_whole = spread.select(
+        cell.str.contains(r"^-?(?:0|[1-9]\d*)$").all() & (cell.count() > 0)
+    ).row(0)
     # Under five characters there is no room for a thousands mark, or for a code such as 01234.
-    are_short = frame.select(cell.str.len_bytes().max() < 5).row(0)
-    verdicts = zip(texts, are_fractions, are_whole, are_short, strict=True)
+    are_short = [
+        is_whole and (text.str.len_bytes() < 5).all()
+        for text, is_whole in zip(texts, are_whole, strict=True)
+    ]
+    verdicts = zip(texts, are_fractions, are_short, strict=True)
     return {
         text.name: Marks("." if is_fraction else None, None)
-        for text, is_fraction, is_whole, is_short in verdicts
-        if is_fraction or (is_whole and is_short)
+        for text, is_fraction, is_short in verdicts
+        if (is_fraction or is_short) and not CODE_NAME.fullmatch(words(text.name))
     }

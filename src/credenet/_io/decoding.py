@@ -1,116 +1,159 @@
 """From a path to bytes, and from bytes in any encoding to UTF-8 with Unix line ends."""
 
-import bz2
 import codecs
-import gzip
 import io
 import lzma
 import os
 import re
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO
 
-import charset_normalizer
+import chardet
+from xopen import xopen
 
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice
 from credenet._io import limits
 from credenet._io.names import quote
+from credenet._io.options import reader_argument
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_UNPACKERS = {rb"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, rb"\xfd7zXZ": lzma}
+_UNICODE = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
+)
+# What Windows calls ANSI in each region, which is what a spreadsheet saves.
+_LEGACY = (*(f"cp125{n}" for n in range(7)), "cp874", "cp932", "gb18030", "big5", "cp949", "euc-jp")
 _SAMPLE_BYTES = 2**16
+_CHUNK = 2**22
 
 
-def load_bytes(path: str | os.PathLike[str]) -> bytes:
-    """Read a file, or standard input for ``-``, and unpack it if it is compressed."""
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise CredenetError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    for signature, module in _UNPACKERS.items():
-        if re.match(signature, data):
-            try:
-                return _read_within_limit(module.open(io.BytesIO(data)))
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-                raise CredenetError(
-                    f"Cannot unpack {path}: it is damaged or cut short. Get a fresh copy."
-                ) from error
-    return data
-
-
-def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
-    unpacked = io.BytesIO()
-    while chunk := stream.read(2**24):
-        unpacked.write(chunk)
-        if unpacked.tell() > limits.MAX_UNPACKED_BYTES:
-            raise CredenetError(
-                f"The file unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES:,} bytes. "
-                "If it is a real table, unpack it first."
+@contextmanager
+def open_bytes(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file, or standard input for ``-``, unpacked if it is compressed. The stream can seek."""
+    with ExitStack() as stack:
+        try:
+            raw: Any = (
+                sys.stdin.buffer
+                if path == "-"
+                else stack.enter_context(Path(path).expanduser().open("rb"))
             )
-    return unpacked.getvalue()
+        except OSError as error:
+            raise CredenetError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        source = stack.enter_context(xopen(_Nameless(raw), "rb", threads=0))
+        if isinstance(source, _Nameless) and path != "-" and raw.seekable():
+            yield source
+            return
+        copy: Any = stack.enter_context(SpooledTemporaryFile(16 * _CHUNK))
+        while chunk := _unpack(source, path):
+            copy.write(chunk)
+            if copy.tell() > limits.MAX_UNPACKED_BYTES:
+                raise CredenetError(
+                    f"The file unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES:,} "
+                    "bytes. If it is a real table, unpack it first."
+                )
+        copy.seek(0)
+        yield copy
 
 
-def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """Return the text as UTF-8, and the encoding that it had."""
-    encoding = encoding or _guess_encoding(data)
+class _Nameless(io.BufferedReader):
+    """Lets the content, and not the name, say how a file is packed. It leaves the file open."""
+
+    name = ""
+
+    def close(self) -> None:
+        pass
+
+
+def _unpack(source: Any, path: str | os.PathLike[str]) -> bytes:
     try:
-        if codecs.lookup(encoding).name != "utf-8" or not data.isascii():
-            data = data.decode(encoding).encode()
+        return bytes(source.read(_CHUNK))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise CredenetError(
+            f"Cannot unpack {path}: it is damaged or cut short. Get a fresh copy."
+        ) from error
+
+
+def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, list[Notice]]:
+    """The encoding, and a notice if it is a legacy one. That is the ``usual`` one, if any is."""
+    chunks = iter(partial(stream.read, _SAMPLE_BYTES), b"")
+    sample = next(chunks, b"")
+    if sample.isascii():  # The first letter that tells may come late.
+        sample += next((chunk + next(chunks, b"") for chunk in chunks if not chunk.isascii()), b"")
+    stream.seek(0)
+    is_legacy = usual is not None and not usual.lower().startswith("utf")
+    # Digits and repeats would drown the few words that tell. UTF-16 has no such words.
+    telling = dict.fromkeys(
+        re.findall(
+            rb"[A-Za-z ]{0,20}[\x80-\xff][ @-z\x80-\xff]*",
+            sample[: sample.rfind(b"\n") + 1 or None],
+        )
+    )
+    evidence = sample if b"\0" in sample[:200] or not telling else b" ".join(telling)
+    found = chardet.detect(evidence, include_encodings=(*_UNICODE, *_LEGACY))["encoding"]
+    if found is None:
+        raise CredenetError(
+            "The file is not text, a workbook or Parquet. Save the table as one of those, or name "
+            "its encoding with ",
+            reader_argument("encoding"),
+            ".",
+        )
+    encoding = codecs.lookup(found).name.replace("ascii", "utf-8").removesuffix("-sig")
+    if encoding.startswith("utf"):
+        return encoding, []
+    encoding = usual if usual and is_legacy else encoding
+    words = re.findall(r"\w*[^\x00-\x7f]\w*", sample.decode(encoding, "replace"))
+    word = max(words[:50], key=len, default="")
+    notice = Notice.of(
+        f"Took the encoding to be {encoding}, which reads one word as {quote(word)}. "
+        "If that is wrong, set ",
+        reader_argument("encoding"),
+        ".",
+        kind="encoding",
+    )
+    return encoding, [notice]
+
+
+def utf8_chunks(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
+    """The text as UTF-8, in pieces that end with a line."""
+    try:
+        decoder = codecs.getincrementaldecoder(encoding)()
     except LookupError as error:
         raise CredenetError(
-            f"The encoding {quote(encoding)} is unknown. Give --encoding a name such as cp1252."
+            f"The encoding {quote(encoding)} is unknown. Give ",
+            reader_argument("encoding"),
+            " a name such as cp1252.",
         ) from error
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise CredenetError(
-            f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding, "
-            "or save it as UTF-8."
-        ) from error
-
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a"), encoding
-
-
-def _guess_encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    start = data[:_SAMPLE_BYTES]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 5:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > 4 + len(start) // 50:
-        raise CredenetError(
-            "The file is not text, a workbook or Parquet. Save the table as one of those, "
-            "or name its encoding with --encoding."
-        )
-    if data.isascii():
-        return "utf-8"
-    try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        line_start = data.rfind(b"\n", 0, error.start) + 1
-        return _guess_legacy_encoding(data[line_start : line_start + _SAMPLE_BYTES], start)
-    return "utf-8"
+    lines, rest = io.IncrementalNewlineDecoder(decoder, translate=True), b""
+    for chunk in chain(iter(partial(stream.read, _CHUNK), b""), [b""]):
+        try:
+            text = lines.decode(chunk, final=not chunk)
+        except UnicodeError as error:
+            raise _not_valid(stream, encoding) from error
+        # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
+        data = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "").encode()
+        end = data.rfind(b"\n") + 1
+        if end or len(rest) > limits.MAX_LINE_BYTES:
+            yield rest + data[:end]
+            rest = b""
+        rest += data[end:]
+    if rest:
+        yield rest + b"\n"
 
 
-def _guess_legacy_encoding(sample: bytes, start: bytes) -> str:
-    text = (start + sample).decode(errors="replace")
-    if 2 * text.count("\ufffd") < len(re.findall(r"[^\x00-\x7f]", text)):
-        return "utf-8"  # Mostly valid, so damaged: decoding will name the line.
-    # Western text has lone accents, too few for statistics. Other scripts come in runs.
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    if 2 * sum(len(run) > 2 for run in runs) < len(runs):
-        return "latin-1" if re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample) else "cp1252"
-    # Separators and digits would drown the letters, so only the words are shown.
-    words = re.findall(rb"[A-Za-z]*[\x80-\xff][\x40-\x7e\x80-\xff]*", sample)
-    best = charset_normalizer.from_bytes(b" ".join(words[:-1] or words)).best()
-    return best.encoding if best else "utf-8"
+def _not_valid(stream: BinaryIO, encoding: str) -> CredenetError:
+    stream.seek(0)
+    lines = enumerate(codecs.getreader(encoding)(stream, "replace"), 1)
+    line = next((number for number, text in lines if "\ufffd" in text), 1)
+    return CredenetError(
+        f"Line {line} is not valid {encoding}. Name the file's encoding with ",
+        reader_argument("encoding"),
+        ", or save it as UTF-8.",
+    )

@@ -1,123 +1,190 @@
-"""Delimited text: finding the separator, and splitting the lines into cells.
+"""Delimited text: finding the separator, and splitting the lines into cells with Arrow's parser."""
 
-Python's csv module reads the first rows, where titles make files irregular. It also reads
-the rest if polars cannot be trusted with it.
-"""
-
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from typing import Any
 
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow import csv
+
+from credenet._arrays import IntArray
 from credenet._errors import CredenetError
 from credenet._io import limits
-from credenet._io.bulk import WHITESPACE, split_quickly
-from credenet._io.grid import Grid, Record, usual_width
+from credenet._io.body import Head
+from credenet._io.grid import Grid
 from credenet._io.names import quote
+from credenet._io.options import reader_argument
 
-HEAD_ROWS = 100
-
+WHITESPACE = "whitespace"
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NAMES |= dict.fromkeys(("space", "spaces", " ", "\\s+"), WHITESPACE)
-_NUMBER = re.compile(r"[-+]?(?:\d{1,3}(?:[.,\xa0]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[.,\xa0]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
+_SAMPLED_LINES = 200
+# A line of its own, after which nothing is open. A quotation that is never closed swallows it.
+_END = "\x1a"
 
 
-def choose_separator(data: bytes, given: str | None) -> str:
-    """Return one character, or ``WHITESPACE`` for any run of spaces and tabs."""
+def choose_separator(text: bytes, given: str | None) -> str:
+    """One character, or ``WHITESPACE`` for any run of spaces and tabs: what gives the best body."""
     if given is not None:
         separator = _NAMES.get(given.lower(), given)
         if separator != WHITESPACE and not re.fullmatch(r"[\t\x1f!#-~]", separator):
             raise CredenetError(
-                f"Cannot split on {quote(given)}. Give --separator one character, tab or space."
+                f"Cannot split on {quote(given)}. Give ",
+                reader_argument("separator"),
+                " one character, tab or space.",
             )
         return separator
-    if hint := re.match(rb'"?sep=([,;|\t])"?\n', data):
+    if hint := re.match(rb'"?sep=([,;|\t])"?\n', text):
         return hint[1].decode()
-
-    lines = [line.decode() for line in islice(io.BytesIO(data), HEAD_ROWS) if line.strip()]
-    if len(lines) > 1 and all(_NUMBER.fullmatch(line.strip()) for line in lines[1:]):
-        is_one_name = not re.search(r"[,;|\t]", lines[0])
-        if is_one_name and any("," in line for line in lines):
-            return ";"  # One column of numbers with decimal commas.
+    # The last lines of the sample are past any preamble.
+    lines = text[: text.rfind(b"\n", 0, 2**18) + 1 or None].splitlines(keepends=True)
+    start = max(len(lines) - _SAMPLED_LINES, 0)
+    is_open = np.cumsum([0, *(line.count(b'"') for line in lines)]) % 2  # within a quotation
+    sample = b"".join(lines[start + int(is_open[start : start + 20].argmin()) :])
+    first, *rest = [line.strip() for line in sample.decode().split("\n") if line.strip()] or [""]
+    if not re.search(r"[,;|\t]", first) and all(re.fullmatch(_NUMBER, line) for line in rest):
+        return ";" if b"," in sample else ","  # One column, perhaps with decimal commas.
     # The comma comes last, and so loses ties, because it also turns up inside numbers.
-    scores = {mark: _regularity(lines, mark) for mark in ("\t", ";", "|", WHITESPACE, ",")}
+    scores = {mark: _regularity(sample, mark) for mark in ("\t", ";", "|", WHITESPACE, ",")}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _regularity(lines: list[str], separator: str) -> float:
-    """Return the share of rows that the separator splits into the usual number of cells."""
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows.extend(_reader(lines, separator, padded=True))
-    width = usual_width(map(len, rows))
-    regular = [row for row in rows if len(row) == width]
-    if width < 2:
+def _regularity(sample: bytes, separator: str) -> int:
+    """How many lines split into as many cells as the body's do, if that is a credible split."""
+    if not re.search(
+        rb"[ \t]" if separator == WHITESPACE else re.escape(separator).encode(), sample
+    ):
         return 0
+    with suppress(CredenetError):
+        head = Head(_split(_prepared(sample, separator), separator, 1, is_strict=False)[0], ())
+        regular = [row for row in range(len(head.rows)) if head.widths[row] == head.width]
+        if separator == WHITESPACE:
+            # Words have spaces too, so ask for numbers, and for no sign of another separator.
+            cells = [cell for row in regular[-20:] for cell in head.cells(row)]
+            marked = [
+                one for one in cells if re.search("[,;|]", one) and not re.fullmatch(_NUMBER, one)
+            ]
+            if not head.holds_values.any() or len(marked) >= 0.75 * len(regular[-20:]):
+                return 0
+        # A preamble may be regular too, but the body comes last.
+        is_last = regular and len(head.rows) - regular[-1] <= max(len(regular), 3)
+        return len(regular) if head.width > 1 and is_last else 0
+    return 0
+
+
+def split(chunks: Iterable[bytes], separator: str) -> Iterator[Grid]:
+    """Split pieces of UTF-8 text, each of which ends with a line, into cells."""
+    line, rest, width = 1, b"", None
+    for chunk in chunks:
+        text = rest + _prepared(chunk, separator)
+        grid, rest = _split(text, separator, line, width)
+        line = grid.next_line
+        if len(rest) > limits.MAX_LINE_BYTES:
+            raise limits.long_cell_error(line)
+        if len(grid.lines):
+            width = int(np.median(grid.widths))
+            yield grid
+    if rest:
+        raise _open_quotation(line)
+
+
+def _prepared(text: bytes, separator: str) -> bytes:
+    """Reduce the spaces between cells, of which the parser knows nothing, to plain separators."""
     if separator == WHITESPACE:
-        # Words have spaces too, so ask for numbers, and for no sign of another separator.
-        with_numbers = sum(any(map(_NUMBER.fullmatch, row)) for row in regular)
-        unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).replace("\xa0", "").split()
-        marked = sum(
-            bool(re.search("[,;|]", word)) for word in unquoted if not _NUMBER.fullmatch(word)
-        )
-        if marked >= 0.75 * len(regular) or 2 * with_numbers < max(1, len(regular) - 1):
-            return 0
-    return len(regular) / len(rows)
+        spaced = pl.Series([text.decode()]).str.replace_all("\n", " \n", literal=True)
+        spaced = spaced.str.replace_all(r'((?:"[^"\n]*"|[^ \t\n])+)[ \t]+', "$1 ")
+        return str(spaced.str.replace_all(r"(?m)^[ \t]+| $", "").item()).encode()
+    if b'"' in text:  # In `a, "b, c"` the quotes count only without the space before them.
+        return re.sub(re.escape(separator).encode() + rb' +"(?!")', separator.encode() + b'"', text)
+    return text
 
 
-def _reader(
-    lines: Iterator[str] | list[str], separator: str, padded: bool, strict: bool = False
-) -> Iterator[list[str]]:
-    if separator == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-        separator, padded = " ", True
-    return csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
+def _split(
+    text: bytes, separator: str, line: int, width: int | None = None, is_strict: bool = True
+) -> tuple[Grid, bytes]:
+    """The whole rows of a text that starts on ``line``, and what an open quotation leaves over.
+
+    The parser takes one width at a time, and hands back the other rows to be given to it again.
+    """
+    mark = " " if separator == WHITESPACE else separator
+    if width is None:
+        last = text[text.rfind(b"\n", 0, -1) + 1 :]
+        width = min(last.count(mark.encode()) + 1, limits.MAX_COLUMNS)
+    cells, others = _parse(text + f"{_END}{mark * (width - 1)}\n".encode(), mark, width)
+    widths = np.full(cells.height + len(others), width)
+    widths[[row.number - 1 for row in others]] = [row.actual_columns for row in others]
+    limits.check_width(widths.max())
+    if others:
+        by_width = defaultdict(list)
+        for row in others:
+            by_width[row.actual_columns].append(row.text + "\n")
+        parts = [_parse("".join(rows).encode(), mark, own)[0] for own, rows in by_width.items()]
+        places = np.concatenate([np.flatnonzero(widths == own) for own in (width, *by_width)])
+        cells = pl.concat([cells, *parts], how="diagonal")[places.argsort()]
+
+    n_lines = _lines_in_each(cells) if b'"' in text else np.ones(cells.height, int)
+    lines = line + np.cumsum(n_lines) - n_lines
+    is_closed = cells[-1, 0] == _END
+    rest = b"" if is_closed else text.split(b"\n", int(lines[-1]) - line)[-1]
+    starts_quoted = 2 * text.count(b'\n"', 0, 2**14) > text.count(b"\n", 0, 2**14)
+    grid = Grid(cells[:-1], lines[:-1], widths[:-1], int(lines[-1]), starts_quoted, mark == " ")
+    if is_strict:
+        _refuse_swallowed_rows(grid, np.flatnonzero(n_lines[:-1] > 1), mark)
+        grid.refuse_long_cells()
+    return grid, rest
 
 
-def split(data: bytes, separator: str) -> Grid:
-    """Split UTF-8 text into cells."""
-    stream = io.BytesIO(data)
-    # In `a, "b, c"` the quotes count only if the space before them is skipped.
-    padded = b'"' in data and re.search(re.escape(separator).encode() + b' +"', data) is not None
-    records = _records(stream, separator, padded)
-    head = list(islice(records, HEAD_ROWS))
-    parts = [Grid.from_records(head)]
+def _parse(text: bytes, mark: str, width: int) -> tuple[pl.DataFrame, list[Any]]:
+    names, others = [str(position) for position in range(width)], []
 
-    if stream.tell() < len(data) and not padded:
-        width = usual_width(len(row) for _, row in head[HEAD_ROWS // 2 :] if row)
-        bulk = split_quickly(data, separator, width, data.count(b"\n", 0, stream.tell()))
-        if bulk is not None:
-            return Grid.stack([*parts, bulk])
-    while batch := list(islice(records, 20_000)):
-        parts.append(Grid.from_records(batch))
-    return Grid.stack(parts)
+    def set_aside(row: Any) -> str:
+        others.append(row)
+        return "skip"
+
+    table = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+        csv.ParseOptions(
+            delimiter=mark,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return pl.DataFrame(table), others
 
 
-def _records(stream: io.BytesIO, separator: str, padded: bool) -> Iterator[Record]:
-    consumed: list[str] = []
+def _lines_in_each(cells: pl.DataFrame) -> IntArray:
+    within = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True).cast(pl.Int64))
+    return np.asarray(1 + cells.select(within).to_series().to_numpy())
 
-    def lines() -> Iterator[str]:
-        for raw in stream:
-            consumed.append(raw.decode())
-            yield consumed[-1]
 
-    line = 1
-    try:
-        for row in _reader(lines(), separator, padded):
-            if sum(map(len, consumed)) > limits.MAX_CELL_LENGTH < max(map(len, row), default=0):
-                raise limits.long_cell_error(line)
-            if len(consumed) > 1 or (row and row[-1].endswith("\n")):
-                # A lenient reader lets one stray quotation mark swallow the rows that follow.
-                list(_reader(consumed, separator, padded, strict=True))
-            yield line, row
-            line += len(consumed)
-            consumed.clear()
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise limits.long_cell_error(line) from error
-        raise CredenetError(
-            f"Line {line} opens a quotation mark that is not closed properly. "
-            "Close or remove it, or check --separator."
-        ) from error
+def _refuse_swallowed_rows(grid: Grid, long_rows: IntArray, mark: str) -> None:
+    """Two stray quotation marks make one cell of the rows between them, separators and all."""
+    spans = grid.cells[long_rows].select(
+        pl.all().str.count_matches(mark, literal=True).cast(pl.Int64)
+        / pl.all().str.count_matches("\n", literal=True)
+    )
+    n_marks = grid.widths[long_rows, None] - 1
+    for row in long_rows[((spans.to_numpy() == n_marks) & (n_marks > 1)).any(axis=1)][:1]:
+        raise _open_quotation(int(grid.lines[row]))
+
+
+def _open_quotation(line: int) -> CredenetError:
+    return CredenetError(
+        f"Line {line} opens a quotation mark that is not closed properly. Close or remove it, or "
+        "check ",
+        reader_argument("separator"),
+        ".",
+    )

@@ -1,80 +1,120 @@
 """Opening a file of any supported format, which is told by its content and not by its name."""
 
-import io
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import BinaryIO
 
 import polars as pl
+import pyarrow as pa
+from pyarrow import parquet
 
-from credenet._errors import CredenetError
-from credenet._io import decoding, delimited, limits, workbooks
-from credenet._io.bulk import WHITESPACE
-from credenet._io.header import Expected
-from credenet._io.layout import Layout, find_layout
+from credenet._checks import whole_number
+from credenet._errors import CredenetError, Notice, argument
+from credenet._io import decoding, delimited, limits, statistics, workbooks
+from credenet._io.body import Expected
+from credenet._io.grid import Grid
+from credenet._io.layout import Layout, find_layouts
 from credenet._io.names import make_distinct, quote, quote_all
 from credenet._io.options import Dialect, Options
 
+_BATCH_CELLS = 2**20
+
+Parts = Iterator[tuple[Layout, Dialect]]
+
 
 def open_file(
-    path: str | os.PathLike[str], options: Options, expected: Expected
-) -> tuple[Layout, Dialect, list[str]]:
-    """Return a file's untyped table, its dialect and notes on the guesses made."""
+    path: str | os.PathLike[str], options: Options, expected: Expected, in_batches: bool = False
+) -> Parts:
+    """A file's untyped table and its dialect: whole, or text and Parquet ``in_batches`` of rows."""
     if options.decimal not in (None, ".", ","):
-        raise CredenetError(f"--decimal takes a point or a comma, not {quote(options.decimal)}.")
-    data = decoding.load_bytes(path)
-    notes = []
-    true_fractions: pl.Series | None
-    if re.match(rb"PAR1[\x00-\x1f]", data):
-        return Layout(_read_parquet(data)), Dialect("parquet"), []
-    if data.startswith(workbooks.SIGNATURES):
-        sheet = workbooks.read_sheet(data, options.sheet)
-        grid, true_fractions = sheet.grid, sheet.true_fractions
-        dialect = Dialect("workbook", sheet=sheet.name)
-        if sheet.other_names and options.sheet is None:
-            others = quote_all(sheet.other_names)
-            notes.append(f"Read sheet {quote(sheet.name)}, not {others} (see --sheet).")
-    else:
-        text, encoding = decoding.to_utf8(data, options.encoding)
-        if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', text, re.I):
-            raise CredenetError(
-                "The file holds JSON, XML, HTML or PDF. Save the table as CSV, xlsx or Parquet."
-            )
-        separator = delimited.choose_separator(text, options.separator)
-        grid, true_fractions = delimited.split(text, separator), None
-        dialect = Dialect("text", encoding, separator)
-        if not options.encoding and not encoding.startswith("utf"):
-            notes.append(f"Took the encoding to be {encoding} (see --encoding).")
-
-    layout = find_layout(grid, options.header, expected, [str(gap) for gap in options.missing])
-    if layout.short_lines and dialect.separator == WHITESPACE:
         raise CredenetError(
-            f"Line {layout.short_lines[0]} has too few cells, and spaces do not show which are "
-            "missing. Write NA for each gap, or set --separator."
+            argument("decimal"), f" takes a point or a comma, not {quote(options.decimal)}."
         )
-    if not layout.has_header and options.header is None:
-        notes.append("Found no header, so the columns are x0, x1, ... (see --header).")
-    for line, reason in layout.skipped.items():
-        if reason != "empty":
-            notes.append(f"Skipped line {line}: {reason}.")
-    layout = replace(layout, true_fractions=true_fractions)
-    return layout, replace(dialect, header=layout.has_header), notes
+    for name, least in (("header_line", 1), ("skip", 0)):
+        if (value := getattr(options, name)) is not None:
+            whole_number(name, value, least)
+    with decoding.open_bytes(path) as stream:
+        start = stream.read(256)
+        stream.seek(0)
+        if re.match(rb"PAR1[\x00-\x1f]", start):
+            yield from _parquet(stream, in_batches)
+        elif start.startswith(workbooks.SIGNATURES):
+            yield _workbook(stream.read(), options, expected)
+        elif package := statistics.package_of(start):
+            yield Layout(statistics.read(stream, package, options.encoding)), Dialect(package)
+        else:
+            yield from _text(stream, options, expected, in_batches)
 
 
-def _read_parquet(data: bytes) -> pl.DataFrame:
+def _text(stream: BinaryIO, options: Options, expected: Expected, in_batches: bool) -> Parts:
+    encoding, notices = options.encoding, []
+    if encoding is None:
+        encoding, notices = decoding.guess_encoding(stream, expected.encoding)
+    chunks = decoding.utf8_chunks(stream, encoding)
+    first = next(chunks, b"")
+    if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', first, re.I):
+        raise CredenetError(
+            "The file holds JSON, XML, HTML or PDF. Save the table as CSV, xlsx or Parquet."
+        )
+    n_above = options.header_line - 1 if options.header_line else options.skip or 0
+    separator = delimited.choose_separator(first.split(b"\n", n_above)[-1], options.separator)
+    grids = delimited.split(chain([first], chunks), separator)
+    if not in_batches and (every := list(grids)):
+        grids = iter([Grid.stack(every)])
+    for layout in find_layouts(grids, options, expected):
+        dialect = Dialect("text", encoding, separator, header=layout.has_header)
+        yield replace(layout, notices=(*notices, *layout.notices)), dialect
+
+
+def _workbook(data: bytes, options: Options, expected: Expected) -> tuple[Layout, Dialect]:
+    sheet = workbooks.read_sheet(data, options.sheet)
+    [layout] = find_layouts([sheet.grid], options, expected)
+    notices = layout.notices
+    if sheet.other_names and options.sheet is None:
+        text = f"Read sheet {quote(sheet.name)}, not {quote_all(sheet.other_names)} (see "
+        notices = (Notice.of(text, argument("sheet"), ")."), *notices)
+    layout = replace(layout, notices=notices, true_fractions=sheet.true_fractions)
+    return layout, Dialect("workbook", sheet=sheet.name, header=layout.has_header)
+
+
+def _parquet(stream: BinaryIO, in_batches: bool) -> Parts:
     try:
-        limits.check_width(len(pl.read_parquet_schema(io.BytesIO(data))))
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        file = parquet.ParquetFile(stream)
+        n_rows, n_columns = file.metadata.num_rows, len(file.schema_arrow)
+        limits.check_width(n_columns)
+        limits.check_cells(0 if in_batches else n_rows, n_columns)
+        if not n_rows * n_columns:
+            raise CredenetError("The file has no rows. Check that the table was saved in full.")
+        for batch in file.iter_batches(_BATCH_CELLS // n_columns) if in_batches else [file.read()]:
+            # pandas stores its index as a column.
+            names = [
+                name.strip().replace("__index_level_0__", "rownames") for name in batch.column_names
+            ]
+            frame = pl.DataFrame(
+                dict(zip(make_distinct(names), map(_from_arrow, batch.columns), strict=True))
+            )
+            for column in frame:
+                if column.dtype == pl.Date and (column.to_physical().abs() > 10**7).any():
+                    raise CredenetError(
+                        f"Column {quote(column.name)} has an impossible date. Correct it."
+                    )
+            yield Layout(frame), Dialect("parquet")
+    except (
+        pa.ArrowException,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        OSError,
+        UnicodeError,
+    ) as error:
         raise CredenetError(
             "The Parquet file is damaged or cut short. Get a fresh copy."
         ) from error
-    if frame.is_empty():
-        raise CredenetError("The file has no rows. Check that the table was saved in full.")
-    for column in frame:
-        if column.dtype == pl.Date and (column.to_physical().abs() > 10**7).any():
-            raise CredenetError(f"Column {quote(column.name)} has an impossible date. Correct it.")
-    # pandas stores its index as a column.
-    names = [name.strip().replace("__index_level_0__", "rownames") for name in frame.columns]
-    frame.columns = make_distinct(names)
-    return frame
+
+
+def _from_arrow(column: pa.Array) -> pl.Series:
+    if getattr(column.type, "extension_name", "") == "pandas.period":
+        return pl.Series(column.to_pandas().dt.to_timestamp())
+    return pl.Series(column)

@@ -1,152 +1,264 @@
-"""Cutting the table out of a grid: its header and data, without titles, units and totals."""
+"""Cutting the table out of a file's grids: its names and data, and an account of what is left."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
 from credenet._arrays import IntArray
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice, Phrase, argument
+from credenet._io.body import Expected, Head, Start, is_remark
 from credenet._io.grid import Grid, is_blank
-from credenet._io.header import Expected, Head, is_value
-from credenet._io.names import make_distinct
+from credenet._io.names import make_distinct, quote, words
 from credenet._io.numbers import parse_numbers
+from credenet._io.options import Options, reader_argument
 
-_HEAD_ROWS = 80
+_MOST_FOOTER_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_NAME_OF_LABELS = re.compile(
+    r"(.* )?(id|no|name|label|code|index|sample|subject|patient|site|city)"
+)
+_NO_HEADER = Phrase("header=False.", "--no-header.")
+_SETTLE = Notice.of(
+    "If that is wrong, set ", argument("header_line"), " and ", argument("skip"), "."
+)
 
 
 @dataclass(frozen=True)
 class Layout:
     """The data cells under their column names.
 
-    ``lines`` gives each row's line in the file, ``skipped`` the reason for each line that is left
-    out, and ``short_lines`` those that end early. Parquet has no lines. ``true_fractions`` spells
-    those that a workbook stored as numbers, which have a point whatever the sheet displays.
+    ``lines`` gives each row's line in the file, and ``skipped`` the reason for each line that is
+    left out. Parquet has no lines. ``notices`` says what was assumed, and ``cautions`` what to look
+    into. ``true_fractions`` spells those that a workbook stored as numbers, which have a point
+    whatever the sheet displays.
     """
 
     cells: pl.DataFrame
     has_header: bool = True
     lines: IntArray | None = None
     skipped: dict[int, str] = field(default_factory=dict)
-    short_lines: Sequence[int] = ()
+    notices: tuple[Notice, ...] = ()
+    cautions: tuple[Notice, ...] = ()
     true_fractions: pl.Series | None = None
 
     def locate(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
 
-def find_layout(grid: Grid, header: bool | None, expected: Expected, gaps: Sequence[str]) -> Layout:
-    """Find the table. ``gaps`` lists the user's markers."""
-    blank = grid.blank_rows()
-    rows = np.delete(np.arange(grid.cells.height), blank)
-    if not len(rows):
-        raise CredenetError("The file is empty. Check that the table was saved in full.")
-    head = Head([grid.record(row)[1] for row in rows[:_HEAD_ROWS].tolist()], gaps)
-    start, has_header = head.find_start(header, expected)
+def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) -> Iterator[Layout]:
+    """The table, in as many parts as there are grids. The first settles the names for all."""
+    parts = _with_ends(grids)
+    grid, is_last = next(parts)
+    skipped: dict[int, str] = {}
+    if n_above := options.header_line - 1 if options.header_line else options.skip or 0:
+        skipped = dict.fromkeys(grid.lines[grid.lines <= n_above].tolist(), "above the table")
+        if not len((grid := grid.take(grid.lines > n_above)).lines):
+            raise CredenetError(
+                f"The file has nothing after line {n_above}. Give a smaller number."
+            )
+    head = Head(grid, [str(marker) for marker in options.missing])
+    start = _find_start(head, options, expected)
+    for row in np.flatnonzero(~grid.is_blank()[: start.data]).tolist():
+        if row != start.names:
+            is_under = start.names is not None and row > start.names
+            skipped[int(grid.lines[row])] = "under the names" if is_under else "above the table"
+    is_blank_above = grid.is_blank() & (np.arange(len(grid.lines)) < start.data)
+    skipped |= dict.fromkeys(grid.lines[is_blank_above].tolist(), "empty")
 
-    skipped = dict.fromkeys(blank.tolist(), "empty")
-    skipped |= dict.fromkeys(rows[:start].tolist(), "above the table")
-    first = start + has_header
-    if has_header and head.is_units_row(first):
-        skipped[int(rows[first])] = "units"
-        first += 1
-    if first == len(rows):
+    body = _without_end(grid.take(np.arange(len(grid.lines)) >= start.data), head, is_last, skipped)
+    if not len(body.lines):
         raise CredenetError(
-            "The file has column names but no rows. If its one line is data, use --no-header."
+            "The file has column names but no rows. If its one line is data, use ",
+            _NO_HEADER,
         )
-    if grid.cells.width == 1:
-        # With one column, an empty line between rows is a row with a gap.
-        skipped = {row: why for row, why in skipped.items() if not rows[first] < row < rows[-1]}
-    skipped |= _find_footer(grid, rows[first:], head.width)
-
-    is_data = np.arange(grid.cells.height) >= rows[first]
-    is_data[list(skipped)] = False
-    kept = np.flatnonzero(is_data)
-    is_contiguous = kept[-1] - kept[0] == len(kept) - 1
-    cells = grid.cells[kept[0] : kept[-1] + 1] if is_contiguous else grid.cells.filter(is_data)
-    body = Grid(cells, grid.lines[kept], grid.widths[kept])
-
-    names = _complete_names(head.rows[start], body, head.width) if has_header else None
-    width = len(names) if names else head.width
-    _refuse_long_rows(body, width)
-    return Layout(
-        _name_columns(cells[:, :width], names),
-        has_header,
-        body.lines,
-        {int(grid.lines[row]): reason for row, reason in sorted(skipped.items())},
-        body.lines[body.widths < _last_named(names, width)].tolist(),
+    notices, cautions = [], []
+    if start.names is None:
+        names = [f"x{position}" for position in range(head.width)]
+        if options.header is None:
+            text = "Found no header, so the columns are x0, x1, ... If there is one, set "
+            notices.append(Notice.of(text, argument("header_line"), "."))
+    else:
+        names, cautions = _complete_names(grid.row(start.names), body, head.width)
+    # A column with neither a name nor a value is no column.
+    padded = _padded(body.cells, len(names))
+    kept = [at for at, name in enumerate(names) if name or not is_blank(padded[:, at]).all()]
+    labels = make_distinct(
+        [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
     )
+    while True:
+        cautions += _check_widths(body, names, kept)
+        cells = dict(zip(labels, _padded(body.cells, len(names))[:, kept], strict=True))
+        skipped = dict(sorted(skipped.items()))
+        notices += _describe_skipped(skipped)
+        if len(body.lines):
+            has_header = start.names is not None
+            yield Layout(
+                pl.DataFrame(cells),
+                has_header,
+                body.lines,
+                skipped,
+                tuple(notices),
+                tuple(cautions),
+            )
+        if is_last:
+            return
+        grid, is_last = next(parts)
+        skipped, notices, cautions = {}, [], []
+        body = _without_end(grid, head, is_last, skipped)
 
 
-def _find_footer(grid: Grid, rows: IntArray, width: int) -> dict[int, str]:
-    """Find remarks and totals under the data, given the rows that are not blank."""
-    footer: dict[int, str] = {}
-    remarks = []
-    for previous, row in reversed(list(pairwise(rows[-11:]))):
-        filled = list(filter(None, grid.record(int(row))[1]))
-        if len(filled) > 1 or width == 1 or is_value(filled[0]):
-            break
-        remarks.append(int(row))
-        # A lone word may be a row with gaps, unless it is set apart or marked as a remark.
-        if row - previous > 1 or filled[0].startswith(("# ", "```")):
-            footer = dict.fromkeys(remarks, "below the table")
-    rows = rows[: len(rows) - len(footer)]
-    if len(rows) > 2 and _is_totals_row(grid, rows):
-        footer[int(rows[-1])] = "totals"
-    return footer
+def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
+    """Each grid, and whether it is the last, which is then long enough to hold any footer."""
+    held = None
+    for grid in grids:
+        if held is not None and min(len(held.lines), len(grid.lines)) > _MOST_FOOTER_ROWS:
+            yield held, False
+            held = None
+        held = grid if held is None else Grid.stack([held, grid])
+    if held is None:
+        raise CredenetError("The file is empty. Check that the table was saved in full.")
+    yield held, True
 
 
-def _is_totals_row(grid: Grid, rows: IntArray) -> bool:
-    """Ask that the last row both says that it is a total and adds up."""
-    if not any(map(_TOTAL.fullmatch, grid.record(int(rows[-1]))[1])):
+def _find_start(head: Head, options: Options, expected: Expected) -> Start:
+    if options.header_line is None:
+        if options.skip is None:
+            return head.find_start(options.header, expected)
+        if options.header is False:
+            return Start(None, 0)
+        return head.start_at(0, head.first_of_the_body())
+    if options.header is False:
+        raise CredenetError(argument("header_line"), " names a header, so leave out ", _NO_HEADER)
+    if head.grid.lines[head.rows[0]] != options.header_line:
+        raise CredenetError(f"Line {options.header_line} is empty. Give the line with the names.")
+    if options.skip is None:
+        return head.start_at(0, head.first_of_the_body())
+    return Start(0, int(np.searchsorted(head.grid.lines, options.header_line + options.skip + 1)))
+
+
+def _without_end(grid: Grid, head: Head, is_last: bool, skipped: dict[int, str]) -> Grid:
+    """Remove the blank rows and any footer, and enter them in ``skipped``."""
+    is_empty = grid.is_blank()
+    rows = np.flatnonzero(~is_empty)
+    if head.width == 1 and len(rows):  # With one column, an empty line is a row with a gap.
+        is_empty[: rows[-1] if is_last else None] = False
+    reasons = dict.fromkeys(np.flatnonzero(is_empty).tolist(), "empty")
+    if is_last and len(rows) > 1:
+        footer = _find_footer(grid, rows[-_MOST_FOOTER_ROWS:].tolist(), head)
+        reasons |= dict.fromkeys(footer, "below the table")
+        rows = rows[: len(rows) - len(footer)]
+        if len(rows) > 2 and _is_totals_row(
+            grid, rows, is_whole=grid.lines[0] <= head.grid.lines[-1]
+        ):
+            reasons[int(rows[-1])] = "totals"
+    skipped |= {int(grid.lines[row]): reason for row, reason in reasons.items()}
+    is_empty[list(reasons)] = True
+    return grid.take(~is_empty)
+
+
+def _find_footer(grid: Grid, rows: list[int], head: Head) -> list[int]:
+    """The rows after the last that fits the body, from the first that is plainly no row with gaps.
+
+    Such a one is set apart, or marked as a remark, or has no separator where rows have several.
+    """
+    fits = head.fit_the_body(grid, rows) & (grid.widths[rows] > min(head.width - 2, 1))
+    for index in range(int(np.flatnonzero(fits).max(initial=0)) + 1, len(rows) * (head.width > 1)):
+        row = rows[index]
+        is_bare = grid.widths[row] == 1 < head.width - 1
+        if row - rows[index - 1] > 1 or is_bare or is_remark(grid.row(row)[0]):
+            return rows[index:]
+    return []
+
+
+def _is_totals_row(grid: Grid, rows: IntArray, is_whole: bool) -> bool:
+    """Ask that the last row both says that it is a total and adds up, as far as can be seen."""
+    if not any(map(_TOTAL.fullmatch, grid.row(int(rows[-1])))):
         return False
     for column in grid.cells.iter_columns():
         for decimal in ".,":
-            values = parse_numbers(column.gather(rows), decimal).to_numpy()
+            *values, total = parse_numbers(column.gather(rows), decimal).to_numpy()
             with np.errstate(all="ignore"):
-                if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], 1e-3, 0):
-                    return True
+                share = np.nansum(values) / total
+            if abs(share - 1) < 1e-3 or (not is_whole and 0 < share < 1):
+                return True
     return False
 
 
-def _complete_names(names: list[str], body: Grid, width: int) -> list[str]:
+def _complete_names(names: list[str], body: Grid, width: int) -> tuple[list[str], list[Notice]]:
     if names[0] == "#" and len(names) == width + 1:
-        return names[1:]  # A header written as a comment, and split at spaces.
-    if len(names) == width - 1 and not is_blank(body.cells[:, width - 1]).all():
-        # R writes no name above its row names.
-        # In one or two rows, a stray separator is the likelier cause, and must be reported.
-        has_row_names = body.cells.height > 2 and body.cells[:, 0].is_unique().all()
-        return ["", *names] if has_row_names else names
-    return names
-
-
-def _refuse_long_rows(body: Grid, width: int) -> None:
-    for column in body.cells.get_columns()[width:]:
-        for row in (~is_blank(column)).arg_true().head(1):
-            raise CredenetError(
-                f"Line {body.lines[row]} has {body.widths[row]} cells, but the table has {width} "
-                "columns. Put quotation marks around a cell that holds the separator, "
-                "or set --separator."
+        return names[1:], []  # A header written as a comment, and split at spaces.
+    # In one or two rows, a stray separator is the likelier cause, and is reported as one.
+    if len(names) != width - 1 or len(body.lines) < 3 or is_blank(body.cells[:, width - 1]).all():
+        return names, []
+    # R writes no name above its row names, which are distinct, and quoted unless it is told not to.
+    first = body.cells[:, 0].str.strip_chars()
+    are_counted = first.cast(pl.Int64, strict=False) == pl.int_range(1, len(first) + 1, eager=True)
+    are_labels = first.str.contains(r"\p{L}").all()
+    could_name_them = _NAME_OF_LABELS.fullmatch(words(names[0]))
+    if first.is_unique().all() and not could_name_them:
+        if body.starts_quoted and (are_labels or first.str.contains(r"^\d+$").all()):
+            return ["", *names], []
+        if are_labels or are_counted.fill_null(False).all():
+            doubt = (
+                f"The header is one name short, so the first column was taken for row names, and "
+                f"{quote(names[0])} for the second. If another name is the missing one, add it."
             )
+            return ["", *names], [Notice.of(doubt, kind="row_names")]
+    raise CredenetError(
+        f"The header has {len(names)} names, but the rows have {width} cells. Add the missing "
+        "name, or name the header's line with ",
+        argument("header_line"),
+        ".",
+    )
 
 
-def _last_named(names: list[str] | None, width: int) -> int:
-    return max((at + 1 for at, name in enumerate(names or ()) if name), default=width)
+def _check_widths(body: Grid, names: list[str], kept: list[int]) -> list[Notice]:
+    """Refuse a cell outside the table's columns, and warn of lines that end early."""
+    for position in sorted(set(range(body.cells.width)) - set(kept)):
+        for row in (~is_blank(body.cells[:, position])).arg_true().head(1):
+            raise CredenetError(
+                f"Line {body.lines[row]} has {body.widths[row]} cells, but the table has "
+                f"{len(kept)} columns. Put quotation marks around a cell that holds the "
+                "separator, or set ",
+                reader_argument("separator"),
+                " or ",
+                reader_argument("header_line"),
+                ".",
+            )
+    last_named = max((at + 1 for at, name in enumerate(names) if name), default=0)
+    if not len(short := body.lines[body.widths < last_named]):
+        return []
+    if body.is_split_at_spaces:
+        raise CredenetError(
+            f"Line {short[0]} has too few cells, and spaces do not show which are missing. Write "
+            "NA for each gap, or set ",
+            reader_argument("separator"),
+            ".",
+        )
+    text = (
+        f"{len(short)} line(s), first of all line {short[0]}, have too few cells. The last columns "
+        "are taken as gaps there: check that no cell has shifted."
+    )
+    return [Notice.of(text)]
 
 
-def _name_columns(cells: pl.DataFrame, names: list[str] | None) -> pl.DataFrame:
-    """Name the columns, and remove those that have neither a name nor a value."""
-    columns = cells.get_columns()
-    if names is None:
-        names = [f"x{position}" for position in range(len(columns))]
-    kept = [
-        (name, column)
-        for name, column in zip(names, columns, strict=True)
-        if name or not is_blank(column).all()
-    ]
-    labels = [name or (f"x{at}" if at else "rownames") for at, (name, _) in enumerate(kept)]
-    return pl.DataFrame(dict(zip(make_distinct(labels), (c for _, c in kept), strict=True)))
+def _padded(cells: pl.DataFrame, width: int) -> pl.DataFrame:
+    return cells.with_columns(
+        pl.lit(None, pl.String).alias(str(at)) for at in range(cells.width, width)
+    )
+
+
+def _describe_skipped(skipped: dict[int, str]) -> Sequence[Notice]:
+    spans = []
+    for reason, group in groupby(
+        (line for line in skipped if skipped[line] != "empty"), skipped.get
+    ):
+        first, *rest = group
+        spans.append(
+            f"lines {first} to {rest[-1]} ({reason})" if rest else f"line {first} ({reason})"
+        )
+    return [Notice.of(f"Skipped {', '.join(spans)}. ", _SETTLE, kind="skipped")] if spans else []

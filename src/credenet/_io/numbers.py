@@ -9,7 +9,10 @@ GAP_MARKERS = (
     *("", "?", "#n/a", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)"),
     *("none", "nil", "missing", "\\n", ".", "..", "-", "--", "---", "\u2013", "\u2014"),
     *("'-", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *(":", ": c", ": z", ": u", "._", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")),
 )
+# What statistics offices put after a number: provisional, estimated, a break in the series.
+STATUS_LETTERS = r"(?: [bcdefnprsuz]{1,3}| [AEPR]| ?\*+)$"
 
 CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|kr\\.?|zł|Kč"
 UNIT_SIGN = rf"(?:(?:US|[ACR])?\p{{Sc}}|%|{CURRENCY_CODES})"
@@ -55,6 +58,10 @@ def _parse_decorated(text: pl.Series) -> pl.Series:
         text.str.strip_chars()
         .str.replace(r'^(?:\'(.*)|="(.*)")$', "${1}${2}")  # A spreadsheet's ways to keep text.
         .str.replace_many(_LOOK_ALIKES)
+        .str.replace(rf"(\d){STATUS_LETTERS}", "$1")
+        .str.replace(
+            r"^([-+]?\d*\.\d*)(?:[dD]([-+]?\d+)|([-+]\d{3}))$", "${1}e${2}${3}"
+        )  # Fortran's.
         .str.replace(rf"^([-+(]?)\s*{UNIT_SIGN}\s*|\s*{UNIT_SIGN}(\)?)$", "${1}${2}")
         .str.replace(r"^(?:\((\d.*)\)|(\d.*\d|\d)-)$", "-${1}${2}")  # Accountants' negatives.
     )
@@ -63,6 +70,15 @@ def _parse_decorated(text: pl.Series) -> pl.Series:
     is_grouped = bare.str.contains(rf"^[-+]?(?:{thousands}|{lakhs})(?:\.\d*)?$")
     digits = bare.str.replace_all(r"[,\s'\u2019]", "").zip_with(is_grouped, bare)
     return digits.cast(pl.Float64, strict=False)
+
+
+def parse_elapsed(text: pl.Series) -> pl.Series:
+    """Read hours and minutes, with or without seconds, as seconds."""
+    parts = text.str.extract_groups(
+        r"^\s*(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*$"
+    ).struct.unnest()
+    hours, minutes, seconds = (part.cast(pl.Float64) for part in parts)
+    return (3600 * hours + 60 * minutes + seconds.fill_null(0)).alias(text.name)
 
 
 def count_numbers(text: pl.Series, decimal: str) -> int:

@@ -22,7 +22,7 @@ class Options:
     encoding: str | None = None
     header: bool | None = None
     header_line: int | None = None
-    skip: int = 0
+    skip: int | None = None
     day_first: bool | None = None
     missing: Sequence[str | float] = ()
     categorical: Sequence[str | int] = ()

@@ -2,10 +2,16 @@
 
 import datetime
 import io
-import re
+import subprocess
+import sys
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -16,7 +22,23 @@ from credenet._io.names import match_names, quote, quote_all
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# A sheet is loaded as a full rectangle, so two far-flung cells could exhaust the memory, and the
+# library would then abort the process. So the sheets are first measured in one that can be spared.
+_MEASURE = """
+import sys
+from contextlib import suppress
+from python_calamine import CalamineWorkbook
+path, most_bytes = sys.argv[1], int(sys.argv[2])
+with suppress(ImportError, ValueError, OSError):
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
+book = CalamineWorkbook.from_path(path)
+for sheet in map(book.get_sheet_by_name, book.sheet_names):
+    print(sheet.height * sheet.width)
+"""
+_BYTES_PER_CELL = 32
 
 
 @dataclass(frozen=True)
@@ -31,12 +53,12 @@ class Sheet:
 
 def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
     try:
-        if data.startswith(b"PK"):
-            _check_size(zipfile.ZipFile(io.BytesIO(data)))
+        _check_size(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _choose_sheet(workbook, wanted)
         sheet = workbook.get_sheet_by_name(name)
-        rows = sheet.to_python()
+        rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+        merged = sheet.merged_cell_ranges or list(_merged_in_ods(data, name))
     except (CredenetError, KeyboardInterrupt, SystemExit, MemoryError):
         raise
     except BaseException as error:  # A panic in the Rust library is not an Exception.
@@ -45,14 +67,21 @@ def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
             "Save the table again as xlsx or CSV."
         ) from error
 
-    first_line = (sheet.start or (0, 0))[0] + 1
-    records = [(line, list(map(_as_text, row))) for line, row in enumerate(rows, first_line)]
-    for line, row in records:
-        if max(map(len, row), default=0) > limits.MAX_CELL_LENGTH:
-            raise limits.long_cell_error(line)
+    for (first, column), (last, _) in merged:  # A cell that is merged down holds in each row.
+        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
+            for row in rows[first - top : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    limits.check_width(width := len(rows[0]) if rows else 1)
+    columns = (
+        pl.Series(list(map(_as_text, cells)), dtype=pl.String)
+        for cells in zip(*rows or [[""]], strict=True)
+    )
+    cells = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
+    grid = Grid(cells, top + 1 + np.arange(cells.height), np.full(cells.height, width))
+    grid.refuse_long_cells()
     others = [other for other in workbook.sheet_names if other != name]
     fractions = [repr(cell) for row in rows for cell in row if type(cell) is float and cell % 1]
-    return Sheet(name, Grid.from_records(records), pl.Series(fractions, dtype=pl.String), others)
+    return Sheet(name, grid, pl.Series(fractions, dtype=pl.String), others)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> str:
@@ -75,34 +104,57 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> str:
     )
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in archive.infolist()) > limits.MAX_WORKBOOK_BYTES:
+def _check_size(data: bytes) -> None:
+    size = len(data)
+    if data.startswith(b"PK"):
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+    if size > limits.MAX_WORKBOOK_BYTES:
         raise CredenetError(
             f"The workbook unpacks to more than the limit of {limits.MAX_WORKBOOK_BYTES:,} bytes. "
             "Save the table as CSV or Parquet."
         )
-    for member in archive.infolist():
-        # Reading every member also proves that its declared size is true.
-        content = archive.read(member)
-        # A sheet is loaded as a full rectangle, so two far-flung cells could exhaust the memory.
-        width = height = 0
-        for letters, digits in map(re.Match.groups, _FILLED_CELL.finditer(content)):
-            width, height = max(width, _column_number(letters)), max(height, int(digits))
-        if width * height > limits.MAX_SHEET_CELLS:
-            raise CredenetError(
-                f"A sheet spans {height:,} rows by {width:,} columns, and the limit is "
-                f"{limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table."
-            )
+    # A filled cell takes some bytes, so a sheet with many more cells than that is nearly empty.
+    most_cells = min(limits.MAX_SHEET_CELLS, limits.MAX_EMPTY_SHEET_CELLS + size)
+    most_bytes = 2**27 + 8 * size + _BYTES_PER_CELL * most_cells
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "book.ods" if _is_ods(data) else "book")).write_bytes(data)
+        command = [sys.executable, "-P", "-c", _MEASURE, str(path), str(most_bytes)]
+        child = subprocess.run(command, capture_output=True, check=False)
+    # The library has a limit of its own, and no class of error for it.
+    has_overflowed = child.returncode not in (0, 1) or b"limit exceeded" in child.stderr.lower()
+    if has_overflowed or any(int(n_cells) > most_cells for n_cells in child.stdout.split()):
+        raise CredenetError(
+            f"A sheet spans more than {most_cells:,} cells, which is the limit for a workbook of "
+            "this size. Delete stray cells far from the table."
+        )
 
 
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters:
-        number = 26 * number + letter - ord("A") + 1
-    return number
+def _is_ods(data: bytes) -> bool:
+    return b"opendocument.spreadsheet" in data[:200]
 
 
-def _as_text(cell: object) -> str:
+def _merged_in_ods(data: bytes, sheet: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    """The corners of the cells that span rows, which the library gives for other formats only."""
+    if not _is_ods(data):
+        return
+    content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
+    tables = (
+        ElementTree.fromstring(content).iter(f"{_ODS_TABLE}table")
+        if b"rows-spanned" in content
+        else ()
+    )
+    for table in (table for table in tables if table.get(f"{_ODS_TABLE}name") == sheet):
+        top = 0
+        for row in table.iter(f"{_ODS_TABLE}table-row"):
+            left = 0
+            for cell in row:
+                if (span := int(cell.get(f"{_ODS_TABLE}number-rows-spanned", 1))) > 1:
+                    yield (top, left), (top + span - 1, left)
+                left += int(cell.get(f"{_ODS_TABLE}number-columns-repeated", 1))
+            top += int(row.get(f"{_ODS_TABLE}number-rows-repeated", 1))
+
+
+def _as_text(cell: object) -> str | None:
     if isinstance(cell, datetime.timedelta):
         cell = cell.total_seconds()
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) or None

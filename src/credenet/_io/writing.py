@@ -56,10 +56,11 @@ def check_table_name(path: PathLike | None) -> None:
         )
 
 
-def append_columns(cells: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+def append_columns(cells: pl.DataFrame, results: Iterable[pl.Series]) -> pl.DataFrame:
     """Put results after the input columns. A result whose name is taken gains a number."""
-    names = make_distinct([*cells.columns, *results.columns])
-    return pl.DataFrame(dict(zip(names, [*cells, *results], strict=True)))
+    columns = [*cells, *results]
+    names = make_distinct([column.name for column in columns])
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def write_table(

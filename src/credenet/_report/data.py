@@ -7,19 +7,20 @@ import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
-from credenet._data.schema import Column, describe_left_out
+from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
 from credenet._report.parts import Block, Facts, Grid, Paragraph, Section
-from credenet._report.subject import GivenRows, Subject
+from credenet._report.subject import Subject
 from credenet._report.vocabulary import listed, named, percent
 from credenet._wording import count, figure
 
 _MOST_OPEN_COLUMNS = 14
+_ROLES = {"sample_weight": "Weights", "y_std": "Known errors"}
 
 
 def data_section(subject: Subject) -> Section:
     state, rows = subject.state, subject.rows
-    facts = [] if rows is None else list(_file_facts(rows))
+    facts = list(_row_facts(subject))
     blocks: list[Block] = [Facts([*facts, *_model_facts(state)])]
     used = [index for index, column in enumerate(state.schema.columns) if column.is_used]
     if is_long := len(used) > _MOST_OPEN_COLUMNS + 4:
@@ -31,7 +32,7 @@ def data_section(subject: Subject) -> Section:
             _remembered(state, index) if rows is None else _seen(column, subject.matrix[:, index])
         )
         lines.append([named(column.name), column.kind, *cells])
-    header = ["Input", "Read as", "Gaps", "In training" if rows is None else "Values in this file"]
+    header = ["Input", "Read as", "Gaps", "In training" if rows is None else "Values in these rows"]
     if is_long:
         blocks.append(Grid(["Leading input", *header[1:]], lines[:_MOST_OPEN_COLUMNS], "ttnt"))
         rest = lines[_MOST_OPEN_COLUMNS:]
@@ -41,13 +42,19 @@ def data_section(subject: Subject) -> Section:
     return Section("data", "How the data were read", blocks + list(_asides(subject)))
 
 
-def _file_facts(rows: GivenRows) -> Iterator[tuple[str, str]]:
-    size = f"{count(rows.table.cells.height, 'row')} of {count(rows.table.cells.width, 'column')}"
-    role = "the training rows" if rows.are_training else "not the training table"
-    yield "File", f"{named(rows.name)}: {size} ({role})"
-    yield "Read as", rows.table.dialect.describe()
-    if rows.y is not None and (n := int(np.all([one.is_null() for one in rows.y], axis=0).sum())):
-        yield "Not scored", f"{count(n, 'row')} without a target"
+def _row_facts(subject: Subject) -> Iterator[tuple[str, str]]:
+    if subject.rows is None:
+        return
+    role = "the training rows" if subject.are_training_rows else "not the training table"
+    if subject.files is not None and subject.table is not None:
+        cells = subject.table.cells
+        size = f"{count(cells.height, 'row')} of {count(cells.width, 'column')}"
+        yield "File", f"{named(subject.files.table_name)}: {size} ({role})"
+        yield "Read as", subject.table.dialect.describe()
+    else:
+        yield "Table", f"{count(len(subject.rows), 'row')} ({role})"
+    if subject.validation is not None and subject.validation.n_unlabelled:
+        yield "Not scored", f"{count(subject.validation.n_unlabelled, 'row')} without a target"
 
 
 def _model_facts(state: FittedModel) -> Iterator[tuple[str, str]]:
@@ -67,15 +74,16 @@ def _model_facts(state: FittedModel) -> Iterator[tuple[str, str]]:
             )
         ]
         yield "Target", "; ".join(spreads) + " (mean and standard deviation)"
+    for role, columns in state.origin.roles.items() if state.origin else ():
+        yield _ROLES.get(role, role.capitalize()), listed([named(name) for name in columns])
     if state.origin and (dropped := state.origin.conventions.dropped):
         yield "Dropped", listed([named(name) for name in dropped], 12)
 
 
 def _asides(subject: Subject) -> Iterator[Block]:
-    notes = describe_left_out(subject.state.schema)
-    notes += subject.rows.table.notes if subject.rows else ()
-    if notes:
-        yield Paragraph(" ".join(notes), is_aside=True)
+    notices = [one for one in subject.state.column_notices if one.kind != "repeated_key"]
+    if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
+        yield Paragraph(" ".join(map(subject.word, notices)), is_aside=True)
 
 
 def _seen(column: Column, values: FloatArray) -> tuple[str, str]:
@@ -84,7 +92,7 @@ def _seen(column: Column, values: FloatArray) -> tuple[str, str]:
     if not len(known):
         return gaps, ""
     if column.kind != "category":
-        return gaps, f"{_value(column, known.min())} to {_value(column, known.max())}"
+        return gaps, f"{column.spell(known.min())} to {column.spell(known.max())}"
     unseen = f"; {count(n, 'row')} with a new value" if (n := int(np.sum(known < 0))) else ""
     codes, counts = np.unique(
         known[(known >= 0) & (known < len(column.levels))], return_counts=True
@@ -100,16 +108,10 @@ def _remembered(state: FittedModel, index: int) -> tuple[str, str]:
     gaps = percent(parts[Gap].share) if Gap in parts else "none"
     if Scaled not in parts:
         return gaps, _levels(column, column.levels)
-    center, unit = _value(column, parts[Scaled].center), " days" * (column.kind == "date")
+    center, unit = column.spell(parts[Scaled].center), " days" * (column.kind == "date")
     return gaps, f"around {center}, with a spread of {figure(parts[Scaled].scale)}{unit}"
 
 
 def _levels(column: Column, levels: Any) -> str:
     shown = [named(level, 30) for level in levels]
     return ", ".join(shown[:3]) + " and many more" if column.has_rare_levels else listed(shown)
-
-
-def _value(column: Column, value: float) -> str:
-    if column.kind == "date":
-        return str(np.datetime64(int(np.floor(value)), "D"))
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from credenet._arrays import FloatArray
-from credenet._report.judging import class_of_interest, mean_and_error
+from credenet._arrays import FloatArray, IntArray
+from credenet._evaluation.standard_errors import mean_and_error
+from credenet._report.judging import class_of_interest, judge_share
 from credenet._report.parts import Block, Facts, Grid, Heading, Paragraph, Section
 from credenet._report.subject import Policy, Subject
 from credenet._report.vocabulary import listed, named, percent
 from credenet._wording import class_name, count
 from credenet.decision import Decision, adjust_priors, decide
-from credenet.decision._labels import find_label
 from credenet.decision._loss import read_loss
 
 _CASES = 1000
@@ -60,15 +60,19 @@ def _rules(subject: Subject, policy: Policy, names: list[str]) -> Iterator[tuple
 
 
 def _ranges(subject: Subject, policy: Policy, index: int, names: list[str]) -> Iterator[str]:
-    """The stretches of one class's probability that lead to each action."""
+    for low, high, choice in stretches(subject, policy, index):
+        yield f"{100 * low:.4g}% to {100 * high:.4g}% → {_action(names, choice)}"
+
+
+def stretches(subject: Subject, policy: Policy, index: int) -> Iterator[tuple[float, float, int]]:
+    """The ranges of the probability of one of two classes, each with its action."""
     n_steps = 100_000
     chances = (np.arange(n_steps) + 0.5) / n_steps
     proba = np.column_stack([chances, 1 - chances][:: -1 if index else 1])
     start = 0
     for choice, run in groupby(_decide(subject, policy, proba).choice.tolist()):
         end = start + len(list(run))
-        low, high = 100 * start / n_steps, 100 * end / n_steps
-        yield f"{low:.4g}% to {high:.4g}% → {_action(names, choice)}"
+        yield start / n_steps, end / n_steps, choice
         start = end
 
 
@@ -89,7 +93,7 @@ def _outcomes(
         remedy = "What the policy costs is not measured. That takes unseen rows of every class."
         yield Paragraph(remedy, is_aside=True)
         return
-    true, proba, weights = scored
+    true, proba, weights, units = scored
     decision = _decide(subject, policy, proba)
     cases = np.zeros((len(classes), len(names)))
     np.add.at(cases, (true, decision.choice), _CASES * weights / weights.sum())
@@ -101,12 +105,14 @@ def _outcomes(
     rejected = f" It rejects {share} of them." * (n_shown == len(names))
     yield Paragraph(f"From the {count(len(true), 'scored row')}{reweighted}.{rejected}")
     yield _grid(classes, names[:n_shown], cells)
+    if len(classes) == 2:
+        yield from _detection(subject, policy, true, decision.choice, weights, units)
 
     if decision.rejected.any() and policy.reject_loss is None:
         yield Paragraph("Rejection has no stated cost, so there is no mean cost.", is_aside=True)
         return
     costs = np.column_stack([matrix, np.full(len(classes), policy.reject_loss or 0.0)])
-    mean, error = mean_and_error(costs[true, decision.choice], weights)
+    mean, error = mean_and_error(costs[true, decision.choice], weights, units)
     fixed = np.average(
         costs[true, : len(names) - (policy.reject_loss is None)], axis=0, weights=weights
     )
@@ -117,24 +123,55 @@ def _outcomes(
     )
 
 
-def _scored_rows(subject: Subject, policy: Policy) -> tuple[Any, FloatArray, FloatArray] | None:
-    """True classes, probabilities and weights in the model's order, under the policy's priors."""
-    evaluation, classes = subject.evaluation, subject.state.targets.classes
-    if evaluation is None:
+def _detection(
+    subject: Subject,
+    policy: Policy,
+    true: IntArray,
+    choice: IntArray,
+    weights: FloatArray,
+    units: IntArray,
+) -> Iterator[Block]:
+    """A row counts as flagged if it gets any action but the one for the lowest risks."""
+    targets = subject.state.targets
+    assert targets.class_prior is not None
+    index = class_of_interest(targets.class_prior if policy.priors is None else policy.priors)
+    _, threshold, idle = next(stretches(subject, policy, index))
+    is_event, is_flagged = true == index, choice != idle
+    measures = {
+        "Sensitivity": (is_flagged, is_event),
+        "Specificity": (~is_flagged, ~is_event),
+        "Positive predictive value": (is_event, is_flagged),
+        "Negative predictive value": (~is_event, ~is_flagged),
+    }
+    lines = []
+    for name, (holds, among) in measures.items():
+        if among.any():
+            share, lower, upper = judge_share(holds[among], weights[among], units[among])
+            lines.append([name, f"{share:.1%}", f"{abs(lower):.1%} to {upper:.1%}"])
+    event = named(class_name(targets.classes[index]))
+    yield Grid(
+        [f"For {event}, flagged above {100 * threshold:.4g}%", "Share", "95% interval"],
+        lines,
+        "tnn",
+    )
+
+
+def _scored_rows(
+    subject: Subject, policy: Policy
+) -> tuple[IntArray, FloatArray, FloatArray, IntArray] | None:
+    """True classes, probabilities, weights and units, under the policy's priors."""
+    validation, classes = subject.validation, subject.state.targets.classes
+    if validation is None or validation.targets.classes != classes:
         return None
-    rows, forecasts = evaluation.labelled, evaluation.forecasts
-    order: list[Any] = [find_label(label, rows.classes) for label in classes]
-    if None in order or len(rows.classes) != len(classes):
-        return None
-    true = np.argsort(order)[rows.truth[:, 0].astype(int)]
-    proba, trained = (forecasts[name][0][:, order] for name in ("model", "naive"))
+    rows, true = validation.rows, validation.rows.y[:, 0].astype(int)
+    proba, trained = (validation.forecasts[name].proba for name in ("model", "naive"))
     if policy.priors is None:
-        return true, proba, rows.weights
+        return true, proba, rows.weights, validation.units
     totals = np.bincount(true, rows.weights, len(classes))
     if not totals.all():
         return None
     moved = adjust_priors(proba, trained.mean(axis=0), policy.priors)
-    return true, moved, rows.weights * (policy.priors / totals)[true]
+    return true, moved, rows.weights * (policy.priors / totals)[true], validation.units
 
 
 def _cost(value: float, digits: int = 3) -> str:

@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 
 from sklearn import config_context
+from sklearn.base import clone
 
 from credenet import plot
 from credenet._fitted.model import FittedModel
-from credenet._report.conclusions import own_estimate
-from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section
+from credenet._report.parts import Block, Commands, Facts, Gallery, Grid, Paragraph, Section
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import METHODS, NOISES, describe_network, percent
+from credenet._report.vocabulary import coefficient_rows, describe_model, named, percent
 from credenet._wording import count, visible
+
+_MOST_OPEN_COEFFICIENTS = 20
 
 
 def diagnostics_section(subject: Subject) -> Section:
     blocks: list[Block] = [Facts(list(_facts(subject.state)))]
+    if lines := coefficient_rows(subject.state):
+        header = ["Coefficient", "Mean", "90% interval"]
+        folded = count(len(lines), "coefficient") * (len(lines) > _MOST_OPEN_COEFFICIENTS)
+        blocks.append(Grid(header, [[named(n), *rest] for n, *rest in lines], "tnn", folded))
     if subject.state.diagnostics.error_traces is not None:
         traces = picture(
             "The chains",
@@ -29,23 +35,22 @@ def diagnostics_section(subject: Subject) -> Section:
 
 
 def commands_section(subject: Subject) -> Section:
-    blocks: list[Block] = [Commands([visible(line) for line in subject.commands])]
-    if subject.state.origin is None:
+    blocks: list[Block] = []
+    if subject.state.origin is None or subject.files is None:
         with config_context(print_changed_only=True):
-            made = Commands([visible(" ".join(repr(subject.model).split()))])
-        blocks = [Paragraph("The model was fitted in Python, as:"), made, *blocks]
-    else:
+            quiet = clone(subject.model).set_params(verbose=False)
+            made = Commands([visible(" ".join(repr(quiet).split()))])
+        blocks += [Paragraph("In Python, the model is:"), made]
+    if subject.files is not None:
+        blocks.append(Commands([visible(line) for line in subject.files.commands]))
         blocks.append(Paragraph("Files are named without their folders.", is_aside=True))
     return Section("commands", "How to make this again", blocks)
 
 
 def _facts(state: FittedModel) -> Iterator[tuple[str, str]]:
     checks = state.diagnostics
-    yield "Its own checks", "found nothing wrong" if checks.ok else "gave the warnings at the top"
-    yield "Method", METHODS[state.method]
-    yield "Network", describe_network(state)
-    if state.noise is not None:
-        yield "Noise", f"{state.noise}: {NOISES[state.noise]}"
+    yield "Its own checks", checks.summary if checks.ok else "They gave the warnings at the top."
+    yield from ((topic, visible(words)) for topic, words in describe_model(state))
     if state.evidence is not None:
         yield (
             "Log evidence",
@@ -60,17 +65,14 @@ def _facts(state: FittedModel) -> Iterator[tuple[str, str]]:
             "Networks kept",
             f"{checks.error_traces.size:,}, from {count(len(checks.error_traces), 'chain')}",
         )
-    if checks.acceptance is not None:
-        blown = f"{checks.divergences:,} of {checks.n_trajectories:,} blew up"
-        yield "Moves accepted", f"{percent(checks.acceptance)}; {blown}"
-    if checks.r_hat is not None:
-        agreement = (
-            f"R-hat {checks.r_hat:.2f}, effective sample size {checks.effective_sample_size:,.0f} "
-            "(medians, of the predictions). Chains of a network settle in different places, so "
-            "R-hat above 1.01 is usual."
+    if checks.r_hat is not None and checks.acceptance is not None:
+        yield (
+            "For specialists",
+            f"Acceptance {percent(checks.acceptance)}, median R-hat {checks.r_hat:.2f}. Chains "
+            "of a network settle in different places, so the fit is judged by the Monte Carlo "
+            "error of its predictions instead.",
         )
-        yield "Agreement", agreement
-    if (estimate := own_estimate(state)) is not None:
+    if (estimate := state.own_estimate) is not None:
         score = f"NLL {estimate.nll:.3f} ± {estimate.standard_error:.3f}"
-        doubt = f"too hopeful for {percent(estimate.unreliable_share)} of the rows"
-        yield "Leave-one-out estimate", f"{score} ({'reliable' if estimate.is_reliable else doubt})"
+        trust = "reliable" if estimate.is_reliable else "unreliable, and probably too hopeful"
+        yield "Leave-one-out estimate", f"{score} ({trust})"

@@ -8,19 +8,22 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credenet import plot
+from credenet._explain.relevance import Relevance
 from credenet._fitted.model import FittedModel
-from credenet._report.judging import class_of_interest
-from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section
+from credenet._model.likelihoods import NoiseModel
+from credenet._report.judging import FEWEST_ROWS, class_of_interest
+from credenet._report.parts import Bars, Block, Gallery, Grid, Heading, Paragraph, Section
 from credenet._report.pictures import THIRD, picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import named
-from credenet._wording import count
+from credenet._report.vocabulary import listed, named
 from credenet.plot._arguments import only_input
 from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs
 from credenet.plot._response import Response, partial_dependence
 
 _MOST_BARS = 12
-_MOST_EFFECTS = 6
+_FEWEST_EFFECTS, _MOST_EFFECTS = 6, 30
+_NEGLIGIBLE_SHARE = 0.01
+_MOST_PAIRS = 5
 _MOST_TARGETS = 6
 
 
@@ -30,13 +33,20 @@ def inputs_section(subject: Subject) -> Section | None:
     if not names:
         return None
     blocks: list[Block] = []
+    relevance = None
     if len(names) > 1:
         meaning = (
             "Each input's share of the change in the predictions when its values are swapped "
             "between training rows. This is what the model relies on, not what causes what: "
             "inputs that carry the same information split a share, or one takes it all."
         )
-        blocks += [Paragraph(meaning), Bars([named(n) for n in names], shares, bool(n_others))]
+        bounds = []
+        if subject.rows is not None and len(subject.rows) >= FEWEST_ROWS and any(shares):
+            relevance = Relevance(state, subject.matrix)
+            bounds = _bounds(relevance, names[: len(names) - bool(n_others)], shares)
+            meaning += " Each line is a 90% interval."
+        bars = Bars([named(name) for name in names], shares, bool(n_others), bounds)
+        blocks += [Paragraph(meaning), bars] if any(shares) else []
     if subject.rows is None:
         remedy = "To see what each input does, give the report a table of rows to average over."
         blocks.append(Paragraph(remedy, is_aside=True))
@@ -44,7 +54,54 @@ def inputs_section(subject: Subject) -> Section | None:
         blocks += _whole_fit(subject)
     else:
         blocks += _effects(subject)
+    if relevance is not None:
+        blocks += [
+            *_by_output(relevance, names[: len(names) - bool(n_others)]),
+            *_pairs(subject, relevance),
+        ]
     return Section("inputs", "Which inputs matter", blocks)
+
+
+def _bounds(
+    relevance: Relevance, names: list[str], shares: list[float]
+) -> list[tuple[float, float]]:
+    """The intervals come from the given rows, and are moved onto the training rows' shares."""
+    values, ends = relevance.values, relevance.interval()
+    moved = (
+        np.clip(np.add(ends[n], s - values[n]), 0, 1) for n, s in zip(names, shares, strict=False)
+    )
+    return [(float(lower), float(upper)) for lower, upper in moved]
+
+
+def _by_output(relevance: Relevance, names: list[str]) -> Iterator[Block]:
+    by_output = list(relevance.by_output.items())[:_MOST_TARGETS]
+    if len(by_output) > 1 + relevance._model.is_classifier:  # Two classes have the same shares.
+        header = ["Input", *(named(output, 20) for output, _ in by_output)]
+        lines = [[named(name), *(f"{one[name]:.0%}" for _, one in by_output)] for name in names]
+        yield Grid(header, lines, "t" + "n" * len(by_output), "The shares for each output")
+
+
+def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
+    state, rows = subject.state, subject.rows
+    if state.is_linear or rows is None:
+        return
+    ranked = list(relevance.interactions.items())[:_MOST_PAIRS]
+    pairs = [(pair, share) for pair, share in ranked if share >= _NEGLIGIBLE_SHARE]
+    yield Heading("Which inputs act together")
+    if not pairs:
+        yield Paragraph("No pair of the leading inputs does much more than add its two effects.")
+        return
+    (first, second), _ = pairs[0]
+    prior = state.targets.class_prior
+    target = 0 if prior is None else state.targets.classes[int(np.argmin(prior))]
+    strengths = [f"{named(a, 30)} with {named(b, 30)} ({share:.0%})" for (a, b), share in pairs]
+    surface = picture(
+        f"{named(first, 30)} with {named(second, 30)}",
+        lambda ax: plot.interaction(subject.model, rows.table, first, second, target=target, ax=ax),
+        "The effect of each depends on the other. Away from the rows, the surface is a guess. "
+        f"By share of the predictions' variance, the strongest pairs are {listed(strengths, 5)}.",
+    )
+    yield Gallery([surface])
 
 
 def _has_values(subject: Subject, index: int) -> bool:
@@ -58,18 +115,18 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
     if (shares := state.targets.class_prior) is not None:
         chosen = [class_of_interest(shares)] if len(shares) == 2 else np.argsort(-shares)[:4]
         targets = [state.targets.classes[index] for index in chosen]
-    has_points = rows.y is not None and shares is None and all(one.count() for one in rows.y)
+    has_points = shares is None and not np.isnan(rows.y).all(axis=0).any() and rows.exposure is None
     caption = "The inner band is the model's doubt about the curve; the outer one adds the noise."
     if shares is not None:
         caption = "The band is the model's doubt about the probability."
-    elif has_points and rows.are_training:
+    elif has_points and subject.are_training_rows:
         caption += " The points are the training rows, so their closeness is no test."
     pictures = []
     for target in targets:
-        arguments = subject.model, rows.X, rows.y if has_points else None
+        arguments = subject.model, rows.table, rows.y if has_points else None
         draw = partial(_on_axes, plot.fit, arguments, target)
         pictures.append(picture(f"The fit for {named(target)}", draw, caption))
-        if state.noise == "mixture":
+        if isinstance(state.likelihood, NoiseModel) and state.likelihood.is_multimodal:
             draw = partial(_on_axes, plot.density, arguments, target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
             pictures.append(picture(f"The density of {named(target)}", draw, meaning))
@@ -87,7 +144,8 @@ def _effects(subject: Subject) -> Iterator[Block]:
         for index in np.argsort(-state.relevance, kind="stable")
         if state.schema.columns[index].is_used and _has_values(subject, index)
     ]
-    responses = [partial_dependence(state, subject.matrix, i) for i in order[:_MOST_EFFECTS]]
+    n_shown = np.clip(np.sum(state.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
+    responses = [partial_dependence(state, subject.matrix, i) for i in order[:n_shown]]
     if not responses:
         return
     yield Heading("What each input does")
@@ -96,7 +154,8 @@ def _effects(subject: Subject) -> Iterator[Block]:
         "they are. The band is the model's doubt (90%), and the ticks show where the rows lie."
     )
     if len(order) > len(responses):
-        text += f" These are the leading {count(len(responses), 'input')}."
+        largest = state.relevance[order[len(responses)]]
+        text += f" Of the inputs left out, none has a share above {max(largest, 0.001):.1%}."
     if len(state.targets.classes) > 3:
         text += " Each shows the three classes that it moves most."
     yield Paragraph(text)

@@ -1,22 +1,30 @@
-"""The statistics behind the verdict. A difference counts only if it is clear and large enough."""
+"""The statistics behind the verdict. A difference counts only if it is clear and large enough.
 
-from typing import Any, NamedTuple
+Every function takes the rows in which one target was measured. Related rows count as one.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest, kstest
+from scipy import special, stats
 
-from credenet._arrays import FloatArray
-from credenet._evaluation.evaluation import Evaluation
-from credenet._evaluation.forecasts import LEVEL, ClassForecast
-from credenet.metrics import reliability_curve
-from credenet.metrics._inputs import forecast_event
-from credenet.plot._classes import n_bins_for
+from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._evaluation.forecasts import LEVEL, ClassForecast, is_censored
+from credenet._evaluation.scores import Validation
+from credenet._evaluation.standard_errors import design_effect, mean_and_error
+from credenet.metrics._calibration import fit_calibration
 
 FEWEST_ROWS = 30
 _LEAST_LEAD = 0.01
 _LEAST_ERROR_SHARE = 0.05
 _TOLERATED_GAP = 0.03
 _TOLERATED_GAP_AT_ANY_LEVEL = 0.1
+# Calibration is judged on the odds scale, where 3% for 1.5% is as wrong as 67% for 50%.
+_TOLERATED_LOG_ODDS = 0.25
+_TOLERATED_LOG_ODDS_IN_A_BIN = 0.6
+_TWOFOLD = np.log(2)
+_FALSE_ALARM_RATE = 0.0125  # of each of the three tests of calibration
+_MOST_BINS = 5
 
 
 class Lead(NamedTuple):
@@ -24,110 +32,146 @@ class Lead(NamedTuple):
 
     size: float
     standard_error: float
+    n_units: int
 
     @property
     def sign(self) -> int:
-        is_clear = abs(self.size) > max(2 * self.standard_error, _LEAST_LEAD)
+        is_clear = abs(self.size) > max(reach(self.n_units) * self.standard_error, _LEAST_LEAD)
         return int(np.sign(self.size)) if is_clear else 0
 
 
-class Coverage(NamedTuple):
-    """The share that the 90% intervals held, and Wilson's 95% interval for it."""
+class Share(NamedTuple):
+    """A share of the rows, and Wilson's 95% interval for it."""
 
     share: float
     lower: float
     upper: float
 
-    @property
-    def sign(self) -> int:
-        is_off = abs(self.share - LEVEL) > _TOLERATED_GAP and not self.lower <= LEVEL <= self.upper
-        return int(np.sign(self.share - LEVEL)) if is_off else 0
+    def against(self, level: float) -> int:
+        is_off = abs(self.share - level) > _TOLERATED_GAP and not self.lower <= level <= self.upper
+        return int(np.sign(self.share - level)) if is_off else 0
 
 
 class Calibration(NamedTuple):
-    """The mean distance of frequency from probability, and the group of rows most at fault."""
+    """What was ``predicted`` and ``observed`` in the rows most at fault, or else in all of them.
 
-    gap: float
-    is_off: bool
+    ``fault`` is "level", "slope", "bin" or empty. ``is_precise`` says that the rows rule out an
+    error of a factor of two, in the odds overall and in the slope.
+    """
+
+    fault: str
     predicted: float
     observed: float
+    slope: float
+    is_precise: bool
+
+    @property
+    def is_gross(self) -> bool:
+        in_odds = abs(special.logit(self.observed) - special.logit(self.predicted))
+        return bool(in_odds > 0.9 * _TWOFOLD and self.fault == "level") or abs(self.slope - 1) > 0.5
 
 
-def measured_rows(evaluation: Evaluation, target: int) -> Any:
-    return np.flatnonzero(~np.isnan(evaluation.labelled.truth[:, target]))
+def reach(n_units: int) -> float:
+    """How many standard errors make a difference clear."""
+    return max(float(stats.t.ppf(0.975, max(n_units - 1, 1))), 2.0)
 
 
-def surprises(evaluation: Evaluation, forecaster: str, target: int) -> FloatArray:
-    """Each measured row's NLL."""
-    forecast, rows = evaluation.forecasts[forecaster], measured_rows(evaluation, target)
-    if isinstance(forecast, ClassForecast):
-        return forecast.surprises(evaluation.labelled.truth[:, target].astype(int))
-    return np.asarray(-forecast.log_density[rows, target])
+def lead_over(part: Validation, rival: str, target: int) -> Lead:
+    own, other = (part.forecasts[name].nll(part.rows, target) for name in ("model", rival))
+    return Lead(*mean_and_error(other - own, part.rows.weights, part.units), part.n_units)
 
 
-def mean_and_error(values: FloatArray, weights: FloatArray) -> tuple[float, float]:
-    """A row is one observation however much it weighs, which errs on the side of doubt."""
-    shares = weights / weights.sum()
-    mean = shares @ values
-    correction = len(values) / max(len(values) - 1, 1)
-    return float(mean), float(np.sqrt(correction * np.sum((shares * (values - mean)) ** 2)))
-
-
-def lead_over(evaluation: Evaluation, rival: str, target: int) -> Lead:
-    gains = surprises(evaluation, rival, target) - surprises(evaluation, "model", target)
-    weights = evaluation.labelled.weights[measured_rows(evaluation, target)]
-    return Lead(*mean_and_error(gains, weights))
-
-
-def is_more_accurate(evaluation: Evaluation, rival: str, target: int) -> bool:
+def is_more_accurate(part: Validation, rival: str, target: int) -> bool:
     """Whether the predictions themselves are clearly better. NLL also rewards the error bars."""
-    rows = measured_rows(evaluation, target)
-    truth, weights = evaluation.labelled.truth[rows, target], evaluation.labelled.weights[rows]
+    truth, weights = part.rows.y[:, target], part.rows.weights
+    if is_censored(part.rows, target):  # Such a value has no error.
+        return lead_over(part, rival, target).sign > 0
     own, other = (
-        forecast.proba[rows].argmax(axis=1) != truth
+        forecast.squared_errors(part.rows)
         if isinstance(forecast, ClassForecast)
-        else abs(forecast.mean[rows, target] - truth)
-        for forecast in (evaluation.forecasts["model"], evaluation.forecasts[rival])
+        else abs(forecast.mean[:, target] - truth)
+        for forecast in (part.forecasts["model"], part.forecasts[rival])
     )
-    gain, error = mean_and_error(other.astype(float) - own, weights)
-    return bool(gain > max(2 * error, _LEAST_ERROR_SHARE * np.average(other, weights=weights)))
+    gain, error = mean_and_error(other - own, weights, part.units)
+    least = _LEAST_ERROR_SHARE * np.average(other, weights=weights)
+    return bool(gain > max(reach(part.n_units) * error, least))
 
 
-def judge_coverage(pit: FloatArray) -> Coverage:
-    test = binomtest(int(np.sum(abs(2 * pit - 1) <= LEVEL)), len(pit))
-    return Coverage(test.statistic, *test.proportion_ci(0.95, method="wilson"))
+def judge_share(holds: BoolArray, weights: FloatArray, units: IntArray) -> Share:
+    share, size = float(np.average(holds, weights=weights)), _effective_size(holds, weights, units)
+    pull = reach(len(np.unique(units))) ** 2 / size
+    half = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    return Share(share, *((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)))
 
 
-def worst_level(pit: FloatArray) -> tuple[float, float] | None:
-    """The level of interval that is most at fault and what it held, if any is clearly off."""
-    distances = abs(2 * pit - 1)
-    test = kstest(distances, "uniform")
-    if test.pvalue > 0.01 or test.statistic < _TOLERATED_GAP_AT_ANY_LEVEL:
-        return None
-    level = float(np.clip(round(test.statistic_location, 1), 0.1, 0.9))
-    return level, float(np.mean(distances <= level))
+def judge_coverage(pit: FloatArray, weights: FloatArray, units: IntArray) -> Share:
+    return judge_share(abs(2 * pit - 1) <= LEVEL, weights, units)
 
 
-def judge_calibration(truth: Any, proba: FloatArray, positive: int | None) -> Calibration:
-    """Test each group of rows, the overall level, and whether they are too bold or too timid."""
-    classes, n_bins = range(proba.shape[1]), n_bins_for(len(truth))
-    curve = reliability_curve(
-        truth, proba, positive=positive, classes=classes, n_bins=n_bins, level=1 - 0.02 / n_bins
-    )
-    gaps = abs(curve.observed - curve.predicted)
-    is_outside = (curve.predicted < curve.lower) | (curve.predicted > curve.upper)
-    # Wilson's interval is too narrow for a group that expects hardly any event, and meets one.
-    is_off = is_outside & (gaps > _TOLERATED_GAP) & (gaps * curve.n_rows > 2)
+def worst_level(
+    pit: FloatArray, weights: FloatArray, units: IntArray
+) -> tuple[float, float] | None:
+    """The level of interval that is most at fault and what it held, if any is clearly off.
 
-    happened, chance = forecast_event(truth, proba, positive, classes)
-    directions = np.array([np.ones(len(chance)), 1 - 2 * chance])
-    excess = abs(directions @ (happened - chance))
-    spread = np.sqrt(directions**2 @ (chance * (1 - chance)))
-    mean_gap = float(np.average(gaps, weights=curve.n_rows))
-    is_biased = np.any(excess > np.maximum(2.5 * spread, 2)) and mean_gap > _TOLERATED_GAP
-    worst = int(np.argmax(gaps + is_off))
-    is_faulty = bool(is_off.any() or is_biased)
-    return Calibration(mean_gap, is_faulty, curve.predicted[worst], curve.observed[worst])
+    This is the Kolmogorov-Smirnov test at 1%, on the effective number of rows.
+    """
+    levels = np.arange(1, 10) / 10
+    holds = abs(2 * pit - 1) <= levels[:, None]
+    held = np.average(holds, axis=1, weights=weights)
+    worst = int(np.argmax(abs(held - levels)))
+    by_chance = stats.kstwobign.isf(0.01) / np.sqrt(_effective_size(holds[worst], weights, units))
+    is_off = abs(held - levels)[worst] > max(by_chance, _TOLERATED_GAP_AT_ANY_LEVEL)
+    return (float(levels[worst]), float(held[worst])) if is_off else None
+
+
+def judge_calibration(
+    happened: BoolArray, chance: FloatArray, weights: FloatArray, units: IntArray, n_events: int = 1
+) -> Calibration:
+    """Score tests of the overall level, of the slope, and of each group of like probabilities.
+
+    ``n_events`` is how many events are being judged, which share the chance of a false alarm.
+    """
+    weights, chance = weights / weights.mean(), chance.clip(1e-9, 1 - 1e-9)
+    residuals, variances, log_odds = happened - chance, chance * (1 - chance), special.logit(chance)
+    inflation = design_effect(residuals, weights, units)
+
+    def error(direction: FloatArray) -> float:
+        """The standard error of a move of the log odds in this direction."""
+        information = weights @ (direction**2 * variances)
+        return float(np.sqrt(inflation * weights**2 @ (direction**2 * variances)) / information)
+
+    def is_clear(direction: FloatArray, n_tests: int = 1) -> bool:
+        excess = abs(weights @ (direction * residuals))
+        spread = np.sqrt(inflation * weights**2 @ (direction**2 * variances))
+        bound = stats.norm.isf(_FALSE_ALARM_RATE / 2 / n_tests / n_events)
+        # The normal curve is no guide where one or two events would make the difference.
+        return bool(excess > max(bound * spread, 2 * abs(direction).max()))
+
+    def shares(rows: FloatArray) -> tuple[float, float]:
+        predicted, observed = (
+            np.average(one, weights=weights * rows) for one in (chance, happened)
+        )
+        return float(predicted), float(observed)
+
+    slope, intercept = fit_calibration(happened, chance, weights)
+    level, tilt = np.ones(len(chance)), log_odds - np.average(log_odds, weights=weights * variances)
+    if is_clear(level) and not abs(intercept) < _TOLERATED_LOG_ODDS:
+        return Calibration("level", *shares(level), slope, False)
+
+    n_bins = int(np.clip(len(chance) // 40, 2, _MOST_BINS))
+    bins = np.searchsorted(np.quantile(chance, np.arange(1, n_bins) / n_bins), chance)
+    groups = [(bins == number).astype(float) for number in np.unique(bins)]
+    groups.sort(key=lambda rows: -abs(weights @ (rows * residuals)) * error(rows))
+    if is_clear(tilt) and not abs(np.log(max(slope, 1e-9))) < np.log(1 + _TOLERATED_LOG_ODDS):
+        return Calibration("slope", *shares(groups[0]), slope, False)
+    for rows in groups:
+        gap = abs(np.diff(special.logit(shares(rows))))[0]
+        if is_clear(rows, n_bins) and gap > _TOLERATED_LOG_ODDS_IN_A_BIN:
+            return Calibration("bin", *shares(rows), slope, False)
+
+    is_precise = abs(intercept) + 2 * error(level) < _TWOFOLD
+    is_precise &= bool(np.ptp(tilt) > 0 and 0.5 + 2 * error(tilt) < slope < 2 - 2 * error(tilt))
+    return Calibration("", *shares(level), slope, bool(is_precise))
 
 
 def class_of_interest(class_prior: FloatArray) -> int:
@@ -135,9 +179,9 @@ def class_of_interest(class_prior: FloatArray) -> int:
     return int(class_prior[1] <= class_prior[0])
 
 
-def positive_class(evaluation: Evaluation) -> int | None:
-    """That class among the scored ones, or None if there are more than two."""
-    naive: Any = evaluation.forecasts["naive"]
-    if len(evaluation.labelled.classes) != 2:
-        return None
-    return class_of_interest(naive.proba.mean(axis=0).round(2))
+def _effective_size(values: BoolArray, weights: FloatArray, units: IntArray) -> float:
+    """Kish's number of rows, divided by the design effect of the related ones."""
+    kish = weights.sum() ** 2 / (weights @ weights)
+    if values.all() or not values.any():  # Nothing shows how alike the related rows are.
+        return float(min(kish, len(np.unique(units))))
+    return float(kish / design_effect(values.astype(float), weights, units))

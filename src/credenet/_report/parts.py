@@ -36,6 +36,7 @@ class Bars(NamedTuple):
     names: Sequence[str]
     shares: Sequence[float]
     is_last_pooled: bool
+    intervals: Sequence[tuple[float, float]] = ()
 
 
 class Picture(NamedTuple):
@@ -82,4 +83,4 @@ class Summary(NamedTuple):
     basis: tuple[str, str]
     verdict: Sequence[Answer]
     sections: Sequence[Section]
-    version: str
+    footer: str

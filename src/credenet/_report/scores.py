@@ -1,121 +1,215 @@
 """The section on how well the model predicts rows that it has not seen."""
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from credenet import plot
-from credenet._errors import CredenetWarning
-from credenet._evaluation.evaluation import Evaluation
-from credenet._evaluation.forecasts import NumberForecast
+from credenet._evaluation.forecasts import is_censored
+from credenet._evaluation.scores import Validation
+from credenet._evaluation.survival import kaplan_meier
+from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
 from credenet._report import judging
-from credenet._report.parts import Block, Gallery, Grid, Heading, Paragraph, Section
+from credenet._report.decisions import stretches
+from credenet._report.parts import Block, Gallery, Grid, Heading, Paragraph, Picture, Section
 from credenet._report.pictures import picture
-from credenet._report.vocabulary import FORECASTERS, listed, named, percent, score_rows
-from credenet._wording import count
+from credenet._report.subject import Subject
+from credenet._report.vocabulary import listed, named, percent
+from credenet._wording import count, figure
 from credenet.decision._labels import label_array
-from credenet.metrics import calibration_line
-from credenet.plot._numbers import MOST_POINTS, draw_coverage, draw_predictions
+from credenet.metrics import net_benefit
+from credenet.plot import _numbers as numbers
+from credenet.plot._classes import draw_net_benefit
 
 _TITLES = {"model": "This model", "linear": "Linear model", "naive": "No inputs"}
 _RIVALS = {"linear": "the linear model's", "naive": "that of ignoring the inputs"}
 _MOST_PLOTTED_TARGETS = 6
 _MOST_OPEN_CLASSES = 12
+_N_WORST_ROWS = 8
 
 
-def scores_section(evaluation: Evaluation, basis: str) -> Section:
-    rows, summary = evaluation.labelled, evaluation.summary()
-    shown = [name for name in FORECASTERS if name in evaluation.forecasts]
-    blocks: list[Block] = [Paragraph(_describe_rivals(evaluation))]
-    for target, (name, scores) in enumerate(summary["scores"].items()):
-        if len(rows.names) > 1:
+def scores_section(subject: Subject, basis: str) -> Section:
+    validation = subject.validation
+    assert validation is not None
+    names = validation.targets.names
+    subgroups = {
+        named(label, 40): {"rows": len(part.rows), "scores": part.scores()}
+        for label, part in validation.subgroups().items()
+    }
+    blocks: list[Block] = [Paragraph(_describe_rivals(validation))]
+    for target, name in enumerate(names):
+        if len(names) > 1:
             blocks.append(Heading(named(name)))
-        if not scores["model"]:
+        if not len((part := validation.measured(target)).rows):
             blocks.append(Paragraph("These rows have no value of it."))
             continue
-        header = [basis, *(_TITLES[one] for one in shown), "Meaning"]
-        lines = score_rows([scores[one] for one in shown])
-        blocks.append(Grid(header, lines, "t" + "n" * len(shown) + "a"))
-        blocks.append(Paragraph(_describe_leads(evaluation, target), is_aside=True))
-        if rows.classes:
-            blocks += _class_blocks(evaluation)
+        blocks.append(_score_grid(validation, name, basis))
+        blocks.append(Paragraph(_describe_leads(part, target), is_aside=True))
+        if validation.targets.classes:
+            blocks += _class_blocks(subject, part)
         elif target < _MOST_PLOTTED_TARGETS:
-            blocks.append(_number_pictures(evaluation, target))
+            blocks += _number_blocks(subject, part, target)
+        if subgroups:
+            header, *lines = subgroup_rows(subgroups, name)
+            blocks.append(Heading("By subgroup, with 95% intervals"))
+            blocks.append(
+                Grid(["Subgroup", "Rows", *header[2:]], lines, "t".ljust(len(header), "n"))
+            )
+        if validation.forward is not None and validation.forward.scores()[name]["model"]:
+            blocks.append(Heading(f"Forward in time by {named(validation.date_column)}"))
+            later = count(len(validation.forward.rows), "later row")
+            blocks.append(_score_grid(validation.forward, name, later))
     return Section("scores", "How well it predicts", blocks)
 
 
-def _describe_rivals(evaluation: Evaluation) -> str:
-    naive = "the class shares" if evaluation.labelled.classes else "the target's mean and spread"
-    source = evaluation.sources.get("linear")
+def _score_grid(validation: Validation, name: str, basis: str) -> Grid:
+    shown = [one for one in FORECASTERS if one in validation.forecasts]
+    lines = score_rows([validation.scores()[name][one] for one in shown], intervals=True)
+    first, *rest = (_TITLES[one] for one in shown)
+    return Grid([basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a")
+
+
+def _describe_rivals(validation: Validation) -> str:
+    has_classes = bool(validation.targets.classes)
+    naive = "the class shares" if has_classes else "the target's own distribution"
+    source = validation.sources.get("linear")
     text = f"Two baselines stand beside the model. “No inputs” knows only {naive}. "
     if source is None:
         text += "A linear model could not be fitted for comparison."
     else:
-        kind = "logistic" if evaluation.labelled.classes else "linear"
+        kind = "logistic" if has_classes else "linear"
         text += f"The linear model is a Bayesian {kind} regression ({source})."
-    if np.ptp(evaluation.labelled.weights) > 0:
-        text += " The scores use the rows' weights. Plots and checks count each row once."
+    if np.ptp(validation.rows.weights) > 0:
+        text += " The scores and checks use the rows' weights. Plots count each row once."
+    if validation.n_units < len(validation.rows):
+        text += f" Related rows count once, so intervals rest on {validation.n_units:,} units."
     return text
 
 
-def _describe_leads(evaluation: Evaluation, target: int) -> str:
+def _describe_leads(part: Validation, target: int) -> str:
     phrases = []
     for rival, name in _RIVALS.items():
-        if rival in evaluation.forecasts:
-            size, error = judging.lead_over(evaluation, rival, target)
+        if rival in part.forecasts:
+            size, error, _ = judging.lead_over(part, rival, target)
             if rival == "linear" and not size:
                 continue  # The model is that very one.
             phrases.append(
                 f"{abs(size):.3f} ± {error:.3f} {'below' if size > 0 else 'above'} {name}"
             )
-    forecast = evaluation.forecasts["model"]
-    has_steps = isinstance(forecast, NumberForecast) and np.any(forecast.at_most > forecast.below)
-    steps = " Intervals of counts include both ends, and so hold more than their level." * bool(
-        has_steps
+    text = (
+        "NLL rewards being right, and knowing when one may not be. This model's is "
+        f"{listed(phrases)}. A difference is clear beyond twice its standard error (±)."
     )
-    return (
-        f"NLL rewards being right, and knowing when one may not be. This "
-        f"model's is {listed(phrases)}. A difference is clear beyond twice its standard error (±)."
-        + steps
-    )
+    forecast = part.forecasts["model"]
+    is_exact = not part.targets.classes and not is_censored(part.rows, target)
+    if is_exact and np.any(forecast.at_most > forecast.below):
+        text += " Intervals include both ends, and so hold more than their level where values tie."
+    return text
 
 
-def _number_pictures(evaluation: Evaluation, target: int) -> Gallery:
-    rows, measured = evaluation.labelled, judging.measured_rows(evaluation, target)
-    forecast: Any = evaluation.forecasts["model"]
-    sampled = f" It shows {MOST_POINTS} random rows." * (len(measured) > MOST_POINTS)
-    against = picture(
-        "Predicted against observed",
-        lambda ax: draw_predictions(ax, rows.names[target], forecast, rows.truth, target),
-        "Each row is a point, with its interval as a line. A perfect prediction lies on the "
-        f"diagonal, and about one row in ten should fall outside its interval.{sampled}",
-    )
+def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[Block]:
+    forecast, rows, name = part.forecasts["model"], part.rows, part.targets.names[target]
     coverage = picture(
         "Do the intervals hold?",
-        partial(draw_coverage, pit=forecast.pit[measured, target]),
+        partial(numbers.draw_coverage, pit=forecast.pit[:, target]),
         "Honest error bars of every width keep close to the diagonal. The shaded band shows how "
-        "far chance alone takes them with this many rows.",
+        "far chance alone takes them with this many independent rows.",
     )
-    return Gallery([against, coverage])
+    if is_censored(rows, target):
+        yield Gallery([_survival_picture(part, target), coverage])
+    else:
+        sampled = f" It shows {numbers.MOST_POINTS} random rows." * (
+            len(rows) > numbers.MOST_POINTS
+        )
+        against = picture(
+            "Predicted against observed",
+            lambda ax: numbers.draw_predictions(ax, name, forecast, rows.y, target),
+            "Each row is a point, with its interval as a line. A perfect prediction lies on the "
+            f"diagonal, and about one row in ten should fall outside its interval.{sampled}",
+        )
+        mean = forecast.mean[:, target]
+        draw = partial(numbers.draw_residuals, residuals=rows.y[:, target] - mean)
+        by_prediction = picture(
+            "Residuals against the prediction",
+            partial(draw, x=mean, label=f"Predicted {name}"),
+            "The local mean should stay near zero. A slope or a bend is a bias.",
+        )
+        by_order = picture(
+            "Residuals in the order of the rows",
+            partial(draw, x=_places(part), label=_place_name(subject, part)),
+            "A drift or a step suggests that rows are related, by time or by batch.",
+        )
+        yield Gallery([against, coverage, by_prediction, by_order])
+    yield _worst_rows(subject, part, target)
 
 
-def _class_blocks(evaluation: Evaluation) -> Iterator[Block]:
-    forecast: Any = evaluation.forecasts["model"]
-    classes, proba = evaluation.labelled.classes, forecast.proba
-    true, chosen = evaluation.labelled.truth[:, 0].astype(int), proba.argmax(axis=1)
-    labels, position = label_array(classes), judging.positive_class(evaluation)
+def _survival_picture(part: Validation, target: int) -> Picture:
+    assert part.times is not None
+    assert part.rows.censored is not None
+    curves, times = part.forecasts["model"].survival[:, target], part.times[:, target]
+    y, censored = part.rows.y[:, target], part.rows.censored[:, target]
+    # Few rows are still at risk at the last times.
+    is_known = (times >= y[censored < 0].max(initial=-np.inf)) & (times <= np.quantile(y, 0.95))
+    ranked = np.argsort(part.forecasts["model"].median[:, target], kind="stable")
+    labels = ("Lowest third", "Middle", "Highest") if len(ranked) >= 60 else ("All rows",)
+    groups = {
+        label: (
+            curves[rows].mean(axis=0)[is_known],
+            kaplan_meier(y[rows], censored[rows], np.ones(len(rows)), times[is_known]),
+        )
+        for label, rows in zip(labels, np.array_split(ranked, len(labels)), strict=True)
+    }
+    return picture(
+        "Do the survival curves hold?",
+        lambda ax: numbers.draw_survival(ax, part.targets.names[target], times[is_known], groups),
+        "Rows are grouped by their predicted median. Each line is a group's mean predicted curve, "
+        "and should pass near its dots, which are the Kaplan-Meier estimate.",
+    )
+
+
+def _worst_rows(subject: Subject, part: Validation, target: int) -> Grid:
+    forecast, rows = part.forecasts["model"], part.rows
+    tails = np.minimum(forecast.at_most[:, target], 1 - forecast.below[:, target])
+    lines = []
+    for row in np.argsort(tails, kind="stable")[:_N_WORST_ROWS]:
+        sign = "" if rows.censored is None else ("", ">", "<")[int(rows.censored[row, target])]
+        truth, mean, lower, upper = (
+            figure(one[row, target])
+            for one in (rows.y, forecast.mean, forecast.lower, forecast.upper)
+        )
+        chance = f"{min(2 * tails[row], 1):.1%}" if tails[row] >= 5e-4 else "under 0.1%"
+        lines.append([f"{_places(part)[row]:,}", sign + truth, mean, f"{lower} to {upper}", chance])
+    header = [
+        _place_name(subject, part),
+        "Observed",
+        "Predicted",
+        "90% interval",
+        "Chance of such a miss",
+    ]
+    return Grid(header, lines, "tnnnn", "The worst-predicted rows")
+
+
+def _places(part: Validation) -> Any:
+    return part.positions if part.rows.lines is None else part.rows.lines
+
+
+def _place_name(subject: Subject, part: Validation) -> str:
+    is_line = part.rows.lines is not None and subject.files is not None
+    return "Line of the file" if is_line else "Row, from 0"
+
+
+def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
+    classes, proba, position = part.targets.classes, part.forecasts["model"].proba, part.positive
+    true, chosen, labels = part.rows.y[:, 0].astype(int), proba.argmax(axis=1), label_array(classes)
     event = {"positive": None if position is None else classes[position], "classes": classes}
-    with warnings.catch_warnings(action="ignore", category=CredenetWarning):
-        slope, intercept = calibration_line(labels[true], proba, **event)
-    line = f" Calibration slope {slope:.2f} (ideally 1), intercept {intercept:.2f} (ideally 0)."
     calibration = picture(
         "Do the probabilities hold?",
         lambda ax: plot.calibration(labels[true], proba, ax=ax, **event),
         "Rows are grouped by their probability. Each bar spans what chance allows, and about nine "
-        "in ten should touch the diagonal." + line * bool(np.isfinite(slope)),
+        "in ten should touch the diagonal. The histogram shows where the probabilities lie.",
     )
     rejection = picture(
         "Does it know when it is unsure?",
@@ -123,7 +217,6 @@ def _class_blocks(evaluation: Evaluation) -> Iterator[Block]:
         "If so, errors fall as the most doubtful rows are rejected, which means passed to a person "
         "or a further test.",
     )
-    yield Gallery([calibration, rejection])
     is_brief = len(classes) <= 3 and all(len(str(label)) <= 10 for label in classes)
     confusion = picture(
         "Which classes are confused",
@@ -132,18 +225,45 @@ def _class_blocks(evaluation: Evaluation) -> Iterator[Block]:
         "class. The bits say how much the choice tells of the truth.",
         size=(4.3, 2.6 if is_brief else 3.8) if len(classes) <= 8 else (7, 6.4),
     )
-    yield Gallery([confusion], 2 if len(classes) <= 8 else 1)
+    if position is not None and np.any(true == position):
+        worth = picture(
+            "Is it worth acting on?",
+            partial(_draw_decision_curve, subject, part, position),
+            "The decision curve. Wherever you would set the threshold, the model is of use if its "
+            "line is above both simple rules. Net benefit is true cases found, per row, less the "
+            "false alarms at the price that the threshold implies.",
+        )
+        yield Gallery([calibration, worth, rejection, confusion])
+    else:
+        yield Gallery([calibration, rejection])
+        yield Gallery([confusion], 2 if len(classes) <= 8 else 1)
 
     lines = [_class_line(classes, true, chosen, index) for index in np.unique(true)]
     header = [
         "True class",
         "Rows",
-        "Found (sensitivity)",
-        "Right when chosen (precision)",
+        "Found as the most probable",
+        "Right when chosen",
         "Most often taken for",
     ]
     folded = f"Each of the {len(lines):,} classes" if len(lines) > _MOST_OPEN_CLASSES else ""
     yield Grid(header, lines, "tnnnt", folded)
+
+
+def _draw_decision_curve(subject: Subject, part: Validation, position: int, ax: Axes) -> None:
+    policy, true, marks = subject.policy, part.rows.y[:, 0].astype(int), []
+    if policy is not None and policy.priors is None and len(subject.state.targets.classes) == 2:
+        marks = [low for low, _, _ in stretches(subject, policy, position)][1:]
+    highest = np.quantile(part.forecasts["model"].proba[:, position], 0.99)
+    thresholds = np.linspace(0, min(max(highest, 0.01, *(1.2 * mark for mark in marks)), 0.95), 100)
+    curves = {
+        _TITLES[name]: net_benefit(
+            true, part.forecasts[name].proba, thresholds, positive=position, classes=[0, 1]
+        )
+        for name in ("model", "linear")
+        if name in part.forecasts
+    }
+    draw_net_benefit(ax, curves, marks)
 
 
 def _class_line(classes: tuple[Any, ...], true: Any, chosen: Any, index: int) -> list[str]:

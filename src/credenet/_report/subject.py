@@ -4,23 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import polars as pl
-
 from credenet._arrays import FloatArray
 from credenet._data.table import Table
-from credenet._evaluation.evaluation import Evaluation
+from credenet._errors import Notice
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._evaluation.rows import FrameRows
+from credenet._evaluation.scores import Validation
 from credenet._fitted.model import FittedModel
-
-
-class GivenRows(NamedTuple):
-    """A file's rows. ``y`` is None if it has no true values."""
-
-    name: str
-    table: Table
-    X: pl.DataFrame
-    y: pl.DataFrame | None
-    weights: FloatArray | None
-    are_training: bool = False
 
 
 class Policy(NamedTuple):
@@ -28,36 +18,50 @@ class Policy(NamedTuple):
 
     priors: FloatArray | None
     are_priors_estimated: bool
-    loss: pl.DataFrame | None
+    loss: Any
     reject_below: float | None
     reject_loss: float | None
 
 
+class Files(NamedTuple):
+    """What the command knows and Python does not. ``commands`` would make the report again."""
+
+    model_path: str
+    commands: tuple[str, ...]
+    table_name: str = ""
+    table: Table | None = None
+
+
 @dataclass(frozen=True)
 class Subject:
-    """A model, with whatever else there is to go on.
+    """A model, with whatever else there is to go on. ``cautions`` arose while that was gathered."""
 
-    ``commands`` would make the report again, and ``cautions`` arose while the rest was gathered.
-    """
-
-    model: Any
-    name: str
-    commands: tuple[str, ...]
-    rows: GivenRows | None = None
-    evaluation: Evaluation | None = None
+    model: BayesianEstimator
+    files: Files | None = None
+    rows: FrameRows | None = None
+    are_training_rows: bool = False
+    validation: Validation | None = None
     policy: Policy | None = None
-    cautions: tuple[str, ...] = ()
+    cautions: tuple[Notice, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.evaluation is not None and self.evaluation.on_training_rows:
+        if self.validation is not None and self.validation.scheme == "training":
             raise ValueError("A report never scores a model on its own training rows.")
 
     @property
     def state(self) -> FittedModel:
-        return self.model._fitted  # type: ignore[no-any-return]
+        return fitted_model(self.model)
+
+    @property
+    def table(self) -> Table | None:
+        return self.files.table if self.files else None
 
     @cached_property
     def matrix(self) -> FloatArray:
         """The given rows, as the model reads them."""
         assert self.rows is not None
-        return self.state.schema.read(self.rows.X)
+        return self.state.read(self.rows.table)
+
+    def word(self, notice: Notice) -> str:
+        """With its remedy in the terms of whoever asked for the report."""
+        return notice.for_command() if self.files else str(notice)

@@ -1,12 +1,12 @@
 """Phrases that the report shares with the commands."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.radial_basis import RadialPosterior
-from credenet._report.conclusions import is_linear
+from credenet._model.likelihoods import NoiseModel
 from credenet._wording import figure, shortened
 
 # Unicode's isolates keep a right-to-left name from reordering the sentence around it.
@@ -17,25 +17,6 @@ METHODS = {
     "minibatch": "Langevin sampling on batches of rows, which averages over many networks",
     "evidence": "the evidence framework, a quick Gaussian approximation",
 }
-NOISES = {
-    "constant": "bell-shaped, and of one size for all rows",
-    "varying": "bell-shaped, with a size that depends on the inputs",
-    "student": "heavy-tailed, so that a few wild values do little harm",
-    "mixture": "a mixture, which allows several different answers for one row",
-    "positive": "skewed, and never below zero",
-    "count": "that of whole numbers from zero up",
-}
-_SCORES = {
-    "error_rate": ("Error rate", "how often the most probable class is wrong"),
-    "rmse": ("RMSE", "the typical error, in the target's units"),
-    "mae": ("MAE", "the mean size of an error"),
-    "crps": ("CRPS", "like MAE, but it judges the error bars too"),
-    "nll": ("NLL", "the surprise at the truth; lower is better"),
-    "brier": ("Brier score", "the squared error of the probabilities"),
-    "auc": ("AUC", "1 ranks the rows perfectly, 0.5 by chance"),
-    "information_bits": ("Information", "bits that the chosen class tells of the true one"),
-}
-FORECASTERS = ("model", "linear", "naive")
 
 
 def named(name: object, limit: int = 80) -> str:
@@ -56,25 +37,53 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
-def score_rows(scores: Sequence[dict[str, Any]]) -> list[list[str]]:
-    """A row for each measure: its name, its value for each forecaster, and what it means."""
-    spell = {"error_rate": "{:.1%}".format, "rmse": figure, "mae": figure, "crps": figure}
-    rows = [
-        [label, *(spell.get(key, "{:.3f}".format)(one[key]) for one in scores), meaning]
-        for key, (label, meaning) in _SCORES.items()
-        if key in scores[0]
-    ]
-    for level in scores[0].get("coverage", ()):
-        cells = [f"{one['coverage'][level]:.1%}" for one in scores]
-        share = f"{float(level):.0%}"
-        rows.append([f"Inside the {share} interval", *cells, f"should be near {share}"])
-    return rows
+def describe_model(state: FittedModel) -> Iterator[tuple[str, str]]:
+    """What kind of model it is, as pairs of a topic and some words."""
+    likelihood = state.likelihood
+    yield "Method", f"{state.method}: {METHODS[state.method]}"
+    yield "Network", _describe_network(state)
+    if state.targets.order is not None:
+        yield "Order", " < ".join(str(state.targets.classes[k]) for k in state.targets.order)
+    if isinstance(likelihood, NoiseModel):
+        yield "Noise", f"{likelihood.name}: {likelihood.description}"
+        qualities = {
+            "some values are censored": likelihood.is_censored,
+            "bounded by {:.12g} and {:.12g}".format(*likelihood.support): likelihood.bounds,
+            "known errors add to the noise": likelihood.has_y_std,
+            "proportional to the exposure": likelihood.has_exposure,
+        }
+        if any(qualities.values()):
+            yield "Target", "; ".join(words for words, holds in qualities.items() if holds)
+    if groups := state.groups:
+        yield (
+            "Groups",
+            f"{groups.n_groups:,}{' sets of replicates' * groups.are_replicates}, with "
+            f"{groups.between_share:.0%} of the scatter between them. It predicts a new one.",
+        )
 
 
-def describe_network(state: FittedModel) -> str:
+def _describe_network(state: FittedModel) -> str:
     if isinstance(state.posterior, RadialPosterior):
         return "radial basis functions"
-    if is_linear(state):
+    if state.is_linear:
         return "no hidden layer (a linear model)"
     sizes = state.hidden_layer_sizes
     return f"hidden layer{'s' * (len(sizes) > 1)} of {' and '.join(map(str, sizes))} units"
+
+
+def coefficient_rows(state: FittedModel) -> list[list[str]]:
+    """For a linear model: each term's name, its posterior mean and its 90% interval."""
+    if (found := coefficients(state)) is None:
+        return []
+    return [
+        [
+            f"{output}: " * (len(found.outputs) > 1) + term,
+            figure(mean),
+            f"{figure(low)} to {figure(high)}",
+        ]
+        for output, *figures in zip(
+            found.outputs, found.mean, found.lower, found.upper, strict=True
+        )
+        for term, mean, low, high in zip(found.terms, *figures, strict=True)
+        if low < high or mean  # A column that was left out has nothing to show.
+    ]

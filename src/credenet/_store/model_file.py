@@ -30,6 +30,11 @@ class Contents(NamedTuple):
 
 def write_model_file(path: str | os.PathLike[str], contents: Contents) -> None:
     """An earlier file at ``path`` survives any failure."""
+    with atomic_write(Path(path).expanduser()) as stream:
+        write_model(stream, contents)
+
+
+def write_model(stream: BinaryIO, contents: Contents) -> None:
     for label in contents.model.targets.classes:
         if not isinstance(label, str | int | float):
             raise CredenetError(
@@ -45,15 +50,14 @@ def write_model_file(path: str | os.PathLike[str], contents: Contents) -> None:
         "arguments": arguments,
         "state": encoder.encode(contents.model),
     }
-    with atomic_write(Path(path).expanduser()) as stream:
-        container.write_archive(stream, document, encoder.arrays)
+    container.write_archive(stream, document, encoder.arrays)
 
 
 def _plain(argument: Any) -> Any:
     """A sequence comes back as a tuple, and a generator, whose moment has passed, as None."""
     if isinstance(argument, np.random.Generator | np.random.RandomState):
         return None
-    return tuple(argument) if isinstance(argument, list | np.ndarray) else argument
+    return tuple(argument) if np.iterable(argument) and not isinstance(argument, str) else argument
 
 
 def read_model_file(path: str | os.PathLike[str], build: Callable[[Contents], Built]) -> Built:

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from credenet._arrays import FloatArray
 from credenet._data.targets import read_numbers
 from credenet._errors import CredenetError
-from credenet._estimators.base import BayesianEstimator
+from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.model import FittedModel
 from credenet._io.names import match_names, quote_all, resolve_column
 from credenet.decision._labels import class_positions, distinct_labels
@@ -20,13 +19,13 @@ def state_of(model: Any, *, numbers_only: bool = False) -> FittedModel:
             f"This plot needs a fitted credenet model, not a {type(model).__name__}. From a "
             "pipeline or a search, pass the model inside it."
         )
-    check_is_fitted(model)
-    if numbers_only and model._fitted.targets.classes:
+    state = fitted_model(model)
+    if numbers_only and state.is_classifier:
         raise CredenetError(
             "This plot is for a model that predicts numbers. For classes, see plot.calibration "
             "and plot.confusion."
         )
-    return model._fitted
+    return state
 
 
 def output_position(state: FittedModel, target: Any) -> int:

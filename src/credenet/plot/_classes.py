@@ -1,18 +1,19 @@
 """Any classifier's probabilities and choices against the truth, given as in `credenet.metrics`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import entropy
 
-from credenet._arrays import IntArray
+from credenet._arrays import FloatArray, IntArray
 from credenet._wording import class_name
 from credenet.decision._checks import read_labelled
 from credenet.decision._labels import find_label
 from credenet.metrics import error_reject_curve, mutual_information, reliability_curve
-from credenet.metrics._inputs import joint_counts, positive_column
+from credenet.metrics._calibration import NetBenefit
+from credenet.metrics._inputs import forecast_event, joint_counts, positive_column
 from credenet.plot import _style as style
 
 _MOST_NUMBERED_CLASSES = 12
@@ -26,25 +27,20 @@ def calibration(
 ) -> Axes:
     """Draw how often an event happened against the probability given to it, in bins of rows.
 
-    The arguments and the event are those of `credenet.metrics.reliability_curve`.
+    The axes span the probabilities that were given, whose histogram lies along the bottom. The
+    arguments and the event are those of `credenet.metrics.reliability_curve`.
     """
-    truth, _, labels = read_labelled(y_true, proba, classes)
+    _, _, labels = read_labelled(y_true, proba, classes)
+    _, chance = forecast_event(y_true, proba, positive, classes)
     curve = reliability_curve(
-        y_true, proba, positive=positive, classes=classes, n_bins=n_bins_for(len(truth))
+        y_true, proba, positive=positive, classes=classes, n_bins=n_bins_for(len(chance))
     )
-    ax = style.styled(ax, grid="both")
-    ax.plot([0, 1], [0, 1], label="Ideal", **style.IDEAL)
-    ax.vlines(curve.predicted, curve.lower, curve.upper, color=style.BLUE, alpha=0.4, linewidth=2)
-    ax.plot(curve.predicted, curve.observed, "o", color=style.BLUE, ms=5, label="A group of rows")
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    style.in_percent(ax.xaxis)
-    style.in_percent(ax.yaxis)
+    ax = draw_calibration(ax, curve, chance)
     if positive is None and len(labels) > 2:
         style.label_axes(ax, "Probability of the chosen class", "Share that were right")
     else:
         name = class_name(labels[positive_column(positive, labels)])
         style.label_axes(ax, f"Probability of {name}", f"Share that were {name}")
-    style.add_legend(ax)
     return ax
 
 
@@ -77,6 +73,47 @@ def confusion(y_true: Any, y_pred: Any, *, ax: Axes | None = None) -> Axes:
     for label, column in zip(outputs, counts.T, strict=True):
         table[:, find_label(label, columns)] += column
     return _draw_table(style.styled(ax, grid=None), table, truths, columns)
+
+
+def draw_calibration(ax: Axes | None, curve: Any, chance: FloatArray) -> Axes:
+    """``curve`` has the ``predicted`` and ``observed`` share of each bin, and bounds on those."""
+    shown = np.r_[curve.lower, curve.upper, curve.predicted, np.quantile(chance, [0.02, 0.98])]
+    low, high = shown.min(), shown.max()
+    span = high - low
+    ax = style.styled(ax, grid="both")
+    ax.plot([low, high], [low, high], label="Ideal", **style.IDEAL)
+    ax.vlines(curve.predicted, curve.lower, curve.upper, color=style.BLUE, alpha=0.4, linewidth=2)
+    ax.plot(curve.predicted, curve.observed, "o", color=style.BLUE, ms=5, label="A group of rows")
+    counts, edges = np.histogram(chance.clip(low, high), 40, (low, high))
+    floor = low - 0.2 * span
+    heights = floor + 0.16 * span * counts / counts.max()
+    ax.stairs(heights, edges, baseline=floor, fill=True, color=style.PALE, label="Their spread")
+    ax.set(xlim=(low - 0.02 * span, high + 0.02 * span))
+    style.in_percent(ax.xaxis)
+    style.in_percent(ax.yaxis)
+    ax.set_yticks([tick for tick in ax.get_xticks() if low - 0.02 * span <= tick <= high + 1e-9])
+    ax.set(ylim=(floor, high + 0.02 * span))
+    style.add_legend(ax)
+    return ax
+
+
+def draw_net_benefit(ax: Axes, curves: Mapping[str, NetBenefit], marks: Sequence[float]) -> Axes:
+    """The decision curves of some models on the same rows, with lines at the ``marks``."""
+    ax = style.styled(ax)
+    for (label, curve), color, dashes in zip(
+        curves.items(), style.PALETTE, style.DASHES, strict=False
+    ):
+        ax.plot(curve.thresholds, curve.model, color=color, linestyle=dashes, label=label)
+    ax.plot(curve.thresholds, curve.treat_all, color=style.GREY, linewidth=1, label="Act on all")
+    ax.axhline(0, label="Act on none", **style.IDEAL)
+    for mark in marks:
+        ax.axvline(mark, color=style.INK, linewidth=0.8, linestyle=":")
+    top = curve.treat_all.max()
+    ax.set(xlim=(0, curve.thresholds.max()), ylim=(-0.15 * top, 1.08 * top))
+    style.in_percent(ax.xaxis)
+    style.label_axes(ax, "Probability at which one would act", "Net benefit")
+    style.add_legend(ax, 4)
+    return ax
 
 
 def n_bins_for(n_rows: int) -> int:

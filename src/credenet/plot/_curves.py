@@ -10,6 +10,7 @@ from credenet._data.rows import some_rows
 from credenet._errors import CredenetError
 from credenet._estimators.base import fitted_model
 from credenet._fitted.model import FittedModel
+from credenet._model.likelihoods import NoiseModel
 from credenet.plot import _style as style
 from credenet.plot._arguments import only_input, output_position, read_truth, state_of
 from credenet.plot._inputs import output_label
@@ -72,9 +73,10 @@ def density(
     index, table, rows = _lay_out(model, X, 120)
     truth = None if y is None else read_truth(state, y, len(table))[:, output]
     belief = fitted_model(model).numbers(rows)
+    is_discrete = isinstance(state.likelihood, NoiseModel) and state.likelihood.is_discrete
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
-    if state.noise == "count":
+    if is_discrete:
         edges = np.arange(ends.min(), ends.max() + 2, 1 + np.ptp(ends) // 120) - 0.5
     # The mass of a cell, unlike the density at its centre, cannot miss a narrow peak.
     below = [belief.cdf(edge).reshape(len(rows), -1)[:, output] for edge in edges]
@@ -89,7 +91,7 @@ def density(
         cmap=style.BLUES,
         vmin=0,
         vmax=1.4,
-        interpolation="nearest" if state.noise == "count" else "bilinear",
+        interpolation="nearest" if is_discrete else "bilinear",
     )
     _finish(ax, state, index, output, table, truth)
     return ax
@@ -97,14 +99,14 @@ def density(
 
 def _lay_out(model: Any, X: Any, n_points: int) -> tuple[int, FloatArray, FloatArray]:
     """The input's position, the table as read, and rows that span its range and a little more."""
-    index = only_input(model._fitted)
+    index = only_input(fitted_model(model))
     if index is None:
         raise CredenetError(
             "This plot needs a model with one input, a number or a date. Otherwise, draw each "
             "column with plot.effect."
         )
     table = fitted_model(model).read(X)
-    values = known_values(model._fitted.schema.columns[index], table[:, index])
+    values = known_values(fitted_model(model).schema.columns[index], table[:, index])
     margin = 0.02 * (np.ptp(values) or 1.0)
     rows = np.repeat(table[:1], n_points, axis=0)
     rows[:, index] = np.linspace(values.min() - margin, values.max() + margin, n_points)

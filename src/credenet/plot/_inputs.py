@@ -8,12 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from credenet._checks import whole_number
+from credenet._data.rows import some_rows
+from credenet._errors import CredenetError
+from credenet._explain.shapley import Explanation
 from credenet._fitted.model import FittedModel
 from credenet._io.names import resolve_column
-from credenet._wording import class_name
+from credenet._wording import class_name, figure
 from credenet.plot import _style as style
 from credenet.plot._arguments import output_position, state_of
-from credenet.plot._response import Response, partial_dependence
+from credenet.plot._response import Response, joint_dependence, partial_dependence
 
 _MOST_CURVES = 3
 _MOST_MARKED_POINTS = 12
@@ -24,7 +27,7 @@ def relevance(model: Any, *, n_columns: int = 15, ax: Axes | None = None) -> Axe
     state = state_of(model)
     names, shares, n_others = leading_columns(state, whole_number("n_columns", n_columns))
     ax = style.styled(ax, grid="x")
-    colors = [style.BLUE] * (len(names) - bool(n_others)) + ["#aab3bc"] * bool(n_others)
+    colors = [style.BLUE] * (len(names) - bool(n_others)) + [style.PALE] * bool(n_others)
     bars = ax.barh(range(len(names)), shares, height=0.68, color=colors)
     ax.bar_label(bars, [f"{share:.0%}" for share in shares], padding=3, fontsize="small")
     style.label_ticks(ax.yaxis, names)
@@ -56,6 +59,83 @@ def effect(
     outputs = None if is_open else [output_position(state, target)]
     response = partial_dependence(state, state.read(X), names.index(resolve_column(column, names)))
     return draw_effect(ax, state, response, outputs or liveliest_outputs(response))
+
+
+def interaction(
+    model: Any,
+    X: Any,
+    first: str | int,
+    second: str | int,
+    *,
+    target: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the mean prediction over two columns as contours, or as cells for a category.
+
+    Contours that are not parallel show that one column's effect depends on the other. Dots mark
+    the rows of X, away from which the surface is a guess. The arguments are as in :func:`effect`.
+    """
+    state = state_of(model)
+    names = state.schema.names
+    pair = [names.index(resolve_column(column, names)) for column in (first, second)]
+    if pair[0] == pair[1]:
+        raise CredenetError("An interaction takes two different columns. For one, use plot.effect.")
+    output, table = output_position(state, target), state.read(X)
+    across, up, surface = joint_dependence(state, table, *pair)
+    ax, columns = style.styled(ax, grid=None), [state.schema.columns[index] for index in pair]
+    dots = table[some_rows(len(table), 300)][:, pair].T
+    x, y, dots_x, dots_y = (
+        style.along(ax, columns[side], values, "xy"[side])
+        for side, values in ((0, across), (1, up), (0, dots[0]), (1, dots[1]))
+    )
+    if min(len(x), len(y)) > 2 and all(column.kind != "category" for column in columns):
+        shading: Any = ax.contourf(x, y, surface[output].T, 10, cmap=style.BLUES)
+        ax.autoscale(False)
+        ax.scatter(dots_x, dots_y, s=3, color=style.RED, alpha=0.6, linewidths=0)
+    else:
+        shading = ax.pcolormesh(x, y, surface[output].T, cmap=style.BLUES)
+    for axis, column, grid in zip((ax.xaxis, ax.yaxis), columns, (x, y), strict=True):
+        if column.kind == "category":
+            style.label_ticks(axis, column.levels[: len(grid)], width=40 // len(grid) + 4)
+    bar, label = ax.figure.colorbar(shading, ax=ax), style.fitted(output_label(state, output), 34)
+    bar.set_label(label, color=style.INK, **style.as_text(label))
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    style.label_axes(ax, columns[0].name, columns[1].name)
+    return ax
+
+
+def explanation(
+    explained: Any, row: int = 0, *, target: Any = None, n_columns: int = 12, ax: Axes | None = None
+) -> Axes:
+    """Draw one row's largest contributions from ``model.explain``, each with its 90% interval."""
+    if not isinstance(explained, Explanation):
+        raise CredenetError(
+            f"This plot needs the result of model.explain, not a {type(explained).__name__}."
+        )
+    if not 0 <= whole_number("row", row, least=0) < len(explained.values):
+        raise CredenetError(f"row is {row}, but only {len(explained.values)} rows were explained.")
+    state, cells = explained._model, explained._table[row]
+    output = output_position(state, target)
+    values, lower, upper = (
+        part[row].reshape(len(cells), -1)[:, output]
+        for part in (explained.values, *explained.interval())
+    )
+    order = [i for i in np.argsort(-abs(values), kind="stable") if state.schema.is_used[i]]
+    shown = order[: whole_number("n_columns", n_columns)]
+    ax = style.styled(ax, grid="x")
+    colors = np.where(values[shown] > 0, style.RED, style.BLUE)
+    ax.barh(range(len(shown)), values[shown], height=0.68, color=colors, alpha=0.8)
+    ax.hlines(range(len(shown)), lower[shown], upper[shown], color=style.INK, linewidth=1.2)
+    ax.axvline(0, color=style.GREY, linewidth=0.8)
+    columns = state.schema.columns
+    labels = [f"{style.fitted(columns[i].name, 20)} = {columns[i].spell(cells[i])}" for i in shown]
+    style.label_ticks(ax.yaxis, labels, width=36)
+    ax.yaxis.set_inverted(True)
+    base = np.ravel(explained.base_values[row])[output]
+    title = f"From {figure(base)} on average to {figure(base + values.sum())}"
+    ax.set_title(title, loc="right", fontsize="small", color=style.INK)
+    style.label_axes(ax, f"Contribution to {output_label(state, output)}", "")
+    return ax
 
 
 def leading_columns(state: FittedModel, most: int) -> tuple[list[str], list[float], int]:

@@ -15,23 +15,28 @@ from credenet.plot._arguments import output_position, read_truth, state_of
 MOST_POINTS = 400
 
 
-def predictions(model: Any, X: Any, y: Any, *, target: Any = None, ax: Axes | None = None) -> Axes:
+def predictions(
+    model: Any, X: Any, y: Any, *, target: Any = None, ax: Axes | None = None, **measurement: Any
+) -> Axes:
     """Draw the true values against the predictions, each with its 90% interval.
 
     Give rows that the model has not seen. At most 400 are drawn, picked at random. ``target``
-    names one of several.
+    names one of several. ``measurement`` is ``censored``, ``y_std`` or ``exposure``, as in ``fit``.
     """
-    name, forecast, truth, output = _forecast(model, X, y, target)
+    name, forecast, truth, output = _forecast(model, X, y, target, measurement)
     return draw_predictions(ax, name, forecast, truth, output)
 
 
-def coverage(model: Any, X: Any, y: Any, *, target: Any = None, ax: Axes | None = None) -> Axes:
+def coverage(
+    model: Any, X: Any, y: Any, *, target: Any = None, ax: Axes | None = None, **measurement: Any
+) -> Axes:
     """Draw the share of true values inside each central interval, against the share promised.
 
     Honest error bars keep to the diagonal, within the band that chance allows. Give rows that the
     model has not seen. A count is spread over its step, or its intervals would always hold more.
+    The arguments are those of :func:`predictions`.
     """
-    _, forecast, truth, output = _forecast(model, X, y, target)
+    _, forecast, truth, output = _forecast(model, X, y, target, measurement)
     return draw_coverage(ax, forecast.pit[~np.isnan(truth[:, output]), output])
 
 
@@ -60,6 +65,36 @@ def draw_predictions(
     return ax
 
 
+def draw_residuals(ax: Axes, x: FloatArray, residuals: FloatArray, label: str) -> Axes:
+    """Some of the residuals against ``x``, and the mean of all of them in each bin of it."""
+    shown = some_rows(len(x), MOST_POINTS)
+    bins = np.array_split(np.argsort(x, kind="stable"), min(max(len(x) // 20, 1), 12))
+    centres, means = np.transpose([(x[rows].mean(), residuals[rows].mean()) for rows in bins])
+    ax = style.styled(ax)
+    ax.scatter(x[shown], residuals[shown], s=8, color=style.BLUE, alpha=0.55, lw=0, label="A row")
+    ax.plot(centres, means, "o-", color=style.RED, ms=3, linewidth=1.4, label="Local mean")
+    ax.axhline(0, **style.IDEAL)
+    ax.locator_params("x", nbins=5)
+    style.label_axes(ax, label, "Observed less predicted")
+    style.add_legend(ax)
+    return ax
+
+
+def draw_survival(
+    ax: Axes, name: str, times: FloatArray, curves: dict[str, tuple[FloatArray, FloatArray]]
+) -> Axes:
+    """For each named group of rows, the mean predicted survival curve and Kaplan-Meier's."""
+    ax = style.styled(ax)
+    for (label, (predicted, observed)), color in zip(curves.items(), style.PALETTE, strict=False):
+        ax.plot(times, predicted, color=color, linewidth=1.6, label=label)
+        ax.plot(times, observed, "o", color=color, ms=3)
+    ax.set_ylim(0, 1.02)
+    style.in_percent(ax.yaxis)
+    style.label_axes(ax, name, "Chance of exceeding it")
+    style.add_legend(ax)
+    return ax
+
+
 def draw_coverage(ax: Axes | None, pit: FloatArray) -> Axes:
     levels = np.linspace(0, 1, 51)
     held = np.searchsorted(np.sort(abs(2 * pit - 1)), levels, side="right") / len(pit)
@@ -82,9 +117,13 @@ def draw_coverage(ax: Axes | None, pit: FloatArray) -> Axes:
 
 
 def _forecast(
-    model: Any, X: Any, y: Any, target: Any
+    model: Any, X: Any, y: Any, target: Any, measurement: dict[str, Any]
 ) -> tuple[str, NumberForecast, FloatArray, int]:
     state = state_of(model, numbers_only=True)
     output = output_position(state, target)
-    truth = read_truth(state, y, len(state.read(X)))
-    return state.targets.names[output], NumberForecast.of(model, X, truth), truth, output
+    table = state.read(X)
+    truth, censored = read_truth(state, y, len(table)), measurement.pop("censored", None)
+    if censored is not None:
+        censored = np.broadcast_to(np.reshape(censored, (len(truth), -1)), truth.shape)
+    forecast = NumberForecast.of(state.numbers(table, **measurement), truth, censored)
+    return state.targets.names[output], forecast, truth, output

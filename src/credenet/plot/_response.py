@@ -39,56 +39,72 @@ def partial_dependence(state: FittedModel, table: FloatArray, index: int) -> Res
     """Set one column of some rows to each value in turn, and average the predictions."""
     column = state.schema.columns[index]
     values = known_values(column, table[:, index])
-    if column.kind == "category":
-        grid = np.arange(min(len(column.levels), _MOST_LEVELS), dtype=float)
-    elif len(grid := np.unique(values)) > _GRID_POINTS:
-        low, high = np.quantile(grid, [0.01, 0.99], method="nearest")
-        grid = np.linspace(low, high, _GRID_POINTS)
+    grid = grid_along(column, values)
     many = table[some_rows(len(table), _AVERAGED_ROWS)]
     # Whole functions are costly, and more so with many outputs, so they run on a few rows only.
-    n_outputs = len(state.targets.classes or state.targets.names)
+    n_outputs = len(state.output_names)
     few = some_rows(len(many), max(2 * _BAND_ROWS // max(n_outputs, 2), 16))
     response = sweep(state, many[few], index, grid, _N_FUNCTIONS)
     # A few networks on all the rows then show how far those rows are from typical.
     rough = _rough_curves(state, many, index, grid)
     shift = rough.mean(axis=-1) - rough[..., few].mean(axis=-1)
-    if state.scaling is not None:
-        shift *= state.scaling.scale[:, None]
-    floor = 0 if state.noise in (None, "count", "positive") else -np.inf
     mean, lower, upper = (
-        np.clip(curve + shift, floor, 1 if state.targets.classes else np.inf)
+        np.clip(curve + shift, *state.likelihood.support)
         for curve in (response.mean, response.lower, response.upper)
     )
     marks = np.quantile(values, np.arange(1, 20) / 20, method="nearest")
     return Response(column, grid, mean, lower, upper, marks)
 
 
+@single_threaded_blas()
+def joint_dependence(
+    state: FittedModel, table: FloatArray, first: int, second: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The grids of two columns, and the mean prediction over them, (outputs, first, second)."""
+    rows = table[some_rows(len(table), _BAND_ROWS)]
+    across, up = (
+        grid_along(state.schema.columns[i], known_values(state.schema.columns[i], table[:, i]))
+        for i in (first, second)
+    )
+    slices = []
+    for value in across:
+        rows[:, first] = value
+        slices.append(_rough_curves(state, rows, second, up).mean(axis=-1))
+    return across, up, np.stack(slices, axis=1)
+
+
+def grid_along(column: Column, values: FloatArray) -> FloatArray:
+    if column.kind == "category":
+        return np.arange(min(len(column.levels), _MOST_LEVELS), dtype=float)
+    if len(grid := np.unique(values)) <= _GRID_POINTS:
+        return grid
+    # Only an end that is rare both among the rows and among the distinct values is cut off.
+    ends = [np.quantile(one, [0.01, 0.99], method="nearest") for one in (values, grid)]
+    return np.linspace(np.min(ends), np.max(ends), _GRID_POINTS)
+
+
 def _rough_curves(
     state: FittedModel, table: FloatArray, index: int, grid: FloatArray
 ) -> FloatArray:
-    """Each row's standardised prediction at each value, of shape (outputs, points, rows)."""
-    encoding, posterior = state.encoding, state.posterior.thinned(_ROUGH_NETWORKS)
-    rows = np.repeat(table[:1], len(grid), axis=0)
-    rows[:, index] = grid
-    inputs, is_own = encoding.encode(table), encoding.input_columns == index
-    curves = []
-    for own_inputs in encoding.encode(rows)[is_own].T:
-        inputs[is_own] = own_inputs[:, None]
-        curves.append(state.likelihood.expectations(posterior.central_outputs(inputs)).mean(axis=0))
-    return np.stack(curves, axis=1, dtype=float)
+    """Each row's prediction at each value, of shape (outputs, points, rows)."""
+    predictor, rows = state.thinned(_ROUGH_NETWORKS).predictor, _at_each(table, index, grid)
+    outputs = (predictor.central_outputs(rows[part]) for part in predictor.batches(rows))
+    means = np.hstack([state.likelihood.expectations(one).mean(axis=0) for one in outputs])
+    return state.in_units(means).reshape(-1, len(grid), len(table))
+
+
+def _at_each(table: FloatArray, index: int, grid: FloatArray) -> FloatArray:
+    rows = np.tile(table, (len(grid), 1))
+    rows[:, index] = grid.repeat(len(table))
+    return rows
 
 
 def sweep(
     state: FittedModel, background: FloatArray, index: int, grid: FloatArray, n_functions: int
 ) -> Response:
     """Average whole functions from the posterior, so that the band is that of the average."""
-    rows = np.repeat(background[None], len(grid), axis=0)
-    rows[..., index] = grid[:, None]
-    inputs = state.encoding.encode(rows.reshape(-1, rows.shape[-1]))
-    draws = state.likelihood.expectations(state.posterior.draw_outputs(inputs, n_functions, 0))
+    draws = state.functions(_at_each(background, index, grid), n_functions)
     curves = draws.reshape(n_functions, -1, len(grid), len(background)).mean(axis=-1, dtype=float)
-    if state.scaling is not None:
-        curves = state.scaling.center[:, None] + state.scaling.scale[:, None] * curves
     lower, upper = np.quantile(curves, [0.05, 0.95], axis=0)
     return Response(state.schema.columns[index], grid, curves.mean(axis=0), lower, upper, grid[:0])
 

@@ -20,7 +20,7 @@ from credenet._wording import shortened
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 BLUE, RED = PALETTE[:2]
 DASHES = ("-", "--", "-.", ":")
-INK, GREY, FAINT = "#1f2933", "#66727f", "#e6eaee"
+INK, GREY, PALE, FAINT = "#1f2933", "#66727f", "#aab3bc", "#e6eaee"
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#8cc4e6", BLUE, "#08345c"])
 IDEAL: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (4, 3))}
 
@@ -39,8 +39,8 @@ def styled(ax: Axes | None, grid: Literal["x", "y", "both"] | None = "y") -> Axe
     if ax is None:
         ax = new_axes()
     ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color("#aab3bc")
-    ax.tick_params(color="#aab3bc", labelcolor=INK, length=3)
+    ax.spines[["left", "bottom"]].set_color(PALE)
+    ax.tick_params(color=PALE, labelcolor=INK, length=3)
     ax.set_axisbelow(True)
     ax.grid(False)
     if grid:
@@ -107,11 +107,12 @@ def add_legend(ax: Axes, n_columns: int = 3, entries: Sequence[tuple[Any, str]] 
         text.set(**as_text(text.get_text()))
 
 
-def along(ax: Axes, column: Column, values: FloatArray) -> Any:
-    """Prepare the horizontal axis for a column, and turn its values into positions on it."""
+def along(ax: Axes, column: Column, values: FloatArray, side: str = "x") -> Any:
+    """Prepare an axis for a column, and turn its values into positions on it."""
     if column.kind != "date":
         return values
     locator = dates.AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-    ax.xaxis.set_major_locator(locator)
-    ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axis = ax.xaxis if side == "x" else ax.yaxis
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     return values + dates.date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]

@@ -8,14 +8,13 @@ from credenet._cli import options
 from credenet._cli.messages import say, say_json, warn
 from credenet._cli.values import parse_widths
 from credenet._io.options import Options
-from credenet._wording import with_flags
 
 _EVIDENCE = (
     "The evidence is how probable the targets are under each model, so higher is better, and a "
     "lead below about 3 means little. The Occam factor is the part of it that a model pays for "
     "its flexibility."
 )
-_LEAVE_ONE_OUT = "NLL estimates the surprise at a new row, so lower is better."
+_LEAVE_ONE_OUT = "NLL estimates minus the log probability of a new row, so lower is better."
 
 
 @click.command()
@@ -32,28 +31,31 @@ def compare(
     reading: Options,
 ) -> None:
     """Rank networks of several sizes, and the linear model, with no rows held out."""
-    from credenet._cli.job import prepare_job
+    from credenet._cli.job import job_to_fit, named_roles
     from credenet._estimators.comparison import rank_architectures
 
     method, candidates, effort, seed, jobs = contest
     sizes = [parse_widths(text) for text in candidates] or None
-    job = prepare_job(table, reading, goal)
-    template = job.estimator(options.ModelFlags(method, "auto", None, effort, seed, jobs))
-    X, y, weights = job.training_rows()
-    ranking = rank_architectures(template, X, y, sizes, weights, job.kinds)
+    settings = options.ModelFlags(method, "auto", None, effort, seed, jobs)
+    job = job_to_fit(table, reading, goal, named_roles(goal.weight, options.RoleFlags()), settings)
+    template = job.estimator(settings)
+    assert job.y is not None
+    y = job.y if job.y.width > 1 else job.y.to_series()
+    ranking = rank_architectures(template, job.X, y, sizes, job.rows(template)[1].weights)
+    warnings = [notice.for_command() for notice in ranking._notices]
+
     if as_json:
         models = [_plain(candidate) for candidate in ranking]
-        warnings = [with_flags(message) for message in ranking.notes]
         say_json({"task": ranking.task, "models": models, "warnings": warnings})
     else:
         say()
         for line in str(ranking).splitlines()[: 1 + len(ranking)]:
-            say(f"  {line}", wrap=False)
+            say(line, wrap=False)
         say()
         say(_EVIDENCE if method == "evidence" else _LEAVE_ONE_OUT)
         widths = ",".join(map(str, ranking.best.hidden_layer_sizes)) or "0"
         say(f"To fit the first, give `credenet fit` the flags --method {method} --hidden {widths}")
-    for message in ranking.notes:
+    for message in warnings:
         warn(message)
 
 

@@ -3,7 +3,7 @@
 import click
 
 from credenet._cli import options
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, warn
 from credenet._io.options import Options
 
 
@@ -38,10 +38,12 @@ def decide(
     """
     import polars as pl
 
+    from credenet import decision
     from credenet._cli import files
     from credenet._cli.decisions import Decider, parse_priors
     from credenet._cli.probabilities import read_probabilities
     from credenet._io.writing import check_table_name
+    from credenet.decision._shift import doubt_shift, prior_shift
 
     if bool(rules.priors) != bool(train_priors):
         raise CredenetError(
@@ -55,6 +57,13 @@ def decide(
     decider = Decider.read(rules, labels)
     results = []
     if train_priors:
-        proba = decider.adjust(proba, parse_priors(train_priors, labels, "--train-priors"))
+        old = parse_priors(train_priors, labels, "--train-priors")
+        if decider.must_estimate:
+            decider.adopt(prior_shift(proba, old, classes=labels))
+        else:
+            warn(*doubt_shift(proba, old, labels))
+        proba = decision.adjust_priors(proba, old, decider.priors)
         results = [pl.Series(f"adjusted_p_{name}", proba[:, i]) for i, name in enumerate(labels)]
-    files.write_results(cells, [*results, *decider.columns(proba)], output, defuse)
+    results += decider.columns(decision.decide(proba, *decider.rules[1:], classes=labels))
+    files.write_results([(cells, results)], output, defuse)
+    decider.sum_up()

@@ -4,10 +4,9 @@ import click
 
 from credenet._cli import options
 from credenet._cli.invocation import given_flags
-from credenet._cli.messages import say_json, warn
+from credenet._cli.messages import say, say_json, warn
 from credenet._errors import CredenetError
 from credenet._io.options import Options
-from credenet._wording import with_flags
 
 
 @click.command()
@@ -21,6 +20,8 @@ from credenet._wording import with_flags
 )
 @options.json_option
 @options.target_options
+@options.role_options
+@options.by_option
 @options.model_options
 @options.reader_options
 def evaluate(
@@ -28,6 +29,8 @@ def evaluate(
     n_folds: int | None,
     as_json: bool,
     goal: options.TargetFlags,
+    roles: options.RoleFlags,
+    by: str | None,
     settings: options.ModelFlags,
     reading: Options,
 ) -> None:
@@ -36,12 +39,16 @@ def evaluate(
     With MODEL, TABLE holds labelled rows that it was not trained on. Without, TABLE is
     cross-validated, and the flags are those of `credenet fit`.
     """
-    from credenet._cli.evaluation_summary import describe_evaluation
-    from credenet._cli.job import prepare_job
-    from credenet._cli.scoring import score_saved_model
+    from credenet._cli.files import naming_lines
+    from credenet._cli.job import for_refits, job_for_model, job_to_fit, named_roles
+    from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
-    from credenet._evaluation.evaluation import cross_validate
+    from credenet._evaluation.evaluate import Evaluation
+    from credenet._evaluation.folds import USUAL_FOLDS
+    from credenet._evaluation.tables import describe
+    from credenet._evaluation.validation import validate
 
+    named = named_roles(goal.weight, roles, by)
     if len(paths) == 2:
         of_the_model = (name for name in settings._fields if name != "jobs")
         if settled := given_flags(*of_the_model, "task", "drop", "categorical"):
@@ -49,23 +56,23 @@ def evaluate(
                 f"The model has already settled {' and '.join(settled)}. Leave out those flags, "
                 "or leave out the model to cross-validate with them."
             )
-        model, table = load(paths[0]), paths[1]
-        result = score_saved_model(model, table, reading, goal, n_folds, settings.jobs)
+        model = for_refits(load(paths[0]), settings.jobs)
+        job = job_for_model(fitted_model(model), paths[1], reading, goal.targets, named)
     elif len(paths) == 1 and goal.targets:
-        job = prepare_job(paths[0], reading, goal, settings.noise)
-        result = cross_validate(
-            job.estimator(settings),
-            job.X,
-            job.y,
-            job.weights,
-            n_folds=n_folds or options.USUAL_FOLDS,
-            kinds=job.kinds,
-            seed=settings.seed,
-        )
+        job = job_to_fit(paths[0], reading, goal, named, settings)
+        model, n_folds = job.estimator(settings), n_folds or USUAL_FOLDS
     else:
         raise click.UsageError("Give MODEL TABLE, or TABLE --target COL to cross-validate.")
 
-    summary = result.summary() | {"warnings": [with_flags(text) for text in result.warnings]}
-    (say_json if as_json else describe_evaluation)(summary)
-    for message in result.warnings:
+    targets, rows = job.rows(model)
+    with naming_lines(job.table):
+        validation = validate(model, targets, rows, cv=n_folds)
+    warnings = [notice.for_command() for notice in validation.notices]
+    summary = Evaluation(validation).to_dict() | {"warnings": warnings}
+    if as_json:
+        say_json(summary)
+    else:
+        for line in ("", *describe(summary)):
+            say(line, wrap=not line.startswith(" "))
+    for message in warnings:
         warn(message)

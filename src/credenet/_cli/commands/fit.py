@@ -2,10 +2,12 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 
 from credenet._cli import options
+from credenet._cli.commands.report import check_report, write
 from credenet._cli.invocation import typed_flags
 from credenet._cli.messages import command_line, say
 from credenet._errors import CredenetError
@@ -13,26 +15,30 @@ from credenet._io.options import Options
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
 # These say where the work was done, and have no effect on the model.
-_UNRECORDED = ("table", "output", "report", "n_folds", "jobs", "scheduler")
+_UNRECORDED = ("table", "output", "report", "n_folds", "by", "jobs", "scheduler")
 
 
 @click.command()
 @click.argument("table")
 @options.target_options
+@options.role_options
 @click.option(
     "-o", "--output", metavar="MODEL", help="Where to save. By default, TABLE's name + .credenet."
 )
 @click.option("--report", metavar="HTML", help="Also write a report, to hand on with the model.")
 @options.report_folds_option
+@options.by_option
 @options.model_options
 @click.option("--scheduler", metavar="ADDRESS", help="Run the chains on this Dask cluster.")
 @options.reader_options
 def fit(
     table: str,
     goal: options.TargetFlags,
+    roles: options.RoleFlags,
     output: str | None,
     report: str | None,
     n_folds: int | None,
+    by: str | None,
     settings: options.ModelFlags,
     scheduler: str | None,
     reading: Options,
@@ -42,47 +48,53 @@ def fit(
     TABLE is delimited text, a workbook or Parquet, or - for standard input.
     """
     from credenet._cli.cluster import running_on
-    from credenet._cli.files import check_output, check_report_name
+    from credenet._cli.files import check_output, naming_lines
     from credenet._cli.fit_summary import describe_fit
-    from credenet._cli.job import prepare_job
-    from credenet._estimators.base import fit_quietly
+    from credenet._cli.job import job_to_fit, named_roles
+    from credenet._estimators.base import fitted_model
     from credenet._evaluation.baselines import with_origin
+    from credenet._evaluation.rows import fit_rows
+    from credenet._fitted.origin import Origin
 
     output = output or _usual_name(table)
     check_output(output, [table])
     if output == "-" or output.lower().endswith(_TABLE_SUFFIXES):
         raise CredenetError(f"-o names the model file, not a table. Try -o {_usual_name(table)}.")
     if report is not None:
-        check_report_name(report, [table, output])
+        check_report(report, [table, output])
         if Path(report).resolve() == Path(output).resolve():
             raise CredenetError(f"-o and --report both name {output}. Give each its own file.")
-    elif n_folds is not None:
-        raise CredenetError("--cv is for the report. Add --report, or use `credenet evaluate`.")
-    job = prepare_job(table, reading, goal, settings.noise)
-    X, y, weights = job.training_rows()
-    with running_on(scheduler):
+    elif n_folds is not None or by is not None:
+        flag = "--cv" if by is None else "--by"
+        raise CredenetError(f"{flag} is for the report. Add --report, or use `credenet evaluate`.")
+    job = job_to_fit(table, reading, goal, named_roles(goal.weight, roles, by), settings)
+    model = job.estimator(settings)
+    targets, rows = job.rows(model)
+
+    with running_on(scheduler), naming_lines(job.table):
         start = time.perf_counter()
-        model = fit_quietly(job.estimator(settings), X, y, weights, job.kinds)
+        fit_rows(model, targets, rows)
         seconds = time.perf_counter() - start
-    model.set_params(verbose=False, n_jobs=-1)
-    command = ("credenet", "fit", Path(table).name, *typed_flags(_UNRECORDED))
-    model = with_origin(model, X, y, weights, job.table.conventions, command)
+    command = ("credenet", "fit", job.name, *typed_flags(_UNRECORDED))
+    named = tuple((role, name) for role in job.roles if role != "by" for name in job.roles[role])
+    origin: Origin[Any] = Origin(job.table.conventions, command, None, None, job.name, named)
+    model = with_origin(model, targets, rows, origin).set_params(verbose=False, n_jobs=-1)
     model.save(output)
 
-    describe_fit(model, job, seconds)
+    describe_fit(fitted_model(model), rows.y, seconds)
     say()
     say(f"Saved the model as {output}. To use it:")
     words = ["credenet", "predict", output, "NEW_ROWS.csv", "-o", "predictions.csv"]
     say(f"  {command_line(words)}", wrap=False)
     if report is not None:
-        from credenet._cli.reporting import write_report
-        from credenet._report.subject import GivenRows
-
-        rows = GivenRows(Path(table).name, job.table, job.X, job.y, job.weights, are_training=True)
         words = [*command, "-o", Path(output).name, "--report", Path(report).name]
-        words += [] if n_folds is None else [f"--cv={n_folds}"]
+        words += [
+            f"--{name}={value}"
+            for name, value in (("cv", n_folds), ("by", by))
+            if value is not None
+        ]
         with running_on(scheduler):
-            write_report(report, model, output, [command_line(words)], rows, n_folds, settings.jobs)
+            write(report, model, output, [words], job, n_folds, settings.jobs)
 
 
 def _usual_name(table: str) -> str:

@@ -31,9 +31,11 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
     say()
     rows = [["", "column", "kind", "gaps", "values"]]
     positions = {name: position for position, name in enumerate(result.cells.columns)}
-    for column, kind in zip(result.frame, result.kinds.values(), strict=True):
+    for column, learned in zip(result.frame, result.schema.columns, strict=True):
         position, n_gaps = positions[column.name], column.null_count()
-        rows.append([str(position), column.name, kind, f"{n_gaps:,}", _sketch(column, kind)])
+        rows.append(
+            [str(position), column.name, learned.kind, f"{n_gaps:,}", _sketch(column, learned)]
+        )
     say_table(rows, "><<><")
     if {"identifier", "key", "text", "constant"} & set(result.kinds.values()):
         say()
@@ -41,16 +43,16 @@ def inspect(table: str, as_json: bool, reading: Options) -> None:
     pass_on_remarks(result)
 
 
-def _sketch(column: Any, kind: str) -> str:
-    """A column's range, or its commonest values."""
+def _sketch(column: Any, learned: Any) -> str:
+    """A column's range, or its commonest values as a model would count them."""
     from credenet._io.names import quote
 
     values = column.drop_nulls()
     if values.is_empty():
         return ""
-    if kind in ("numeric", "date"):
+    if learned.kind in ("numeric", "date") and not isinstance(values[0], str):
         ends = [values.min(), values.max()]
         return " to ".join(figure(end) if isinstance(end, float) else str(end) for end in ends)
-    counts = values.alias("value").value_counts().sort("count", "value", descending=[True, False])
-    shown = ", ".join(quote(value, limit=20) for value in counts["value"].head(3))
-    return shown if len(counts) <= 3 else f"{shown} and {len(counts) - 3:,} more"
+    levels = learned.levels or values.unique(maintain_order=True)
+    shown = ", ".join(quote(value, limit=20) for value in levels[:3])
+    return shown if len(levels) <= 3 else f"{shown} and {len(levels) - 3:,} more"

@@ -1,13 +1,18 @@
 """``credenet predict``"""
 
+from collections.abc import Sequence
+from typing import Any
+
 import click
 
 from credenet._cli import options
 from credenet._cli.invocation import given_flags
 from credenet._cli.messages import note
-from credenet._cli.values import LEVEL, Number
+from credenet._cli.values import LEVEL, PROBABILITY, Number
 from credenet._errors import CredenetError
 from credenet._io.options import Options
+
+_MOST_BACKGROUND_ROWS = 50
 
 
 def _levels(
@@ -26,7 +31,7 @@ def _levels(
     type=LEVEL,
     default=0.9,
     show_default=True,
-    help="The probability of the interval from lower to upper.",
+    help="The probability of the interval from lower to upper. Give it to get one for classes.",
 )
 @click.option(
     "--quantiles",
@@ -43,7 +48,28 @@ def _levels(
     metavar="VALUE",
     help="Add the chance that the target exceeds this value.",
 )
+@click.option(
+    "--below",
+    type=Number(),
+    multiple=True,
+    metavar="VALUE",
+    help="Add the chance that the target is less than this value.",
+)
+@click.option("--exposure", metavar="COL", help="Each row's exposure, if not named as in training.")
+@click.option("--y-std", metavar="COL", help="Predict a measurement with this known error.")
+@click.option(
+    "--explain",
+    "background",
+    metavar="TABLE",
+    help="Add each column's contribution, measured from the mean over this table's rows.",
+)
 @options.decision_options
+@click.option(
+    "--refer-below",
+    type=PROBABILITY,
+    metavar="SHARE",
+    help="Reject a row if less than this share of the networks agree on its best action.",
+)
 @options.defuse_option
 @options.dialect_options
 def predict(
@@ -53,7 +79,12 @@ def predict(
     level: float,
     quantiles: tuple[float, ...],
     limits: tuple[float, ...],
+    below: tuple[float, ...],
+    exposure: str | None,
+    y_std: str | None,
+    background: str | None,
     rules: options.DecisionFlags,
+    refer_below: float | None,
     defuse: bool,
     reading: Options,
 ) -> None:
@@ -61,28 +92,52 @@ def predict(
 
     TABLE needs the columns that MODEL was trained on, in any order.
     """
-    from credenet._cli import files, predictions
+    from credenet._cli import files
     from credenet._cli.decisions import Decider
-    from credenet._data.reading import read_for_model
+    from credenet._cli.predictions import Request
+    from credenet._data.reading import batches_for_model
+    from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
     from credenet._io.writing import check_table_name
 
-    files.check_output(output, [model_path, table, rules.loss])
+    files.check_output(output, [model_path, table, rules.loss, background])
     check_table_name(output)
-    model = load(model_path)
-    state = model._fitted
-    is_class = bool(state.targets.classes)
-    if unfit := given_flags(*(("quantiles", "limits") if is_class else rules._fields)):
-        predicted = "a class" if is_class else "a number"
+    state = fitted_model(load(model_path))
+    of_numbers = ("quantiles", "limits", "below", "exposure", "y_std")
+    if unfit := given_flags(
+        *(of_numbers if state.is_classifier else (*rules._fields, "refer_below"))
+    ):
+        predicted = "a class" if state.is_classifier else "a number"
         raise CredenetError(f"This model predicts {predicted}, so leave out {' and '.join(unfit)}.")
-    if is_class and given_flags("level"):
-        note("--level has no effect here: this model predicts a class.")
-    decider = Decider.read(rules, state.targets.classes)
 
-    rows = read_for_model(table, reading, state.schema, state.origin and state.origin.conventions)
-    files.pass_on_remarks(rows)
-    if is_class:
-        results = predictions.class_columns(model, rows.frame, decider)
-    else:
-        results = predictions.number_columns(model, rows.frame, level, quantiles, limits)
-    files.write_results(rows.cells, results, output, defuse)
+    measurement: dict[str, Sequence[str]] = {"y_std": y_std.split(",")} if y_std else {}
+    if usual := [exposure] if exposure else state.origin and state.origin.roles.get("exposure"):
+        measurement["exposure"] = usual
+    elif getattr(state.likelihood, "has_exposure", False):
+        note("The counts are for an exposure of 1. To give each row's own, use --exposure.")
+    request = Request(
+        state,
+        Decider.read(rules, state.targets.classes),
+        level,
+        bool(given_flags("level")),
+        quantiles,
+        limits,
+        below,
+        refer_below,
+        measurement,
+        None if background is None else _read_background(state, background, reading),
+    )
+    others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
+    conventions = state.origin and state.origin.conventions
+    batches = batches_for_model(table, reading, state.schema, conventions, others)
+    files.write_results(request.answer(files.remarking(batches)), output, defuse)
+
+
+def _read_background(state: Any, path: str, reading: Options) -> Any:
+    from credenet._cli.files import read_inputs
+    from credenet._data.rows import some_rows
+
+    table = state.read(read_inputs(state, path, reading))
+    if len(table) > _MOST_BACKGROUND_ROWS:
+        note(f"Contributions are measured from {_MOST_BACKGROUND_ROWS} random rows of {path}.")
+    return table[some_rows(len(table), _MOST_BACKGROUND_ROWS)]

@@ -7,7 +7,7 @@ import click
 
 from credenet._cli import options
 from credenet._cli.invocation import given_flags, typed_flags
-from credenet._cli.messages import command_line
+from credenet._cli.messages import command_line, note
 from credenet._errors import CredenetError
 from credenet._io.options import Options
 
@@ -28,6 +28,8 @@ from credenet._io.options import Options
     help="The column of true values, if it is not called as in training.",
 )
 @click.option("--weight", metavar="COL", help="A column that says how many times each row counts.")
+@options.role_options
+@options.by_option
 @options.report_jobs_option
 @options.decision_options
 @options.dialect_options
@@ -38,6 +40,8 @@ def report(
     n_folds: int | None,
     targets: tuple[str, ...],
     weight: str | None,
+    roles: options.RoleFlags,
+    by: str | None,
     jobs: int,
     rules: options.DecisionFlags,
     reading: Options,
@@ -48,34 +52,68 @@ def report(
     cross-validated. Without it, the report has only what the model file remembers.
     """
     from credenet._cli.decisions import Decider
-    from credenet._cli.files import check_report_name
-    from credenet._cli.reporting import write_report
-    from credenet._cli.scoring import read_given_rows
+    from credenet._cli.job import job_for_model, named_roles
+    from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
 
     output = output or Path(model_path).stem + ".html"
-    check_report_name(output, [model_path, table, rules.loss])
-    idle = given_flags("targets", "weight", *Options.__dataclass_fields__)
+    check_report(output, [model_path, table, rules.loss])
+    idle = given_flags("targets", "weight", "by", *roles._fields, *Options.__dataclass_fields__)
     idle += ["--cv"] * bool(n_folds) + ["--priors estimate"] * (rules.priors == ("estimate",))
     if table is None and idle:
         raise CredenetError(f"Give a TABLE after the model, or leave out {' and '.join(idle)}.")
     model = load(model_path)
-    classes = model._fitted.targets.classes
-    if not classes and (unfit := given_flags(*rules._fields)):
+    state = fitted_model(model)
+    if not state.is_classifier and (unfit := given_flags(*rules._fields)):
         raise CredenetError(f"This model predicts a number, so leave out {' and '.join(unfit)}.")
-    decider = Decider.read(rules, classes)
+    decider = Decider.read(rules, state.targets.classes) if rules.is_wanted else None
 
-    rows = None
+    job = None
     if table is not None:
-        rows = read_given_rows(model, table, reading, targets, weight, needs_truth=bool(n_folds))
-    policy = decider.policy(model, rows and rows.X) if rules.is_wanted else None
-    commands = _commands(model, model_path, table, output)
-    write_report(output, model, model_path, commands, rows, n_folds, jobs, policy)
-
-
-def _commands(model: Any, model_path: str, table: str | None, output: str) -> list[str]:
-    name, origin = Path(model_path).name, model._fitted.origin
-    files = [name, *([Path(table).name] if table else []), "-o", Path(output).name]
+        named = named_roles(weight, roles, by)
+        job = job_for_model(state, table, reading, targets, named, needs_truth=bool(n_folds))
+    name = Path(model_path).name
+    files = [name, *([job.name] if job else []), "-o", Path(output).name]
     flags = typed_flags(without=("model_path", "table", "output", "jobs"))
-    fitting = [[*origin.command, "-o", name]] if origin else []
-    return [command_line(words) for words in (*fitting, ["credenet", "report", *files, *flags])]
+    commands = [[*state.origin.command, "-o", name]] if state.origin else []
+    commands.append(["credenet", "report", *files, *flags])
+    write(output, model, model_path, commands, job, n_folds, jobs, decider)
+
+
+def check_report(path: str, inputs: list[str | None]) -> None:
+    from credenet._cli.files import check_output
+    from credenet._report.report import check_report_name
+
+    check_output(path, inputs)
+    check_report_name(path)
+
+
+def write(
+    path: str,
+    model: Any,
+    model_path: str,
+    commands: list[list[str]],
+    job: Any,
+    n_folds: int | None,
+    n_jobs: int,
+    decider: Any = None,
+) -> None:
+    from credenet._cli.job import for_refits
+    from credenet._estimators.base import fitted_model
+    from credenet._report.report import settle_policy, write_report
+    from credenet._report.subject import Files
+
+    def announce(n_folds: int) -> None:
+        note(
+            "Scores on its training rows would flatter the model, so the report refits it "
+            f"{n_folds} times to cross-validate. To skip that, use --cv 0."
+        )
+
+    state = fitted_model(model)
+    targets, rows = job.rows(model) if job else (state.targets, None)
+    files = Files(
+        model_path, tuple(map(command_line, commands)), *((job.name, job.table) if job else ())
+    )
+    policy = decider and settle_policy(state, rows, *decider.rules)
+    write_report(path, for_refits(model, n_jobs), targets, rows, n_folds, policy, files, announce)
+    note(f"Wrote the report to {path}.")

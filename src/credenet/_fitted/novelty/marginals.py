@@ -25,6 +25,7 @@ _FEWEST_ROWS = 5
 _MOST_STRATA = 12
 # A little heavier than Cauchy's tail, of power 1, since its scale is read from few rows.
 _TAIL_POWER = 0.75
+_SHORT_TABLE = 60
 _MOST_COUNTED_ROWS = 20_000
 _CHUNK_CELLS = 2**20
 
@@ -120,13 +121,15 @@ class Marginals:
         they leave their range by the passing of time.
         """
         n_ends = 2 * np.where(self.is_date, 1, np.isfinite(self.low).sum())
-        shares = np.ones(len(table))
+        # In a short table the ends also set the density, so the two tests' false alarms add up.
+        shares, n_rows = np.ones(len(table)), self.sizes.sum()
+        caution = 1 + _SHORT_TABLE / n_rows
         for side, (end, passes) in enumerate([(self.low, np.less), (self.high, np.greater)]):
             rows, columns = np.nonzero(passes(table, end))
             with np.errstate(over="ignore"):
                 distances = abs(table[rows, columns] - end[columns]) / self.tails[side, columns]
             tail = (1 + distances) ** -_TAIL_POWER
-            np.minimum.at(shares, rows, n_ends[columns] / (self.sizes.sum() + 1) * tail)
+            np.minimum.at(shares, rows, n_ends[columns] * caution / (n_rows + 1) * tail)
         return shares
 
 

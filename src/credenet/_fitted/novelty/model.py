@@ -16,6 +16,9 @@ from credenet._fitted.novelty.density import MOST_INDICATORS, Density
 from credenet._fitted.novelty.marginals import Marginals
 from credenet._records import record
 
+NOVEL = 0.99
+"""Rows that score above this are flagged."""
+
 _N_FOLDS = 5
 _MOST_KNOTS = 200
 # The tail starts as an exponential and ends as this power, since few rows fix its scale.
@@ -84,6 +87,11 @@ class NoveltyModel:
                 share = np.minimum(share, self.marginals.share_further_out(chunk))
             novelty[first : first + _CHUNK_ROWS] = 1 - share
         return novelty
+
+
+def are_too_many_novel(n_novel: int, n_rows: int) -> bool:
+    expected = (1 - NOVEL) * n_rows
+    return bool(n_novel > expected + 3 * expected**0.5)
 
 
 def _cross_fit(

@@ -1,6 +1,7 @@
 """The negative binomial distribution, for counts that vary more than a Poisson's."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -138,6 +139,11 @@ class Count(NoiseModel):
         size, _ = self._size(np, outputs[1])  # By row, since `widened` can make it differ.
         mean = np.maximum(self.mean(outputs), 1e-200)  # No exposure gives a mean of zero.
         return NegativeBinomial(mean[None], size), np.ones(1)
+
+    def linear_predictor(
+        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        return np.asarray(np.log(self.typical) + self.spread * locations)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """Scatter in the log of the mean also raises the mean, as it does a log-normal's."""

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
@@ -102,11 +102,6 @@ class ClassLikelihood(Likelihood):
     def is_shift_invariant(self) -> bool:
         """Whether adding one number to all the outputs changes nothing."""
         return False
-
-    @property
-    def order(self) -> tuple[int, ...] | None:
-        """The classes' indices from the lowest class to the highest, if they have an order."""
-        return None
 
     @property
     def support(self) -> tuple[float, float]:
@@ -228,6 +223,12 @@ class NoiseModel(Likelihood):
 
     def expectations(self, outputs: FloatArray) -> FloatArray:
         return self.mean(outputs)
+
+    def linear_predictor(
+        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        """What the location outputs stand for: the target, or under a link its logarithm."""
+        return in_units(locations)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """Outputs that take in Gaussian scatter of the locations: ``exp(2 scale) += variance``.

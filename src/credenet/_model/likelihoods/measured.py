@@ -7,6 +7,7 @@ its own. Known errors and exposures change the noise model row by row.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -138,6 +139,11 @@ class Measured(NoiseModel):
 
     def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
         return self.noise.log_tail(xp, outputs, limits, side)
+
+    def linear_predictor(
+        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        return self.noise.linear_predictor(locations, in_units)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         return self.noise.widened(outputs, variance)

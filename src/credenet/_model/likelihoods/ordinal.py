@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Ordinal(ClassLikelihood):
     and the last factor is the sigmoid of the width's own output.
     """
 
-    order: tuple[int, ...] = field()
+    order: tuple[int, ...]
 
     def __post_init__(self) -> None:
         if len(self.order) < 2 or sorted(self.order) != list(range(len(self.order))):

@@ -1,6 +1,7 @@
 """Log-normal noise, for skewed targets that are strictly positive."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -111,6 +112,11 @@ class Positive(FlooredNoise):
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         variance, _, _ = self._log_variance(np, outputs)
         return LogNormal(self._log_median(outputs)[None], np.sqrt(variance)[None]), np.ones(1)
+
+    def linear_predictor(
+        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        return np.asarray(np.log(in_units(np.ones_like(locations))) + self.spread * locations)
 
     def _log_median(self, outputs: FloatArray) -> FloatArray:
         # The bound is far beyond any data, and keeps the variance finite.

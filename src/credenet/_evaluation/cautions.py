@@ -1,0 +1,118 @@
+"""The reasons why scores may not mean what they seem to, each as a notice with its remedy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from credenet._auto.related_rows import GROUPS
+from credenet._errors import Notice, Phrase, argument
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._evaluation.folds import Relations
+from credenet._evaluation.rows import FrameRows, is_fitted
+from credenet._evaluation.scores import Validation
+from credenet._evaluation.standard_errors import mean_and_error
+from credenet._io.names import quote, quote_all
+from credenet.metrics import prior_check
+
+# Forward refits have fewer rows to learn from, which alone may cost a little: this many nats for
+# numbers, and this share of the NLL for classes.
+_TOLERATED_LOSS = 0.1
+
+TRAINING_ROWS = Notice.of(
+    "These are the very rows that the model was trained on, so the scores flatter it and say "
+    "little about new rows. Use other rows, or cross-validate with ",
+    argument("cv", 5),
+    ".",
+    kind="training",
+)
+
+
+def of_unknown_groups(
+    model: BayesianEstimator, rows: FrameRows, relations: Relations
+) -> Iterator[Notice]:
+    """Rows that are known to be related, but that the folds could not keep together."""
+    if rows.groups is not None:
+        return
+    fitted = fitted_model(model) if is_fitted(model) else None
+    keys = fitted.schema.keys if fitted else ()
+    absent = [key for key in keys if not rows.table.get_column(key).count()]
+    if fitted and fitted.groups and not fitted.groups.are_replicates:
+        reason = "The model was fitted with groups, but the folds were not told of them"
+    elif unused := [*relations.unused_keys, *absent]:
+        reason = f"Rows share values of {quote_all(unused)}, but the folds could not go by those"
+    else:
+        return
+    yield Notice.of(
+        f"{reason}, so the scores may flatter the model on new groups. Name the groups with ",
+        GROUPS,
+        ".",
+        kind="unsupported",
+    )
+
+
+def of_parted_sets(name: str) -> Notice:
+    return Notice.of(
+        f"The splitter puts related rows ({name}) on both sides of a fold, so the scores flatter "
+        "the model. Give cv a number, or a splitter such as GroupKFold.",
+        kind="unsupported",
+    )
+
+
+def of_unchecked_dates(column: str) -> Notice:
+    return Notice.of(
+        f"The model could not be checked forward in time by {quote(column)}, so the scores may "
+        "not hold for later rows. Score it on rows from a later period.",
+        kind="unsupported",
+    )
+
+
+def of_forward_check(result: Validation) -> Iterator[Notice]:
+    """Compare the two forecasts of the later rows: from earlier rows only, and in random folds."""
+    assert result.forward is not None
+    later = result.take(np.isin(result.positions, result.forward.positions))
+    for target, name in enumerate(result.targets.names):
+        forward, mixed = result.forward.measured(target), later.measured(target)
+        if not len(rows := forward.rows):
+            continue
+        ahead, within = (part.forecasts["model"].nll(rows, target) for part in (forward, mixed))
+        loss, error = mean_and_error(ahead - within, rows.weights, forward.units)
+        usual = float(np.average(within, weights=rows.weights))
+        if loss > max(2 * error, _TOLERATED_LOSS * (usual if result.targets.classes else 1)):
+            yield Notice.of(
+                f"Forward in time by {quote(result.date_column)}, {quote(name)} is predicted "
+                f"clearly worse: NLL {usual + loss:.2f}, against {usual:.2f} for the same rows in "
+                "random folds. If the model is for later dates, judge it with ",
+                Phrase("time=", argument("time", result.date_column).command),
+                ".",
+                kind="forward",
+            )
+
+
+def of_classes(result: Validation) -> Iterator[Notice]:
+    """Classes that training lacked, or that have become more or less frequent."""
+    classes, rows = result.targets.classes, result.rows
+    if not classes:
+        return
+    true, proba = rows.y[:, 0].astype(int), result.forecasts["model"].proba
+    if (is_unknown := proba[np.arange(len(true)), true] == 0).any():
+        labels = [classes[index] for index in np.unique(true[is_unknown])]
+        yield Notice.of(
+            f"{is_unknown.sum()} row(s) have a class that was absent from training "
+            f"({quote_all(labels)}). Each counts as an error and costs 36 nats of NLL. Check the "
+            "spelling, or merge rare classes.",
+            kind="classes",
+        )
+        return
+    check = prior_check(true, proba, classes=range(len(classes)))
+    worst = int(np.argmax(abs(check.mean_output - check.class_fraction)))
+    # That test takes every row for one independent case.
+    excess, error = mean_and_error((true == worst) - proba[:, worst], rows.weights, result.units)
+    if check.p_value <= 1e-3 and not np.ptp(rows.weights) and abs(excess) > 2 * error:
+        yield Notice.of(
+            f"Class {quote(classes[worst])} makes up {check.class_fraction[worst]:.1%} of these "
+            f"rows, but the model expects {check.mean_output[worst]:.1%}. If the classes' "
+            "frequencies have changed since training, predict with ",
+            argument("priors"),
+            ".",
+            kind="classes",
+        )

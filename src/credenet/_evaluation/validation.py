@@ -1,0 +1,309 @@
+"""Forecasting rows with a model that has not seen them: as it is, or by refitting it in folds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import clone
+
+from credenet._arrays import FloatArray, IntArray, single_threaded_blas
+from credenet._data.schema import Schema
+from credenet._data.targets import Targets
+from credenet._errors import CredenetError, Notice, RowPhrase, argument, notice_of
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._estimators.progress import progress_bar
+from credenet._evaluation import cautions
+from credenet._evaluation.baselines import baselines_wanted, fit_baselines
+from credenet._evaluation.folds import (
+    USUAL_FOLDS,
+    Fold,
+    Relations,
+    are_sets_parted,
+    find_relations,
+    forward_folds,
+    periods,
+    random_folds,
+    splitter_folds,
+)
+from credenet._evaluation.forecasts import ClassForecast, Normal, NumberForecast, join, take
+from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, kinds_of
+from credenet._evaluation.scores import Scheme, Validation
+from credenet._fitted.model import FittedModel
+from credenet._inference.parallel import Progress, run_tasks, share
+from credenet._io.names import quote_all
+from credenet._model.likelihoods import NoiseModel
+
+_FEWEST_BASELINE_ROWS = 20
+# The check that nobody asked for is kept cheap: together its refits cost about two fits.
+_FORWARD_CHECK_FOLDS = 3
+_FEWEST_FORWARD_ROWS = 40
+_CURVE_QUANTILES = np.linspace(0, 1, 21)
+_FROM_TRAINING = "fitted to the training rows"
+
+Forecasts = dict[str, Any]
+
+
+@single_threaded_blas()
+def validate(
+    model: BayesianEstimator, targets: Targets, rows: FrameRows, *, cv: Any = None
+) -> Validation:
+    """Score a fitted model, or with ``cv`` refit its like. The rows come from `read_rows`."""
+    positions = np.flatnonzero(rows.is_informative)
+    if not len(positions):
+        raise CredenetError(
+            f"No row has a value of {quote_all(targets.names)}, so there is nothing to score. "
+            "Give rows whose true values are known."
+        )
+    if cv is None and not is_fitted(model):
+        raise CredenetError("The model is not fitted. Fit it first, or cross-validate with cv=5.")
+    if cv is not None and not targets.classes:
+        # An impossible value is refused now, while the rows still have the user's numbering.
+        measurement = {name: array for name, array in rows.extras.items() if name != "groups"}
+        model._read_targets(rows.y, rows.y, rows.weights, **measurement)
+    schema = fitted_model(model).schema if is_fitted(model) else Schema.learn(rows.table)
+    scored = rows.take(positions)
+    study = _Study(model, schema, targets, scored, positions, find_relations(schema, scored))
+    if cv is None:
+        result = study.score_as_fitted()
+    elif isinstance(cv, Integral):
+        result = study.cross_validate(int(cv))
+    else:
+        result = study.follow_splitter(list(splitter_folds(cv, rows)))
+    return replace(
+        result,
+        n_unlabelled=int(np.isnan(rows.y).all(axis=1).sum()),
+        notices=(*result.notices, *cautions.of_classes(result)),
+    )
+
+
+@dataclass(frozen=True)
+class _Study:
+    """A model and the rows to score it on. All its refits give the columns the same kinds."""
+
+    model: BayesianEstimator
+    schema: Schema
+    targets: Targets
+    rows: FrameRows
+    positions: IntArray
+    relations: Relations
+
+    def score_as_fitted(self) -> Validation:
+        fitted, rows = fitted_model(self.model), self.rows
+        stored = fitted.origin.baselines if fitted.origin else {}
+        _refuse_lack_of_exposure(fitted, rows)
+        forecasts = self._forecasts(self.model, stored, rows)
+        sources = dict.fromkeys(forecasts, _FROM_TRAINING)
+        for name, baseline in stored.items():
+            if baseline.n_rows < fitted.n_rows:
+                sources[name] = f"fitted to {baseline.n_rows:,} of the training rows"
+        absent = tuple(name for name in baselines_wanted(self.model, rows) if name not in stored)
+        if absent and len(rows) >= _FEWEST_BASELINE_ROWS and self.relations.sets.any():
+            folds = self._random_folds(USUAL_FOLDS, seed=0)
+            made = _gather([self._baselines_in(fold, absent) for fold in folds], folds)
+            forecasts |= made
+            sources |= dict.fromkeys(
+                made,
+                f"{len(folds)}-fold cross-validation on the scored rows, since the model file "
+                "holds none; it has learned from other rows than the model",
+            )
+        is_training = are_training_rows(self.model, rows)
+        scheme: Scheme = "training" if is_training else "held-out"
+        result = self._result(np.arange(len(rows)), forecasts, sources, scheme, rows.time)
+        return replace(result, notices=(cautions.TRAINING_ROWS,) * is_training)
+
+    def cross_validate(self, n_folds: int) -> Validation:
+        if not 2 <= n_folds <= len(self.rows):
+            raise CredenetError(
+                f"Cannot split {len(self.rows)} labelled rows into {n_folds} folds. Give ",
+                argument("cv"),
+                " a number from 2 up to the number of rows.",
+            )
+        if self.rows.time is not None:
+            return self._go_forward(self.rows.time, n_folds)
+        seed = self.model.random_state
+        folds = self._random_folds(n_folds, int(seed) if isinstance(seed, Integral) else 0)
+        related = self.relations.name
+        how = f", holding out whole {related}" if related else ""
+        source = f"{len(folds)}-fold cross-validation{how}, on the same folds"
+        result = self._refit(folds, "groups" if related else "random", source)
+        return self._with_forward_check(result)
+
+    def follow_splitter(self, folds: Sequence[Fold]) -> Validation:
+        if not folds:
+            raise CredenetError("The splitter holds out no labelled row. Give another cv.")
+        source = f"the splitter's {len(folds)} folds"
+        result = self._refit(folds, "splitter", source, self.rows.time)
+        if not are_sets_parted(self.relations.sets, folds):
+            return result
+        notice = cautions.of_parted_sets(self.relations.name or "rows")
+        return replace(result, notices=(notice, *result.notices))
+
+    def _go_forward(self, times: FloatArray, n_folds: int) -> Validation:
+        folds = forward_folds(times, self.relations.sets, n_folds)
+        if not folds:
+            raise CredenetError(
+                "No period has earlier rows to learn from. Give ",
+                argument("time"),
+                " more different values, or leave it out.",
+            )
+        related = self.relations.name
+        source = f"{len(folds)} periods forward in time, each predicted from earlier rows"
+        source += f" of other {related}" if related else ""
+        return self._refit(folds, "forward", source, times)
+
+    def _with_forward_check(self, result: Validation) -> Validation:
+        """Random folds only interpolate between dates, which says little about later ones."""
+        dates = {
+            column.name: column.read(self.rows.table.get_column(column.name))
+            for column in self.schema.columns
+            if column.kind == "date"
+        }
+        # A time of day is a fraction of day 0, and is in no order from one day to the next.
+        usable = [
+            name for name, days in dates.items() if np.sum(abs(days) > 1) >= _FEWEST_FORWARD_ROWS
+        ]
+        if not usable:
+            return result
+        # Of several columns, such as birth and visit, the latest is when the row was recorded.
+        name = max(usable, key=lambda name: np.nanmedian(dates[name]))
+        try:
+            forward = self._go_forward(dates[name], _FORWARD_CHECK_FOLDS)
+        except CredenetError:
+            return replace(result, notices=(*result.notices, cautions.of_unchecked_dates(name)))
+        result = replace(result, forward=forward, date_column=name)
+        return replace(result, notices=(*cautions.of_forward_check(result), *result.notices))
+
+    def _random_folds(self, n_folds: int, seed: int) -> list[Fold]:
+        classes = self.rows.y[:, 0] if self.targets.classes else None
+        return random_folds(self.relations.sets, classes, n_folds, seed)
+
+    def _refit(
+        self, folds: Sequence[Fold], scheme: Scheme, source: str, times: FloatArray | None = None
+    ) -> Validation:
+        """Each fold is a task, and gets an equal share of the cores for its own chains."""
+        n_jobs = getattr(self.model, "n_jobs", 1)
+        cores = max(effective_n_jobs(n_jobs) // len(folds), 1)
+        with progress_bar(self.model.verbose, "Refitting") as progress:
+            task = partial(_run_fold, folds, cores)
+            results = run_tasks(task, len(folds), n_jobs, progress, share(self))
+        forecasts, notices = zip(*results, strict=True)
+        gathered = _gather(forecasts, folds)
+        scored = np.sort(np.concatenate([fold.held_out for fold in folds]))
+        result = self._result(scored, gathered, dict.fromkeys(gathered, source), scheme, times)
+        unsupported = cautions.of_unknown_groups(self.model, self.rows, self.relations)
+        by_fold = (notice for own in notices for notice in own)
+        return replace(result, n_folds=len(folds), notices=(*unsupported, *by_fold))
+
+    def run_fold(
+        self, folds: Sequence[Fold], n_jobs: int, index: int, tick: Progress
+    ) -> tuple[Forecasts, list[Notice]]:
+        training, held_out = map(self.rows.take, folds[index])
+        model = clone(self.model).set_params(verbose=False)
+        if hasattr(model, "n_jobs"):
+            model.set_params(n_jobs=n_jobs)
+        try:
+            fit_rows(model, self.targets, training, kinds_of(self.schema), progress=tick)
+        except CredenetError as error:
+            where = f"Without the rows of fold {index + 1}: "
+            notice = notice_of(error)  # A row's position among the fold's would mislead.
+            parts = ("one row" if isinstance(one, RowPhrase) else one for one in notice.parts)
+            raise CredenetError(where, *parts) from error
+        baselines = fit_baselines(model, self.targets, training, baselines_wanted(model, training))
+        notices = [
+            Notice.of(f"In fold {index + 1}: ", notice, kind="fold")
+            for notice in fitted_model(model).notices
+            if notice.kind not in ("replicates", "bounds")  # These are of the table as a whole.
+        ]
+        return self._forecasts(model, baselines, held_out), notices
+
+    def _baselines_in(self, fold: Fold, names: tuple[str, ...]) -> Forecasts:
+        training, held_out = map(self.rows.take, fold)
+        baselines = fit_baselines(self.model, self.targets, training, names)
+        return {name: self._forecast(baselines[name], held_out) for name in baselines}
+
+    def _forecasts(
+        self, model: BayesianEstimator, baselines: dict[str, FittedModel], rows: FrameRows
+    ) -> Forecasts:
+        fitted = fitted_model(model)
+        forecasts = {"model": self._forecast(fitted, rows), "naive": self._naive(fitted, rows)}
+        return forecasts | {name: self._forecast(baselines[name], rows) for name in baselines}
+
+    def _forecast(self, fitted: FittedModel, rows: FrameRows) -> Any:
+        table = fitted.read(rows.table)
+        if not fitted.is_classifier:
+            distribution = fitted.numbers(table, exposure=rows.exposure, y_std=rows.y_std)
+            return NumberForecast.of(distribution, rows.y, rows.censored, self._times)
+        proba = fitted.probabilities(table).proba
+        return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
+
+    def _naive(self, fitted: FittedModel, rows: FrameRows) -> Any:
+        """What the training targets say on their own: class shares, or a mean and a spread."""
+        if (shares := fitted.targets.class_prior) is None:
+            means = np.broadcast_to(fitted.summary.means, rows.y.shape)
+            normal = Normal(means, fitted.summary.stds)
+            return NumberForecast.of(normal, rows.y, rows.censored, self._times)
+        proba = np.tile(shares, (len(rows), 1))
+        return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
+
+    @property
+    def _times(self) -> FloatArray | None:
+        if self.rows.censored is None:
+            return None
+        return np.asarray(np.nanquantile(self.rows.y, _CURVE_QUANTILES, axis=0))
+
+    def _result(
+        self,
+        scored: IntArray,
+        forecasts: Forecasts,
+        sources: dict[str, str],
+        scheme: Scheme,
+        times: FloatArray | None,
+    ) -> Validation:
+        units = self.relations.sets[scored]
+        if times is not None:
+            by_period = periods(times[scored])
+            units = min(units, by_period, key=lambda numbers: len(np.unique(numbers)))
+        positive = None
+        if len(self.targets.classes) == 2:
+            shares = forecasts["naive"].proba.mean(axis=0).round(2)
+            positive = int(shares[1] <= shares[0])
+        return Validation(
+            self.targets,
+            self.rows.take(scored),
+            self.positions[scored],
+            forecasts,
+            sources,
+            scheme,
+            units,
+            related=self.relations.name,
+            times=self._times,
+            positive=positive,
+        )
+
+
+def _run_fold(
+    folds: Sequence[Fold], n_jobs: int, index: int, tick: Progress, study: _Study
+) -> tuple[Forecasts, list[Notice]]:
+    return study.run_fold(folds, n_jobs, index, tick)
+
+
+def _refuse_lack_of_exposure(fitted: FittedModel, rows: FrameRows) -> None:
+    likelihood = fitted.likelihood
+    if isinstance(likelihood, NoiseModel) and likelihood.has_exposure and rows.exposure is None:
+        raise CredenetError(
+            "The model predicts a rate, so the counts need their ", argument("exposure"), " too."
+        )
+
+
+def _gather(by_fold: Sequence[Forecasts], folds: Sequence[Fold]) -> Forecasts:
+    """Put the folds' forecasts in the order of the rows, for the forecasters that all have."""
+    order = np.argsort(np.concatenate([fold.held_out for fold in folds]), kind="stable")
+    return {
+        name: take(join([forecasts[name] for forecasts in by_fold]), order)
+        for name in by_fold[0]
+        if all(name in forecasts for forecasts in by_fold)
+    }

@@ -1,0 +1,84 @@
+"""A linear model's coefficients in the table's own units, with their posterior intervals."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credenet._arrays import FloatArray
+from credenet._data.encoding_parts import Gap, OneHot, Scaled, Season
+from credenet._fitted.model import FittedModel
+from credenet._fitted.posteriors.pooling import has_role
+from credenet._model.likelihoods import NoiseModel
+
+_N_DRAWS = 4000
+_MOST_TERMS = 1000
+
+
+class Coefficients(NamedTuple):
+    """Arrays of shape (outputs, terms). The first term is the intercept, and the bounds hold 90%.
+
+    They add up to the target, or to its logarithm or its log odds where the likelihood has a link.
+    """
+
+    outputs: tuple[Any, ...]
+    terms: tuple[str, ...]
+    mean: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+
+
+def coefficients(model: FittedModel) -> Coefficients | None:
+    """None for a network, and for a mixture, which is several lines at once."""
+    likelihood = model.likelihood
+    is_mixture = isinstance(likelihood, NoiseModel) and likelihood.is_multimodal
+    if not model.is_linear or is_mixture or model.encoding.n_inputs > _MOST_TERMS:
+        return None
+    terms, points = _terms(model)
+
+    def predictors(outputs: FloatArray) -> FloatArray:
+        """The intercept, and what each term adds to it, of shape (networks, outputs, terms)."""
+        located = np.moveaxis(outputs[has_role(likelihood, "location")], 0, 1)
+        values = located.reshape(len(located), -1, len(terms))
+        if isinstance(likelihood, NoiseModel):
+            values = likelihood.linear_predictor(values, model.in_units)
+        return np.concatenate([values[..., :1], values[..., 1:] - values[..., :1]], axis=-1)
+
+    mean = predictors(model.posterior.central_outputs(points)).mean(axis=0)
+    draws = predictors(model.posterior.draw_outputs(points, _N_DRAWS, 0))
+    outputs = model.output_names if len(mean) > 1 else model.targets.names
+    return Coefficients(outputs, tuple(terms), mean, *np.quantile(draws, [0.05, 0.95], axis=0))
+
+
+def _terms(model: FittedModel) -> tuple[list[str], FloatArray]:
+    """The terms' names, and inputs, (inputs, terms): all terms at zero, then each at one in turn.
+
+    A category's most frequent level is the reference, and so part of the intercept.
+    """
+    origin = model.encoding.sparse(np.zeros((1, len(model.schema.columns)))).toarray()[:, 0]
+    terms = [(-1, "intercept", np.zeros_like(origin))]
+    columns = enumerate(model.schema.columns)
+    terms += [(index, one.name, np.zeros_like(origin)) for index, one in columns if not one.is_used]
+    first = 0
+    for part in model.encoding.parts:
+        column, unit = model.schema.columns[part.column], np.eye(part.width)
+        own: dict[str, Any] = {}
+        if isinstance(part, Scaled):
+            own = {column.name: 1 / part.scale}
+        elif isinstance(part, Gap):
+            own = {f"{column.name} is missing": 1.0}
+        elif isinstance(part, OneHot):
+            levels = [*column.levels[: part.width], "another value"]
+            own = {f"{column.name} = {levels[k]}": unit[k] - unit[0] for k in range(1, part.width)}
+        elif isinstance(part, Season):
+            origin[first : first + part.width] = 0
+            for k in range(part.width):
+                wave, harmonic = divmod(k, part.n_harmonics)
+                period = part.period_days / (harmonic + 1)
+                name = f"{('sin', 'cos')[wave]}(2π {column.name} / {period:.6g})"
+                own[name] = unit[k] / (harmonic + 1)
+        for name, step in own.items():
+            terms.append((part.column, name, np.zeros_like(origin)))
+            terms[-1][2][first : first + part.width] = step
+        first += part.width
+    _, names, steps = zip(*sorted(terms, key=lambda term: term[0]), strict=True)
+    return list(names), (origin + np.array(steps)).T

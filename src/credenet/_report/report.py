@@ -1,0 +1,143 @@
+"""`credenet.report`: gather what there is to know about a model, and write the page."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+
+from credenet._arrays import single_threaded_blas
+from credenet._data.targets import Targets
+from credenet._errors import CredenetError, Notice, argument, notice_of, warn
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._evaluation.folds import USUAL_FOLDS
+from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, read_rows
+from credenet._evaluation.scores import Validation
+from credenet._evaluation.validation import validate
+from credenet._files import atomic_write, check_destination
+from credenet._fitted.model import FittedModel
+from credenet._fitted.prior_shift import doubt_priors, estimate_shift
+from credenet._report.html import render
+from credenet._report.subject import Files, Policy, Subject
+from credenet._report.summary import summarize
+from credenet.decision import decide
+from credenet.decision._checks import read_priors
+
+
+def report(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    path: str | os.PathLike[str],
+    cv: Any = None,
+    priors: Any = None,
+    loss: Any = None,
+    reject_below: float | None = None,
+    reject_loss: float | None = None,
+    **per_row: Any,
+) -> None:
+    """Write one HTML file that says how good a model is, what it relies on, and what to watch.
+
+    Parameters
+    ----------
+    model : estimator
+        If it is not fitted, a clone is fitted to the rows.
+    X, y : optional
+        Labelled rows that the model has not seen, or its training rows, which are then
+        cross-validated. ``X`` alone gives the inputs' curves but no scores.
+    path : str or path
+        Must end in .html.
+    cv : None, int or scikit-learn splitter
+        As for `evaluate`. None means five folds for the training rows, and 0 means no refits.
+    priors, loss, reject_below, reject_loss
+        A classifier's policy, as in `credenet.decision`. ``priors`` may also be ``"estimate"``.
+    **per_row
+        ``groups``, ``time``, ``by``, ``sample_weight``, ``censored``, ``y_std`` and ``exposure``,
+        as for `evaluate`.
+    """
+    check_report_name(path)
+    if X is None:
+        if y is not None or cv or per_row or isinstance(priors, str):
+            raise CredenetError(
+                "Give the rows as X, or leave out the arguments that are about them."
+            )
+        if not isinstance(model, BayesianEstimator) or not is_fitted(model):
+            raise CredenetError("A report without rows needs one of credenet's models, fitted.")
+        targets, rows = fitted_model(model).targets, None
+    else:
+        targets, rows = read_rows(model, X, y, **per_row)
+        if not is_fitted(model):
+            model = fit_rows(clone(model), targets, rows)
+            targets, rows = read_rows(model, X, y, **per_row)
+    policy = None
+    if any(rule is not None for rule in (priors, loss, reject_below, reject_loss)):
+        policy = settle_policy(fitted_model(model), rows, priors, loss, reject_below, reject_loss)
+    write_report(path, model, targets, rows, cv, policy)
+
+
+def check_report_name(path: str | os.PathLike[str]) -> None:
+    check_destination(path)
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise CredenetError(f"A report is a web page, so end its name in .html, unlike {path}.")
+
+
+def settle_policy(
+    state: FittedModel, rows: FrameRows | None, priors: Any, loss: Any, *rejection: float | None
+) -> Policy:
+    """Check the rules before any long work is done, and estimate the priors if that is asked."""
+    if not state.is_classifier:
+        raise CredenetError(
+            "This model predicts a number, so it takes no priors, loss or rejection."
+        )
+    reject_below, reject_loss = rejection
+    decide([state.targets.class_prior], loss, reject_below, reject_loss, classes=state.classes)
+    if is_estimated := isinstance(priors, str) and priors == "estimate":
+        assert rows is not None
+        table = state.read(rows.table)
+        priors = estimate_shift(state, state.predictions(table).T, state.batch().add(table)).priors
+    elif priors is not None:
+        priors = read_priors(priors, state.classes)
+    return Policy(priors, is_estimated, loss, reject_below, reject_loss)
+
+
+@single_threaded_blas()
+def write_report(
+    path: str | os.PathLike[str],
+    model: BayesianEstimator,
+    targets: Targets,
+    rows: FrameRows | None,
+    cv: Any,
+    policy: Policy | None,
+    files: Files | None = None,
+    on_refitting: Callable[[int], None] | None = None,
+) -> None:
+    """``on_refitting`` is told the number of folds, if the report decides on them by itself."""
+    state, cautions = fitted_model(model), []
+    is_training = rows is not None and are_training_rows(model, rows)
+    validation: Validation | None = None
+    if rows is None or not (cv or rows.is_informative.any()):
+        pass
+    elif cv or not is_training:
+        validation = validate(model, targets, rows, cv=cv or None)
+    elif cv is None:
+        n_folds = min(USUAL_FOLDS, state.n_rows)
+        if on_refitting is not None:
+            on_refitting(n_folds)
+        try:
+            validation = validate(model, targets, rows, cv=n_folds)
+        except CredenetError as error:
+            cautions.append(Notice.of("Cross-validation was not possible. ", notice_of(error)))
+
+    was_weighted = state.origin is not None and "sample_weight" in state.origin.roles
+    if was_weighted and validation and (validation.rows.weights == 1).all():
+        text = "The fit used weights, but these scores do not. Name them with "
+        cautions.append(Notice.of(text, argument("sample_weight", flag="--weight"), "."))
+    if rows is not None and policy is not None and policy.priors is not None:
+        cautions += doubt_priors(state, state.batch().add(state.read(rows.table)))
+    warn(*cautions, stacklevel=4)
+    subject = Subject(model, files, rows, is_training, validation, policy, tuple(cautions))
+    page = render(summarize(subject))
+    with atomic_write(path) as stream:
+        stream.write(page)
