@@ -16,6 +16,8 @@ _SCALES = {
     "hidden": 1.4,
     "output": 3.0,
 }
+# Shapes well below 1 give heavy tails, so a few columns can stand far out while the rest fade.
+_SHAPE, _PARENT_SHAPE = 0.35, 0.5
 _NOISE_FACTOR = 0.3
 # Gentle units under large output weights suit a smooth function of several columns. A chain is
 # slow to steepen them, so they start steeper where one column or one layer must make every bend,
@@ -32,7 +34,7 @@ def sampling_prior(model: Model, grouping: Grouping, n_columns: int, fixed: floa
         typical[is_reader] /= _STEEPNESS_OF_LONE_COLUMN**2
     elif len(model.network.hidden_layer_sizes) == 1 or not isinstance(model.likelihood, NoiseModel):
         typical[is_reader] /= _STEEPNESS**2
-    return Prior.build(grouping, typical, fixed)
+    return Prior.build(grouping, typical, fixed, _SHAPE, _PARENT_SHAPE)
 
 
 def evidence_prior(model: Model, grouping: Grouping, fixed: float | None) -> Prior:

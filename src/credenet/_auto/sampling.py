@@ -52,7 +52,10 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     sampler: Sampler = sample_hmc
     if method == "minibatch":
         sampler = functools.partial(sample_minibatch, batch_rows=plan.rows_per_step)
-    costs = [gradient_cost(target.kernel.model.network, plan.rows_per_step) for target in targets]
+    costs = [
+        gradient_cost(t.kernel.model.network, t.kernel.data.inputs, plan.rows_per_step)
+        for t in targets
+    ]
     lengths = chain_lengths(plan, costs, options.effort)
     work, n_cells = plan.n_chains * lengths[-1] * costs[-1], encoding.n_inputs * len(problem.rows.y)
     is_accelerated = suits_an_accelerator(work, n_cells) and has_accelerator()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._auto.options import Options
+from credenet._data.inputs import Inputs
 from credenet._model.network import Network
 
 _NARROW: tuple[int, ...] = (16, 16)
@@ -21,7 +22,9 @@ _MINIBATCH_GRADIENTS = 20_000  # at 20,000 rows, and growing with the root of th
 _MOST_LENGTHENING = 2.5  # of the cheaper design's chains
 
 # Rough costs, in floating-point operations at the pace of a matrix product.
-_STEP_OVERHEAD = 3e6
+_STEP_OVERHEAD = 1e6
+_LOOKUP_COST = 20  # for each unit
+_LANES = 8
 _JAX_COMPILATION = 3e11
 _MOST_PER_CHAIN = 1.5e12
 _MOST_DENSE_CELLS = 500_000_000
@@ -78,14 +81,14 @@ def _count_ramps(n_rows: int, n_numeric: int, options: Options) -> int:
     return n_ramps if n_ramps >= 3 else 0
 
 
-def gradient_cost(network: Network, n_rows: int) -> float:
+def gradient_cost(network: Network, inputs: Inputs, n_rows: int) -> float:
     """Roughly what one step of a trajectory costs on this many rows."""
     widths = (*network.hidden_layer_sizes, network.n_outputs)
-    n_readers = widths[0] + network.n_outputs * network.has_direct_path
-    per_row = 4 * network.n_inputs * n_readers + 70 * sum(widths)
-    per_row += sum(6 * fan_in * fan_out for fan_in, fan_out in pairwise(widths))
+    n_readers = widths[0] + _LANES * -(-network.n_outputs // _LANES) * network.has_direct_path
+    per_row = (4 * len(inputs.dense) + _LOOKUP_COST * len(inputs.lookups)) * n_readers
+    per_row += 70 * sum(widths) + sum(6 * fan_in * fan_out for fan_in, fan_out in pairwise(widths))
     change_of_basis = 4 * min(network.n_inputs, 600) ** 2 * n_readers
-    return _STEP_OVERHEAD + n_rows * per_row + change_of_basis
+    return _STEP_OVERHEAD + n_rows * per_row + change_of_basis + 150 * network.n_weights
 
 
 def chain_lengths(plan: Plan, costs: list[float], effort: float) -> list[int]:

@@ -31,6 +31,8 @@ _UNICODE = (
 )
 # What Windows calls ANSI in each region, which is what a spreadsheet saves.
 _LEGACY = (*(f"cp125{n}" for n in range(7)), "cp874", "cp932", "gb18030", "big5", "cp949", "euc-jp")
+# A lone accent or currency sign gives every code page next to no confidence.
+_PRIORS: dict[str | None, float] = {"Windows-1252": 0.02}
 _SAMPLE_BYTES = 2**16
 _CHUNK = 2**22
 
@@ -89,15 +91,13 @@ def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, list[Notic
         sample += next((chunk + next(chunks, b"") for chunk in chunks if not chunk.isascii()), b"")
     stream.seek(0)
     is_legacy = usual is not None and not usual.lower().startswith("utf")
-    # Digits and repeats would drown the few words that tell. UTF-16 has no such words.
-    telling = dict.fromkeys(
-        re.findall(
-            rb"[A-Za-z ]{0,20}[\x80-\xff][ @-z\x80-\xff]*",
-            sample[: sample.rfind(b"\n") + 1 or None],
-        )
-    )
-    evidence = sample if b"\0" in sample[:200] or not telling else b" ".join(telling)
-    found = chardet.detect(evidence, include_encodings=(*_UNICODE, *_LEGACY))["encoding"]
+    # Repeats and plain lines would drown the few that tell, but UTF-16 has no such lines.
+    telling = dict.fromkeys(line for line in sample.split(b"\n")[:-1] if not line.isascii())
+    evidence = b"\n".join(telling) if telling and b"\0" not in sample[:200] else sample
+    guesses = chardet.detect_all(evidence, True, include_encodings=(*_UNICODE, *_LEGACY))
+    found = max(guesses, key=lambda one: one["confidence"] + _PRIORS.get(one["encoding"], 0))[
+        "encoding"
+    ]
     if found is None:
         raise CredenetError(
             "The file is not text, a workbook or Parquet. Save the table as one of those, or name "

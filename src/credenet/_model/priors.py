@@ -1,6 +1,7 @@
 """Gaussian priors on groups of weights, whose precisions have Gamma priors of their own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,9 +53,8 @@ class Prior:
         groups = grouping.groups
         has_choice = np.array([group.kind not in ("intercept", "spare") for group in groups])
         is_learned = has_choice
-        if (
-            fixed is not None
-        ):  # The spread between groups is no weight's prior, but a kind of noise.
+        if fixed is not None:
+            # The spread between groups of rows is no weight's prior, but a kind of noise.
             is_learned = np.array([group.kind == "group_effect" for group in groups])
             typical = np.where(has_choice & ~is_learned, fixed, typical)
         families: dict[WeightGroup, int] = {}
@@ -62,7 +62,7 @@ class Prior:
         return cls(grouping, typical, is_learned, np.array(family), shape, parent_shape)
 
     def start(self) -> Precisions:
-        return Precisions(self.typical, self.shape / self._family_typical())
+        return Precisions(self.typical, self.shape / self._family_typical)
 
     def gibbs(self, rng: np.random.Generator, weights: FloatArray, old: Precisions) -> Precisions:
         """Draw the precisions given the weights, then the rates given the precisions.
@@ -74,10 +74,23 @@ class Prior:
         drawn = rng.gamma(self.shape + self.grouping.sizes / 2) / (
             old.rates[self.family] + squares / 2
         )
-        shapes = self.parent_shape + self.shape * np.bincount(self.family)
-        parent_rates = self.parent_shape * self._family_typical() / self.shape
-        rates = rng.gamma(shapes) / (parent_rates + np.bincount(self.family, drawn))
-        return Precisions(np.where(self.is_learned, drawn, self.typical), rates)
+        return self.with_rates(rng, drawn)
+
+    def with_rates(self, rng: np.random.Generator, precisions: FloatArray) -> Precisions:
+        """The groups' precisions, and a draw of the families' rates given those."""
+        shapes, rates = self._rate_posterior(precisions)
+        of_group = np.where(self.is_learned, precisions, self.typical)
+        return Precisions(of_group, rng.gamma(shapes) / rates)
+
+    def log_density_of_scales(self, scales: FloatArray) -> tuple[float, FloatArray]:
+        """That of the groups' log standard deviations, up to a constant, and its gradient.
+
+        The families' rates are integrated out.
+        """
+        precisions = scales**-2.0
+        shapes, rates = self._rate_posterior(precisions)
+        value = self.shape * np.log(precisions).sum() - shapes @ np.log(rates)
+        return float(value), 2 * (precisions * (shapes / rates)[self.family] - self.shape)
 
     def reestimate(
         self, precisions: FloatArray, weights: FloatArray, determined: FloatArray
@@ -89,11 +102,17 @@ class Prior:
         """
         gammas = np.bincount(self.grouping.of_weight, determined)
         squares = np.bincount(self.grouping.of_weight, weights**2)
-        shapes = self.parent_shape + self.shape * np.bincount(self.family)[self.family]
-        totals = np.bincount(self.family, precisions)[self.family]
-        rates = shapes / (self.parent_shape * self.typical / self.shape + totals)
+        shapes, parent_rates = self._rate_posterior(precisions)
+        rates = (shapes / parent_rates)[self.family]
         new = (gammas + 2 * self.shape) / (squares + 2 * rates)
         return np.where(self.is_learned, new, self.typical)
 
+    def _rate_posterior(self, precisions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The shape and the rate of the Gamma distribution of each family's rate."""
+        shapes = self.parent_shape + self.shape * np.bincount(self.family)
+        parent_rates = self.parent_shape * self._family_typical / self.shape
+        return shapes, parent_rates + np.bincount(self.family, precisions)
+
+    @cached_property
     def _family_typical(self) -> FloatArray:
         return np.asarray(np.bincount(self.family, self.typical) / np.bincount(self.family))

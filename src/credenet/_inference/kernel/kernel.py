@@ -1,6 +1,7 @@
 """A model and its rows, packed for the compiled passes."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -36,7 +37,7 @@ class Kernel:
         self._input_rows[:-1][~is_dense] = np.arange(1 + len(inputs.dense), 1 + len(is_dense))
         self._formulas = _compile_formulas(model, data.targets.shape[:-1])
         self._lay_out(inputs)
-        self._tiles = self._pack(data)
+        self._tiles, self._local = self._pack(data), threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.model, self.data)  # Addresses mean nothing in another process.
@@ -67,7 +68,7 @@ class Kernel:
 
     def outputs(self, weights: FloatArray) -> FloatArray:
         """The likelihood's parameters, of shape (parameters, targets, rows)."""
-        scratch = self._scratch(self.n_tiles)
+        scratch = self._new_scratch(self.n_tiles)
         self._sweep(scratch, weights, FORWARD)
         return self._outputs(scratch, weights)
 
@@ -78,7 +79,7 @@ class Kernel:
 
         ``slopes_at`` gives a derivative in the likelihood's parameters, from those parameters.
         """
-        network, scratch = self.model.network, self._scratch(self.n_tiles)
+        network, scratch = self.model.network, self._new_scratch(self.n_tiles)
         self._sweep(scratch, weights, FORWARD)
         slopes = slopes_at(self._outputs(scratch, weights)).reshape(-1, self.data.n_rows)
         varying, constant = slopes[: network.n_outputs], slopes[network.n_outputs :]
@@ -186,7 +187,13 @@ class Kernel:
             np.concatenate(matrices, dtype=np.float32),
         )
 
-    def _scratch(self, n_kept_tiles: int = 1) -> passes.Scratch:
+    def _scratch(self) -> passes.Scratch:
+        """Each thread keeps its own working memory for the passes that keep no tiles."""
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = self._new_scratch(1)
+        return self._local.scratch  # type: ignore[no-any-return]
+
+    def _new_scratch(self, n_kept_tiles: int) -> passes.Scratch:
         network, size = self.model.network, self._size
         return passes.Scratch(
             _aligned_zeros(n_kept_tiles, self._n_units),

@@ -1,7 +1,10 @@
 """Hamiltonian Monte Carlo on the weights, alternating with Gibbs draws of their precisions.
 
-This is the scheme of Neal (1996), with a mass matrix and a step size that tune themselves.
+This is the scheme of Neal (1996), with a mass matrix and a step size that tune themselves, and
+with a further move of the precisions in `scales`.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,12 +12,14 @@ from credenet._inference.parallel import Progress
 from credenet._inference.sampling.chain import Draws, State, Target, kept_rounds
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.proposal import LARGEST_STEP, propose
+from credenet._inference.sampling.scales import move_scales
 from credenet._inference.sampling.start import warm_start
 
 _STEPS_PER_TRAJECTORY = 60
 _TARGET_ACCEPTANCE = 0.7
 _WARM_START_SHARE = 0.2  # of the gradients
 _WARMUP_SHARE = 0.3  # of the trajectories after that
+_SHORTEST_EPOCH = 3
 _DIVERGENT_ENERGY = 1000.0
 
 
@@ -42,37 +47,54 @@ def sample_hmc(
     """Run one chain: a warm start, a spell of tuning, and then evenly spaced draws.
 
     The curvature of a network keeps changing as its weights wander, and frozen tuning goes stale.
-    So tuning goes on, but fades, which lets a chain converge to the exact posterior all the same
-    (Roberts and Rosenthal 2007).
+    So the mass is renewed between `epochs` of growing length and is fixed within each, and the step
+    sizes adapt with a `gain` that falls to zero. A long chain thus spends ever more of its time in
+    what is, ever more nearly, one exact Markov chain.
     """
-    n_warm = int(_WARM_START_SHARE * n_gradients)
+    n_warm, network = int(_WARM_START_SHARE * n_gradients), target.kernel.model.network
     *_, state = warm_start(rng, target, n_warm, lambda share: tick(share * _WARM_START_SHARE))
-    state = state._replace(step_size=state.step_size / 2)
-
+    state, scale_step = state._replace(step_size=state.step_size / 2), LARGEST_STEP
     n_steps = min(_STEPS_PER_TRAJECTORY, max(n_gradients // 40, 10))
     n_rounds = max((n_gradients - n_warm) // n_steps, 12)
     n_warmup = int(_WARMUP_SHARE * n_rounds)
     to_keep = kept_rounds(n_rounds, n_warmup, n_kept)
-    kept, changes, next_basis = [], [], 0
-    for index in range(n_rounds):
-        gain = min(0.3, 3 / (index + 1) ** 0.6)
-        if index == next_basis:
-            precision = target.weight_precisions(state.precisions)
-            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
-            next_basis += max(8, index // 4)
-        else:
-            metric = metric.updated(rng, state.weights, gain)
 
-        state, change = transition(rng, target, state, metric, n_steps)
-        surplus = np.exp(-max(change, 0.0)) - _TARGET_ACCEPTANCE
-        step_size = state.step_size * np.exp(surplus * max(gain, 2 / (index + 2)))
-        state = state._replace(step_size=min(step_size, LARGEST_STEP))
-
-        changes.append(max(change, 0.0))
-        if index in to_keep:
-            kept.append(state.weights)
-        tick((1 - _WARM_START_SHARE) / n_rounds)
+    kept, changes = [], []
+    for epoch in epochs(n_rounds):
+        precision = target.weight_precisions(state.precisions)
+        metric = Metric.estimate(rng, target.kernel, state.weights, precision)
+        fisher = metric.fisher_of_weights(network)
+        for index in epoch:
+            state, change = transition(rng, target, state, metric, n_steps)
+            step_size = _adapted(state.step_size, change, index)
+            state = state._replace(step_size=min(step_size, LARGEST_STEP))
+            changes.append(max(change, 0.0))
+            if target.prior.is_learned.any():
+                state, change = move_scales(rng, target, state, fisher, scale_step)
+                scale_step = min(_adapted(scale_step, change, index), 2 * LARGEST_STEP)
+            if index in to_keep:
+                kept.append(state.weights)
+            tick((1 - _WARM_START_SHARE) / n_rounds)
 
     rises = np.array(changes[n_warmup:])
     acceptance = float(np.mean(np.exp(-rises)))
     return Draws(np.array(kept), acceptance, int(np.sum(rises > _DIVERGENT_ENERGY)), len(rises))
+
+
+def epochs(n_rounds: int) -> Iterator[range]:
+    """Consecutive runs of rounds, each about a tenth as long as all before it."""
+    first = 0
+    while first < n_rounds:
+        length = _SHORTEST_EPOCH + first // 10
+        yield range(first, min(first + length, n_rounds))
+        first += length
+
+
+def gain(index: int) -> float:
+    """The Robbins-Monro gain of a round. These tend to zero, and their sum is infinite."""
+    return float(1.5 / (index + 2) ** 0.6)
+
+
+def _adapted(step_size: float, energy_change: float, index: int) -> float:
+    surplus = np.exp(-max(energy_change, 0.0)) - _TARGET_ACCEPTANCE
+    return float(step_size * np.exp(surplus * gain(index)))

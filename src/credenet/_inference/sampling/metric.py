@@ -37,6 +37,7 @@ class _Reading(NamedTuple):
 @dataclass(frozen=True)
 class Metric:
     bases: Bases
+    squares: Bases  # of the bases' elements, which carry a diagonal matrix into them
     fisher: FloatArray  # the diagonal of the Fisher information, in the bases
     rows: Kernel | None = None  # the sample that it is estimated on
     readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
@@ -64,7 +65,8 @@ class Metric:
                 bases[index] = Rotation(formed[rotated], basis)
                 readings[index] = _Reading(formed[:count], squares, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
-        return cls(tuple(bases), fisher, rows, tuple(readings))
+        squared = tuple(basis and Rotation(basis.sources, basis.matrix**2) for basis in bases)
+        return cls(tuple(bases), squared, fisher, rows, tuple(readings))
 
     def updated(self, rng: np.random.Generator, weights: FloatArray, gain: float) -> Self:
         """Move the Fisher information a share ``gain`` of the way to its value at these weights."""
@@ -77,8 +79,18 @@ class Metric:
         return replace(self, fisher=self.fisher + gain * (fisher - self.fisher))
 
     def mass(self, network: Network, precision: FloatArray) -> FloatArray:
-        squared = tuple(basis and Rotation(basis.sources, basis.matrix**2) for basis in self.bases)
-        return np.asarray(self.fisher + to_basis(np, network, squared, precision), np.float32)
+        return np.asarray(self.fisher + to_basis(np, network, self.squares, precision), np.float32)
+
+    def fisher_of_weights(self, network: Network) -> FloatArray:
+        """The diagonal of the Fisher information in the weights themselves.
+
+        A basis is an orthogonal matrix with scaled rows, so its inverse is a scaled transpose.
+        """
+        inverses = tuple(
+            square and Rotation(square.sources, square.matrix.T / square.matrix.sum(axis=1) ** 2)
+            for square in self.squares
+        )
+        return np.asarray(to_basis(np, network, inverses, self.fisher))
 
 
 def _deltas_and_values(

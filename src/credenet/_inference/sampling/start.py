@@ -42,8 +42,8 @@ def warm_start(
         if index < 3 or index % 8 == 0:
             metric = Metric.estimate(rng, target.kernel, state.weights, precision)
             persistence = 0.0
-        else:
-            metric = metric.updated(rng, state.weights, gain=0.5)
+        elif index % 2 == 0:
+            metric = metric.updated(rng, state.weights, gain=0.7)
 
         fresh = rng.normal(size=len(momentum))
         momentum = persistence * momentum + np.sqrt(1 - persistence**2) * fresh
