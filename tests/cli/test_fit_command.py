@@ -66,7 +66,7 @@ def test_a_weight_is_a_repeat_and_not_an_input(run):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [([0, 0, 0], "'n' is zero in every row"), ([1, None, 2], "'n' is missing in data row 2")],
+    [([0, 0, 0], "'n' is zero in every row"), ([1, None, 2], "'n' is missing in line 3")],
 )
 def test_unusable_weights_are_called_by_their_column(run, weights, message):
     pl.DataFrame({"x": [1, 3, 4], "t": [0.5, 0.2, 0.9], "n": weights}).write_csv("t.csv")

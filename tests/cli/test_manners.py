@@ -17,7 +17,7 @@ from credenet._model.likelihoods import NOISE_MODELS
         ("fit absent.csv --target level", "Cannot read absent.csv"),
         ("fit train.csv", "Name the column to predict"),
         ("fit train.csv --target levle", "Did you mean 'level'?"),
-        ("fit train.csv --target level --drop level", "more than one"),
+        ("fit train.csv --target level --drop level", "and also by --drop"),
         ("fit train.csv --target level --weight site", "The weight 'site'"),
         ("fit train.csv --target state --task regression", "holds labels"),
         ("fit train.csv --target id", "differs in most rows"),

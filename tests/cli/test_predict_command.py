@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from credenet import load, read_table
-from credenet._cli import predictions, scoring
-from credenet._evaluation import evaluation
+from credenet._cli import predictions
+from credenet._inference import parallel
 
 
 def frame_of(result):
@@ -121,13 +121,14 @@ def test_evaluate(run):
 def test_the_refits_of_a_saved_model_keep_to_the_cores_given(run, monkeypatch):
     asked = []
 
-    def cross_validate(estimator, *arguments, **keywords):
-        asked.append(estimator.n_jobs)
-        return evaluation.cross_validate(estimator, *arguments, **keywords)
+    def run_tasks(task, n_tasks, n_jobs, *arguments):
+        asked.append(n_jobs)
+        return run_tasks_as_usual(task, n_tasks, n_jobs, *arguments)
 
-    monkeypatch.setattr(scoring, "cross_validate", cross_validate)
+    run_tasks_as_usual = parallel.run_tasks
+    monkeypatch.setattr(parallel, "run_tasks", run_tasks)
     summary = json.loads(run("evaluate level.credenet new.csv --cv 2 --jobs 1 --json").stdout)
-    assert (summary["folds"], asked) == (2, [1])
+    assert (summary["folds"], set(asked)) == (2, {1})
 
 
 def test_a_model_fitted_to_arrays_in_python(run):

@@ -145,7 +145,7 @@ def folds_of(monkeypatch):
 def test_related_rows_never_straddle_a_fold(rng, monkeypatch, relation):
     X, y = (part[np.arange(120) // 3] for part in line(rng, 40))
     if relation != "copies":
-        y = y + rng.normal(0, 0.05, 120)
+        y = y["y"] + pl.Series(rng.normal(0, 0.05, 120))
     if relation in ("groups", "key"):
         X = X.with_columns(visit=rng.normal(size=120))
     labels = pl.Series("patient_id", np.arange(120) // 3)

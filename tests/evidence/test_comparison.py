@@ -25,7 +25,7 @@ def test_a_curve_needs_hidden_units(curve):
     assert result.best.model.score(*curve) > 0.95
     header, first, *_ = str(result).splitlines()
     assert "Log Occam factor" in header
-    assert first.startswith(result.best.name)
+    assert first.strip().startswith(result.best.name)
     assert f"{evidences[0]:.1f}" in first
 
 

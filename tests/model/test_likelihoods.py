@@ -81,7 +81,9 @@ def test_curvature_is_the_fisher_information_where_it_claims_to_be(name, rng):
 def test_density_and_mean_agree_with_scipy(name, rng):
     model, outputs, targets = problem(name, rng)
     density = np.exp(model.log_density(np, outputs, targets))
-    assert_allclose(density, scipy_value(model, outputs, "pdf", targets), rtol=1e-9)
+    # The skewed model's Gaussian parts reach SciPy as t distributions of 1e9 degrees of freedom.
+    tolerance = 1e-7 if name == "skewed" else 1e-9
+    assert_allclose(density, scipy_value(model, outputs, "pdf", targets), rtol=tolerance)
     assert_allclose(model.mean(outputs), scipy_value(model, outputs, "mean"), rtol=1e-9)
 
 
@@ -93,7 +95,7 @@ def test_class_probabilities_agree_with_scipy_and_the_density(name, rng):
     if name == "ordinal":
         cuts = np.cumsum([0 * outputs[0], *special.softplus(outputs[1:])], axis=0)
         at_most = stats.logistic.cdf(cuts - cuts[-1] / 2, loc=outputs[0])
-        expected[[2, 0, 3, 1]] = np.diff(at_most, axis=0, prepend=0, append=1)
+        expected = np.diff(at_most, axis=0, prepend=0, append=1)[np.argsort([2, 0, 3, 1])]
     assert_allclose(likelihood.probabilities(outputs), expected)
     chosen = np.choose(targets.astype(int), expected)
     assert_allclose(np.exp(likelihood.log_density(np, outputs, targets)), chosen)

@@ -98,7 +98,7 @@ def test_the_verdict_on_error_bars_is_usually_right(rng, width, words):
 
 def test_related_rows_raise_no_more_false_alarms_than_others(rng):
     units = np.arange(400) // 20
-    errors = 0.95 * rng.normal(size=(60, 20))[:, units] + 0.31 * rng.normal(size=(60, 400))
+    errors = 0.95 * rng.normal(size=(200, 20))[:, units] + 0.31 * rng.normal(size=(200, 400))
     alarms = [
         np.mean([is_alarm(judge_trust(numbers(y, known, model=(0, 1)), 0)) for y in errors])
         for known in (units, None)

@@ -15,6 +15,7 @@ from credenet._inference.kernel.kernel import Kernel
 from credenet._inference.sampling.chain import State, Target
 from credenet._inference.sampling.hmc import transition
 from credenet._inference.sampling.metric import Metric
+from credenet._inference.sampling.scales import move_scales
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.model import Data, Model
 from credenet._model.priors import Precisions
@@ -58,23 +59,29 @@ def test_the_same_check_rejects_a_wrong_conditional(rng, fault):
     assert least_p_value(replace(PRIOR, **fault), rng) < 1e-6
 
 
-def test_trajectories_and_gibbs_together_preserve_the_posterior(rng):
+@pytest.mark.parametrize("move", ["weights", "scales"])
+def test_each_move_preserves_the_posterior(rng, move):
     """The weights that made the data are a posterior draw, and stay one under a valid chain.
 
     Over many data sets, the chain's last states must therefore follow the prior (Geweke 2004).
     """
     inputs, ends, truths, n_moved = rng.normal(size=(2, 4)), [], [], 0
-    metric = Metric((None, None), np.full(MODEL.network.n_weights, 10.0, np.float32))
+    metric = Metric((None, None), (None, None), np.full(MODEL.network.n_weights, 10.0, np.float32))
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
         targets = MODEL.outputs(np, weights, inputs)[0] + rng.normal(size=(1, 4))
         kernel = Kernel(MODEL, Data(Inputs(np.arange(2), inputs, ()), targets, np.ones((1, 4))))
         target, state = Target(PRIOR, kernel, kernel.leapfrog), State(weights, precisions, 0.4)
         for _ in range(5):
-            state, _ = transition(rng, target, state, metric, n_steps=4)
-        n_moved += not np.array_equal(state.weights, weights)
+            with np.errstate(all="ignore"):
+                if move == "weights":
+                    state, _ = transition(rng, target, state, metric, n_steps=4)
+                else:
+                    state, _ = move_scales(rng, target, state, metric.fisher, 0.7)
+        n_moved += not np.allclose(state.weights, weights)
         ends.append([*state.weights, *state.precisions.of_group[PRIOR.is_learned]])
         truths.append([*weights, *precisions.of_group[PRIOR.is_learned]])
     assert n_moved > 200
     shifts = np.log(np.abs(ends)) - np.log(np.abs(truths))
+    shifts = shifts[:, shifts.std(axis=0) > 1e-3]  # An intercept has no scale to move.
     assert stats.ttest_1samp(shifts, 0).pvalue.min() > 1e-3

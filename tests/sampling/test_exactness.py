@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from credenet import BayesianMLPRegressor
+from credenet._auto.diagnostics import is_descending
 from credenet._inference.sampling import hmc
 from credenet._inference.sampling.chain import State
 from credenet._inference.sampling.metric import Metric
@@ -68,3 +70,33 @@ def test_minibatches_come_close_to_the_exact_posterior(conjugate):
     draws = case.whiten(run(case, sample_minibatch, 24_000, 240).weights)
     assert np.abs(draws.mean(axis=0)).max() < 0.35
     assert np.all((draws.std(axis=0) > 0.75) & (draws.std(axis=0) < 1.35))
+
+
+def test_minibatches_arrive_on_a_long_table(conjugate):
+    case = conjugate(50_000)
+    draws = case.whiten(run(case, sample_minibatch, 60_000, 60).weights)
+    assert np.abs(draws.mean(axis=0)).max() < 0.8
+    assert 0.75 < np.sqrt(np.mean(draws**2)) < 1.35
+
+
+@pytest.mark.parametrize("layers", [(), (8,)])
+def test_minibatches_find_a_small_noise_on_a_long_table(rng, layers):
+    X = rng.normal(size=(50_000, 12))
+    y = X.sum(axis=1) + rng.normal(0, 0.1, len(X))
+    model = BayesianMLPRegressor(hidden_layer_sizes=layers, noise="constant", effort=0.3).fit(X, y)
+    assert model.method_ == "minibatch"
+    assert model.diagnostics_.ok
+    assert model.predict_distribution(X[:50]).noise_std == pytest.approx(0.1, rel=0.03)
+
+
+def test_chains_that_still_descend_are_noticed(rng):
+    level = 0.1 * rng.normal(size=(4, 15))
+    assert not is_descending(level)
+    assert is_descending(level - np.linspace(0, 0.6, 15))
+
+
+def test_the_adaptation_fades():
+    lengths = [len(epoch) for epoch in hmc.epochs(10_000)]
+    assert sum(lengths) == 10_000
+    assert lengths[-2] > 500
+    assert hmc.gain(10_000) < 0.01 < hmc.gain(0)

@@ -24,6 +24,7 @@ _MOST_MONTE_CARLO_ERROR = 0.5
 # Chains that stand still can agree, and yet show too little of the posterior.
 _LEAST_ACCEPTANCE = 0.3
 _MOST_DIVERGENT_SHARE = 0.4
+_MOST_DESCENT = 0.2  # nats for each value, or a fifth of the noise
 # A mean residual is reported if it is both this many standard errors and this share of the
 # target's standard deviation. Where there is next to no noise, a trifle passes the first test.
 _BIAS_ERRORS = 3.5
@@ -63,15 +64,16 @@ def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) ->
     r_hat, effective_size = convergence(predictions)
     error = monte_carlo_error(predictions, _stated_variance(likelihood, few).ravel())
     is_gaussian = isinstance(likelihood, NoiseModel) and likelihood.is_gaussian
+    traces = -np.average(log_densities, axis=2, weights=weights)
     return Diagnostics(
-        notices + advice_on_sampling(chains, error, is_gaussian),
+        notices + advice_on_sampling(chains, error, is_gaussian, is_descending(traces)),
         chains.acceptance,
         chains.n_divergences,
         chains.n_trajectories,
         r_hat,
         effective_size,
         estimate,
-        -np.average(log_densities, axis=2, weights=weights),
+        traces,
         error,
     )
 
@@ -89,6 +91,15 @@ def monte_carlo_error(predictions: FloatArray, variances: FloatArray) -> float |
         return None
     squared_errors = predictions.mean(axis=1).var(axis=0, ddof=1) / len(predictions)
     return float(np.sqrt(np.mean(squared_errors / variances.clip(1e-300))))
+
+
+def is_descending(traces: FloatArray) -> bool:
+    """Whether the chains' errors, (chains, draws), all still fall, by an amount that matters."""
+    n_each = traces.shape[1] // 3
+    if n_each < 2:
+        return False
+    falls = traces[:, :n_each].mean(axis=1) - traces[:, -n_each:].mean(axis=1)
+    return bool(falls.mean() > max(_MOST_DESCENT, 2 * falls.std()) and falls.min() > 0)
 
 
 def convergence(predictions: FloatArray) -> tuple[float | None, float | None]:
@@ -132,7 +143,7 @@ def _stated_variance(likelihood: Likelihood, outputs: FloatArray) -> FloatArray:
 
 
 def advice_on_sampling(
-    chains: ChainRecord, error: float | None, is_gaussian: bool = False
+    chains: ChainRecord, error: float | None, is_gaussian: bool = False, descends: bool = False
 ) -> tuple[Notice, ...]:
     """At most one notice, and only for what harms the predictions.
 
@@ -151,6 +162,12 @@ def advice_on_sampling(
         text = Notice.of(
             f"The sampler accepted only {chains.acceptance:.0%} of its moves, so the error bars "
             "may be too narrow. To widen them, ",
+            more_effort,
+        )
+    elif descends:
+        text = Notice.of(
+            "The chains were still improving when their networks were kept, so the noise is "
+            "overstated. To let them arrive, ",
             more_effort,
         )
     elif error is not None and error > _MOST_MONTE_CARLO_ERROR:

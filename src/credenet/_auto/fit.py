@@ -98,7 +98,7 @@ def fit_model(
         summary=summary,
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
-        extrapolation=None if options.is_linear else _extrapolation(problem, location_changes),
+        extrapolation=None if options.is_linear else _extrapolation(marginals, location_changes),
     )
 
 
@@ -134,12 +134,12 @@ def _column_effects(
     return effects / (effects.sum() or 1.0), of_locations.reshape(-1, n_targets, n_columns).mean(0)
 
 
-def _extrapolation(problem: Problem, changes: FloatArray) -> Extrapolation:
-    kinds = np.array([column.kind for column in problem.schema.columns])
-    low, high = np.fmin.reduce(problem.rows.table), np.fmax.reduce(problem.rows.table)
-    columns = np.flatnonzero(np.isin(kinds, ("numeric", "date")) & (high > low))
-    is_date = kinds[columns] == "date"
-    return Extrapolation(columns, low[columns], high[columns], is_date, changes[:, columns])
+def _extrapolation(marginals: Marginals, changes: FloatArray) -> Extrapolation:
+    columns = np.flatnonzero(marginals.high > marginals.low)
+    low, high, is_date = marginals.low, marginals.high, marginals.is_date
+    return Extrapolation(
+        columns, low[columns], high[columns], is_date[columns], changes[:, columns]
+    )
 
 
 def _evidence(problem: Problem, outcome: Outcome) -> Evidence | None:

@@ -29,7 +29,7 @@ _N_NEIGHBOURS = 10
 
 def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseModel, TargetScaling]:
     """The noise model of this name and its scaling. Refuses rows that it could not have made."""
-    extras = [key for key in ("censored", "y_std", "exposure") if key in rows.extras]
+    extras: list[str] = [key for key in ("censored", "y_std", "exposure") if key in rows.extras]
     extras += ["bounds"] * (options.bounds is not None)
     if extras and options.method == "evidence":
         raise CredenetError(

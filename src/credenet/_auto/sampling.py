@@ -9,8 +9,9 @@ import functools
 import statistics
 
 import numpy as np
+from scipy.special import logsumexp
 
-from credenet._arrays import FloatArray, single_threaded_blas
+from credenet._arrays import BoolArray, FloatArray, IntArray, single_threaded_blas
 from credenet._auto.options import Options
 from credenet._auto.outcome import ChainRecord, Outcome
 from credenet._auto.priors import sampling_prior
@@ -23,6 +24,7 @@ from credenet._auto.sampling_plan import (
     suits_an_accelerator,
 )
 from credenet._auto.stacking import held_out_scores, is_stuck, stacking_share
+from credenet._auto.wide_design import WideDesign, suits_wide_design
 from credenet._data.encoding import Encoding
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
 from credenet._inference import parallel
@@ -38,6 +40,8 @@ from credenet._model.weight_groups import group_weights
 
 _MOST_SCORED_ROWS = 4000
 _PILOT_GRADIENTS = 1000
+_SMOOTHING = 0.25
+_REFIT_SHARE = 0.5  # of a chain's length, for each fold of a tiny table
 # The stepped design's score flatters it, so a small share counts as none.
 _NEGLIGIBLE_SHARE = 0.25
 _OVERWHELMING_SHARE = 0.95
@@ -87,7 +91,13 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
         draws = [pilots[design] for design in designs] + run(others, 2)
         designs += others
     sound = _sound_chains(targets, designs, draws)
-    return _pool(problem, encoding, [targets[designs[i]] for i in sound], [draws[i] for i in sound])
+    kept = [targets[designs[i]] for i in sound]
+    outcome = _pool(problem, encoding, kept, [draws[i] for i in sound])
+    if method == "hmc" and suits_wide_design(problem, encoding.without_ramps(), options):
+        rival = statistics.mode(designs)
+        chain = Chain(sampler, 0, int(_REFIT_SHARE * lengths[rival]), plan.n_kept, (options.seed,))
+        return _with_wide_design(problem, outcome, targets[rival], chain, options)
+    return outcome
 
 
 def sample_pilot(
@@ -101,7 +111,7 @@ def sample_pilot(
     shortness = np.clip(1000 / len(problem.rows.y), 1, 4)
     n_gradients = int(_PILOT_GRADIENTS * np.clip(options.effort * shortness, 0.3, 4) ** 0.5)
     with np.errstate(all="ignore"), single_threaded_blas():
-        states = warm_start(rng, target, n_gradients, lambda share: None)
+        states = warm_start(rng, target, n_gradients)
     weights = np.array([state.weights for state in states[-n_networks:]])
     return encoding, Networks(target.kernel.model, weights)
 
@@ -122,8 +132,7 @@ def build_target(
     )
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
     prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
-    # Minibatches are made of runs of rows, which must therefore be in random order.
-    order = np.random.default_rng(options.seed).permutation(n_rows)
+    order = _row_order(n_rows, options.seed)
     kernel = Kernel(model, problem.encode(encoding, np.float32, sparse=True).take(order))
     return Target(prior, kernel, kernel.leapfrog)
 
@@ -133,6 +142,47 @@ def _targets(problem: Problem, encoding: Encoding, plan: Plan, options: Options)
     if encoding.is_ramp.any():
         designs.append((encoding, plan.stepped_layers))
     return [build_target(problem, *design, plan.activation, options) for design in designs]
+
+
+def _with_wide_design(
+    problem: Problem, outcome: Outcome, rival: Target, chain: Chain, options: Options
+) -> Outcome:
+    """Give the wide design its share of the chains' places."""
+    model, data = rival.kernel.model, rival.kernel.data
+    order = _row_order(data.n_rows, options.seed)
+
+    def refit(masks: list[BoolArray]) -> FloatArray:
+        rests = (data._replace(weights=data.weights * ~mask[order]) for mask in masks)
+        kernels = [Kernel(model, rest) for rest in rests]
+        targets = [Target(rival.prior, kernel, kernel.leapfrog) for kernel in kernels]
+        chains = [chain._replace(target=i, seed=(*chain.seed, i, 1)) for i in range(len(masks))]
+        scores = np.zeros(data.weights.shape)
+        all_draws = run_chains(chains, targets, options.n_jobs, lambda share: None)
+        for mask, draws in zip(masks, all_draws, strict=True):
+            each = _log_densities(rival.kernel, draws.weights)
+            pooled = logsumexp(each, axis=0, b=1 / len(each)).reshape(scores.shape)
+            scores[:, mask] = pooled[:, np.argsort(order)][:, mask]
+        return scores
+
+    assert isinstance(outcome.posterior, SampledPosterior)
+    wide, chains = (
+        WideDesign(problem, outcome.encoding.without_ramps(), options.seed),
+        outcome.posterior.chains,
+    )
+    n_wide = round(wide.share(refit) * len(chains))
+    chains = chains[n_wide:] + tuple(wide.networks(len(one.weights)) for one in chains[:n_wide])
+    return outcome._replace(
+        posterior=SampledPosterior(chains, _SMOOTHING), hidden_layer_sizes=_layers(chains)
+    )
+
+
+def _row_order(n_rows: int, seed: int) -> IntArray:
+    """Minibatches are made of runs of rows, which must therefore be in random order."""
+    return np.random.default_rng(seed).permutation(n_rows)
+
+
+def _layers(chains: tuple[Networks, ...]) -> tuple[int, ...]:
+    return statistics.mode(chain.model.network.hidden_layer_sizes for chain in chains)
 
 
 def _stepped_share(targets: list[Target], pilots: list[Draws]) -> float:
@@ -189,8 +239,7 @@ def _pool(
         sum(chain.n_divergences for chain in draws),
         sum(chain.n_trajectories for chain in draws),
     )
-    layers = statistics.mode(chain.model.network.hidden_layer_sizes for chain in chains)
-    return Outcome(encoding, SampledPosterior(chains), layers, record)
+    return Outcome(encoding, SampledPosterior(chains), _layers(chains), record)
 
 
 def _scaled(progress: parallel.Progress | None, factor: float) -> parallel.Progress:

@@ -16,7 +16,7 @@ _NARROW: tuple[int, ...] = (16, 16)
 _WIDE: tuple[int, ...] = (32, 32)
 _LONG_TABLE = 2500  # rows
 _FEWEST_ROWS_FOR_RAMPS = 40
-_MOST_RAMP_CELLS = 200_000_000  # ramps times rows, which bounds the memory
+_FEWEST_RAMPS = 3  # for a column, as long as the ramps do not outnumber the rows
 _HMC_GRADIENTS = 4000
 _MINIBATCH_GRADIENTS = 20_000  # at 20,000 rows, and growing with the root of the rows
 _MOST_LENGTHENING = 2.5  # of the cheaper design's chains
@@ -76,9 +76,8 @@ def _count_ramps(n_rows: int, n_numeric: int, options: Options) -> int:
     if options.is_linear or options.prior_precision is not None or n_rows < _FEWEST_ROWS_FOR_RAMPS:
         return 0
     most_per_column, most_in_all = (32, 320) if n_rows > _LONG_TABLE else (16, 200)
-    most_in_all = min(most_in_all, _MOST_RAMP_CELLS // n_rows)
-    n_ramps = min(most_per_column, most_in_all // max(n_numeric, 1))
-    return n_ramps if n_ramps >= 3 else 0
+    fewest = min(_FEWEST_RAMPS, n_rows // max(n_numeric, 1))
+    return int(np.clip(most_in_all // max(n_numeric, 1), fewest, most_per_column))
 
 
 def gradient_cost(network: Network, inputs: Inputs, n_rows: int) -> float:

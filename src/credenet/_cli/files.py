@@ -55,7 +55,7 @@ def remarking(batches: Iterable[Table]) -> Iterator[Table]:
 
 def read_inputs(state: FittedModel, path: str, reading: Options) -> pl.DataFrame:
     """A file's rows in a model's columns."""
-    table = read_for_model(path, reading, state.schema, state.origin and state.origin.conventions)
+    table = read_for_model(path, reading, state.schema, state.conventions)
     pass_on_remarks(table)
     return table.frame
 

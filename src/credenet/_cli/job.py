@@ -160,7 +160,7 @@ def job_for_model(
     others: dict[str, Kind | None] = dict.fromkeys(state.schema.keys, "category")
     for role, own in (usual | roles).items():
         others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else None)
-    conventions = state.origin and state.origin.conventions
+    conventions = state.conventions
     table = read_for_model(path, reading, state.schema, conventions, truths, others)
     pass_on_remarks(table)
 

@@ -34,7 +34,7 @@ def read_numeric_rows(
         meaning = "-1 where the truth is below the value, 1 where it is above, and otherwise 0"
         _refuse("censored", censored, ~np.isin(censored, (-1, 0, 1)), f"Give {meaning}.")
     if exposure is not None:
-        exposure = read_exposure(exposure, counts.any(axis=1))
+        exposure = read_exposure(exposure, np.asarray(counts.any(axis=1)))
         is_idle = (exposure == 0)[:, None] & counts
         remedy = "Nothing can be counted without exposure, so correct it or the count."
         _refuse("exposure", exposure[:, None], is_idle & (values != 0), remedy)

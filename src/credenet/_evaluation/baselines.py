@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import is_classifier
 
 from credenet._data.rows import some_rows
+from credenet._data.schema import Kind
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, Estimator, fitted_model, with_fitted_model
@@ -39,7 +40,7 @@ def fit_baselines(
     kinds = kinds_of(fitted_model(model).schema)
     baselines = {}
     for name in names:
-        used = kinds if name == "linear" else dict.fromkeys(kinds, "constant")
+        used: dict[str, Kind] = kinds if name == "linear" else dict.fromkeys(kinds, "constant")
         with suppress(CredenetError):
             baselines[name] = fitted_model(fit_rows(_linear(model, rows), targets, rows, used))
     return baselines

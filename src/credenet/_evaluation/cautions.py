@@ -98,7 +98,8 @@ def of_classes(result: Validation) -> Iterator[Notice]:
         labels = [classes[index] for index in np.unique(true[is_unknown])]
         yield Notice.of(
             f"{is_unknown.sum()} row(s) have a class that was absent from training "
-            f"({quote_all(labels)}). Each counts as an error and costs 36 nats of NLL. Check the "
+            f"({quote_all([*map(str, labels)])}). Each counts as an error and costs 36 nats of "
+            "NLL. Check the "
             "spelling, or merge rare classes.",
             kind="classes",
         )

@@ -201,7 +201,7 @@ class Normal:
     def _log_likelihood(self, y: FloatArray, censored: FloatArray | None) -> FloatArray:
         sides = np.zeros_like(y) if censored is None else censored
         tails = [self.normal.logcdf(y), self.normal.logsf(y)]
-        return np.select([sides < 0, sides > 0], tails, self.normal.logpdf(y))
+        return np.asarray(np.select([sides < 0, sides > 0], tails, self.normal.logpdf(y)))
 
     def _cdf_interval(self, y: FloatArray, censored: FloatArray | None) -> list[FloatArray]:
         sides, cdf = np.zeros_like(y) if censored is None else censored, self.normal.cdf(y)

@@ -54,8 +54,8 @@ def read_rows(
             "scikit-learn's cross_validate with credenet.metrics.nll_scorer."
         )
     fitted = fitted_model(model) if is_fitted(model) else None
-    table = _as_frame(X, fitted and fitted.schema)
-    n_rows, known = len(table), fitted and fitted.targets
+    table = _as_frame(X, fitted.schema if fitted else None)
+    n_rows, known = len(table), fitted.targets if fitted else None
     weights = read_weights(sample_weight, n_rows)
     measurement = {"censored": censored, "y_std": y_std, "exposure": exposure}
     if y is None and known:

@@ -81,7 +81,9 @@ class Validation:
 
     def subgroups(self) -> dict[str, Self]:
         labels = self.rows.by
-        return {label: self.take(labels == label) for label in _in_natural_order(labels)}
+        return {
+            label: self.take(np.asarray(labels == label)) for label in _in_natural_order(labels)
+        }
 
     def scores(self) -> dict[str, dict[str, dict[str, Any]]]:
         """By target and then by forecaster, in plain values. The model's have ``intervals``."""

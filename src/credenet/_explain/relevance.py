@@ -98,7 +98,9 @@ class Relevance:
         plain = mean_and_draws(self._model, self._rows)
         effects = np.zeros((*plain.shape[:2], self._rows.shape[1]))
         for column in np.flatnonzero(self._model.schema.is_used):
-            changes = (mean_and_draws(self._model, self._swapped(column)) - plain) / self._scale
+            changes = (
+                mean_and_draws(self._model, self._swapped(int(column))) - plain
+            ) / self._scale
             effects[..., column] = np.mean(changes**2, axis=-1)
         return effects
 

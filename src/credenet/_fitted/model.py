@@ -26,6 +26,7 @@ from credenet._fitted.posteriors import Posterior
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
+from credenet._io.options import Conventions
 from credenet._model.likelihoods import ClassLikelihood, Likelihood, NoiseModel
 from credenet._model.scaling import TargetScaling
 from credenet._records import record
@@ -83,6 +84,11 @@ class FittedModel:
     def classes(self) -> np.ndarray:
         """A classifier's labels, in the type that they were given in."""
         return np.array(self.targets.classes, dtype=self.targets.class_dtype)
+
+    @property
+    def conventions(self) -> Conventions | None:
+        """The habits of the training file, if there was one."""
+        return self.origin.conventions if self.origin else None
 
     @property
     def is_linear(self) -> bool:

@@ -25,13 +25,13 @@ def estimate_shift(model: FittedModel, proba: FloatArray, batch: Batch) -> _shif
     train_priors, marginals = model.targets.class_prior, batch.marginals
     if marginals is None:
         return _shift.prior_shift(proba, train_priors, classes=model.classes)
-    likelihoods, _, classes = _shift.read_likelihoods(proba, train_priors, model.classes)
+    likelihoods, priors, classes = _shift.read_likelihoods(proba, train_priors, model.classes)
     mix = _best_mix(model, marginals, batch)
     for doubt in _doubts(model, batch, mix):
         raise _shift.refusal(doubt)
     # The model's picture of each class has the sampling error of that class's training rows.
     variance = marginals.rows_per_case / len(proba) + np.sum(mix**2 / marginals.sizes)
-    return _shift.estimate_with_interval(likelihoods, train_priors, classes, float(1 / variance))
+    return _shift.estimate_with_interval(likelihoods, priors, classes, float(1 / variance))
 
 
 def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:

@@ -79,7 +79,7 @@ class Head:
         first = self._earliest_run().start
         while first and self._is_data(first - 1):
             first -= 1
-        return first
+        return int(first)
 
     def find_start(self, header: bool | None, expected: Expected) -> Start:
         first = self.first_of_the_body()

@@ -90,6 +90,8 @@ def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, list[Notic
     if sample.isascii():  # The first letter that tells may come late.
         sample += next((chunk + next(chunks, b"") for chunk in chunks if not chunk.isascii()), b"")
     stream.seek(0)
+    if sample.startswith(codecs.BOM_UTF8):
+        return "utf-8", []
     is_legacy = usual is not None and not usual.lower().startswith("utf")
     # Repeats and plain lines would drown the few that tell, but UTF-16 has no such lines.
     telling = dict.fromkeys(line for line in sample.split(b"\n")[:-1] if not line.isascii())

@@ -45,7 +45,8 @@ def choose_separator(text: bytes, given: str | None) -> str:
     lines = text[: text.rfind(b"\n", 0, 2**18) + 1 or None].splitlines(keepends=True)
     start = max(len(lines) - _SAMPLED_LINES, 0)
     is_open = np.cumsum([0, *(line.count(b'"') for line in lines)]) % 2  # within a quotation
-    sample = b"".join(lines[start + int(is_open[start : start + 20].argmin()) :])
+    stop = len(lines) - int(is_open[:-20:-1].argmin())
+    sample = b"".join(lines[start + int(is_open[start : start + 20].argmin()) : stop or None])
     first, *rest = [line.strip() for line in sample.decode().split("\n") if line.strip()] or [""]
     if not re.search(r"[,;|\t]", first) and all(re.fullmatch(_NUMBER, line) for line in rest):
         return ";" if b"," in sample else ","  # One column, perhaps with decimal commas.

@@ -50,7 +50,8 @@ def open_file(
 
 
 def _text(stream: BinaryIO, options: Options, expected: Expected, in_batches: bool) -> Parts:
-    encoding, notices = options.encoding, []
+    encoding = options.encoding
+    notices: list[Notice] = []
     if encoding is None:
         encoding, notices = decoding.guess_encoding(stream, expected.encoding)
     chunks = decoding.utf8_chunks(stream, encoding)

@@ -75,7 +75,8 @@ def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) ->
             "The file has column names but no rows. If its one line is data, use ",
             _NO_HEADER,
         )
-    notices, cautions = [], []
+    notices: list[Notice] = []
+    cautions: list[Notice] = []
     if start.names is None:
         names = [f"x{position}" for position in range(head.width)]
         if options.header is None:

@@ -33,11 +33,8 @@ def _relu(xp: Namespace, drive: Array) -> tuple[Array, Array]:
 
 def _silu_without_slope(xp: Namespace, drive: Array) -> tuple[Array, None]:
     # In double precision NumPy's exp is far quicker than its tanh. An overflow gives the right 0.
-    denominator = -drive
     with np.errstate(over="ignore"):
-        np.exp(denominator, out=denominator)
-    denominator += 1
-    return np.divide(drive, denominator, out=denominator), None
+        return drive / (1 + xp.exp(-drive)), None
 
 
 ACTIVATIONS: dict[str, Activation] = {
@@ -46,5 +43,9 @@ ACTIVATIONS: dict[str, Activation] = {
     "silu": _silu,
     "relu": _relu,
 }
-VALUES_ONLY: dict[str, Activation] = {**ACTIVATIONS, "silu": _silu_without_slope}
-"""For predictions, which run in NumPy and need no slopes."""
+VALUES_ONLY: dict[str, Activation] = {
+    **ACTIVATIONS,
+    "silu": _silu_without_slope,
+    "cos": lambda xp, drive: (xp.cos(drive), None),
+}
+"""For predictions, which need no slopes. Nor does the wide design, whose units are cosines."""

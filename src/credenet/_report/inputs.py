@@ -145,7 +145,7 @@ def _effects(subject: Subject) -> Iterator[Block]:
         if state.schema.columns[index].is_used and _has_values(subject, index)
     ]
     n_shown = np.clip(np.sum(state.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
-    responses = [partial_dependence(state, subject.matrix, i) for i in order[:n_shown]]
+    responses = [partial_dependence(state, subject.matrix, i) for i in order[: int(n_shown)]]
     if not responses:
         return
     yield Heading("What each input does")

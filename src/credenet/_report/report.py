@@ -20,7 +20,6 @@ from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet._report.html import render
 from credenet._report.subject import Files, Policy, Subject
-from credenet._report.summary import summarize
 from credenet.decision import decide
 from credenet.decision._checks import read_priors
 
@@ -138,6 +137,8 @@ def write_report(
         cautions += doubt_priors(state, state.batch().add(state.read(rows.table)))
     warn(*cautions, stacklevel=4)
     subject = Subject(model, files, rows, is_training, validation, policy, tuple(cautions))
+    from credenet._report.summary import summarize  # It brings in Matplotlib.
+
     page = render(summarize(subject))
     with atomic_write(path) as stream:
         stream.write(page)

@@ -99,7 +99,7 @@ def interaction(
             style.label_ticks(axis, column.levels[: len(grid)], width=40 // len(grid) + 4)
     bar, label = ax.figure.colorbar(shading, ax=ax), style.fitted(output_label(state, output), 34)
     bar.set_label(label, color=style.INK, **style.as_text(label))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     style.label_axes(ax, columns[0].name, columns[1].name)
     return ax
 

@@ -128,7 +128,7 @@ def predict(
         None if background is None else _read_background(state, background, reading),
     )
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
-    conventions = state.origin and state.origin.conventions
+    conventions = state.conventions
     batches = batches_for_model(table, reading, state.schema, conventions, others)
     files.write_results(request.answer(files.remarking(batches)), output, defuse)
 

@@ -7,7 +7,7 @@ variants are replaced by one distribution of the same family, with their mean an
 import numpy as np
 from scipy import special
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import Array, BoolArray, FloatArray
 from credenet._model.likelihoods import Likelihood, NoiseModel
 
 
@@ -15,13 +15,19 @@ def has_role(likelihood: Likelihood, role: str) -> BoolArray:
     return np.array([parameter.role == role for parameter in likelihood.parameters])
 
 
+def role_mask(likelihood: Likelihood, role: str, outputs: FloatArray) -> BoolArray:
+    """`has_role`, shaped to broadcast against ``outputs``."""
+    return has_role(likelihood, role).reshape(-1, *[1] * (outputs.ndim - 1))
+
+
 def pool(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
     """From outputs of shape (parameters, variants, ...) to outputs of shape (parameters, ...)."""
     pooled: FloatArray = variants.mean(axis=1)
     if not isinstance(likelihood, NoiseModel) or variants.shape[1] == 1:
         return pooled
-    is_scale = has_role(likelihood, "scale")  # These are log standard deviations.
-    pooled[is_scale] = special.logsumexp(2 * variants[is_scale], 1, b=1 / variants.shape[1]) / 2
+    largest = variants.max(axis=1)  # The scale outputs are log standard deviations.
+    scales = largest + np.log(np.exp(2 * (variants - largest[:, None])).mean(axis=1)) / 2
+    pooled = np.where(role_mask(likelihood, "scale", pooled), scales, pooled)
     variance = variants[has_role(likelihood, "location")].var(axis=1).mean(axis=0)
     return likelihood.widened(pooled, variance)
 
@@ -34,9 +40,23 @@ def normal_points(n_points: int, n_dimensions: int) -> FloatArray:
     return np.asarray(points / (points[:, :1].std() or 1.0))
 
 
-def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> FloatArray:
+def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> Array:
     """The variance of the target under each set of outputs, of shape (..., targets, rows)."""
     components, weights = noise_model.components(outputs)
     means, variances = components.moments()
     deviations = means - np.sum(weights * means, axis=0)
-    return np.asarray(np.sum(weights * (variances + deviations**2), axis=0))
+    return np.sum(weights * (variances + deviations**2), axis=0)
+
+
+def smoothed(noise_model: NoiseModel, outputs: FloatArray, share: float) -> tuple[Array, Array]:
+    """Trade a share of the variance between members for width in each, and say how much that is.
+
+    With next to no noise, a few hundred members would be as many spikes with nothing in between.
+    This is a kernel density estimate that keeps the mean and the variance (West 1993).
+    """
+    components, weights = noise_model.components(outputs)
+    means = np.sum(weights * components.moments()[0], axis=0)
+    pull = (1 - np.sqrt(1 - share)) * (means - means.mean(axis=0))
+    drawn_in = outputs - role_mask(noise_model, "location", outputs) * pull
+    widened = noise_model.widened(drawn_in, share * means.var(axis=0))
+    return widened, member_variances(noise_model, widened) - member_variances(noise_model, outputs)

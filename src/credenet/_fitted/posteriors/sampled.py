@@ -7,7 +7,8 @@ import numpy as np
 
 from credenet._arrays import Array, FloatArray, IntArray, single_threaded_blas
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import pool
+from credenet._fitted.posteriors.pooling import pool, smoothed
+from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
 from credenet._model.weight_groups import outer_biases
 from credenet._records import record
@@ -66,16 +67,23 @@ class Networks:
 @record("posterior.sampled")
 @dataclass(frozen=True)
 class SampledPosterior:
-    """The networks that each chain kept. All are equally probable."""
+    """The networks that each chain kept. All are equally probable.
+
+    ``smoothing`` is the share by which a regression's members are `smoothed`.
+    """
 
     chains: tuple[Networks, ...]
+    smoothing: float = 0.0
 
     @property
     def n_members(self) -> int:
         return sum(len(chain.weights) for chain in self.chains)
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
-        return Ensemble(self.central_outputs(inputs))
+        outputs, likelihood = self.central_outputs(inputs), self.chains[0].model.likelihood
+        if self.smoothing and isinstance(likelihood, NoiseModel):
+            return Ensemble(*smoothed(likelihood, outputs, self.smoothing))
+        return Ensemble(outputs)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
         with single_threaded_blas():

@@ -46,14 +46,15 @@ class Kernel:
     def n_tiles(self) -> int:
         return len(self._tiles.observed)
 
-    def sample(self, rng: np.random.Generator, n_rows: int) -> Self:
-        """The kernel of this many random rows, weighted to stand for all of them."""
+    def sample(self, rng: np.random.Generator, n_rows: int, stands_for_all: bool = True) -> Self:
+        """The kernel of this many random rows, by default weighted to stand for all of them."""
         if n_rows >= self.data.n_rows:
             return self
         data = self.data.take(np.sort(rng.choice(self.data.n_rows, n_rows, replace=False)))
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        other.data = data._replace(weights=data.weights * (self.data.n_rows / n_rows))
+        factor = self.data.n_rows / n_rows if stands_for_all else 1.0
+        other.data = data._replace(weights=data.weights * factor)
         other._tiles = self._pack(other.data)
         return other
 
@@ -198,7 +199,10 @@ class Kernel:
         return passes.Scratch(
             _aligned_zeros(n_kept_tiles, self._n_units),
             _aligned_zeros(2, network.n_outputs + network.n_constants, TILE),
-            *_aligned_zeros(4, size),
+            _aligned_zeros(size),
+            _aligned_zeros(size),
+            _aligned_zeros(size),
+            _aligned_zeros(size),
             _aligned_zeros(max(2 * size, self._n_units)),
             _aligned_zeros(self._n_units // TILE),
         )

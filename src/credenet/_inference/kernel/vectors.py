@@ -1,4 +1,4 @@
-# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator"
+# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator, misc"
 """Pointers and vectors of single-precision numbers for Numba, and its cache on disk.
 
 LLVM lowers a vector of any width to the registers that the processor has: AVX-512, AVX2 or NEON.
@@ -47,18 +47,18 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.width))
 
 
-def broadcast(builder, scalar, width):
+def broadcast(builder: ir.IRBuilder, scalar: ir.Value, width: int) -> ir.Value:
     empty = ir.Constant(ir.VectorType(scalar.type, width), None)
     first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), width)(None))
 
 
-def emit_load(builder, place, width):
+def emit_load(builder: ir.IRBuilder, place: ir.Value, width: int) -> ir.Value:
     kind = ir.VectorType(ir.FloatType(), width)
     return builder.load(builder.bitcast(place, kind.as_pointer()), align=4)
 
 
-def emit_store(builder, place, vector):
+def emit_store(builder: ir.IRBuilder, place: ir.Value, vector: ir.Value) -> None:
     builder.store(vector, builder.bitcast(place, vector.type.as_pointer()), align=4)
 
 

@@ -12,11 +12,12 @@ from credenet._inference.parallel import Progress
 from credenet._inference.sampling.chain import Draws, Target, kept_rounds
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.proposal import propose
-from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_state
+from credenet._inference.sampling.start import early_gibbs, early_precisions, warm_start
 
 _STEPS_PER_TRAJECTORY = 30
 _FEWEST_TRAJECTORIES = 100
 _HEATS = (3.0, 0.3)  # early, to travel, and late, to settle
+_WARM_ROWS, _WARM_SHARE = 1000, 0.025  # of the gradients
 _HELD_SHARE = 0.15  # of the trajectories, during which the noise is held constant
 _WARMUP_SHARE = 0.7
 _LARGEST_STEP = 0.1
@@ -35,8 +36,14 @@ def sample_minibatch(
     A batch's gradient has a variance of ``n_tiles`` times the Fisher information. With that
     information as the mass, a trajectory adds ``n_steps * n_tiles * step_size**2`` to the
     momentum's unit variance. The step size follows from how much of this heat is allowed.
+
+    The more rows there are, the more posterior standard deviations lie between the start and the
+    posterior, and the shorter a step is in those. So the chain starts from a fit to a few rows.
     """
-    state, n_tiles = initial_state(rng, target), target.kernel.n_tiles
+    few = target.kernel.sample(rng, _WARM_ROWS, stands_for_all=False)
+    n_warm = int(_WARM_SHARE * n_gradients)
+    *_, state = warm_start(rng, Target(target.prior, few, few.leapfrog), n_warm, held_share=1.0)
+    n_tiles = target.kernel.n_tiles
     batch_size = min(batch_rows // TILE, n_tiles)
     n_batches = n_tiles / batch_size
     n_rounds = max(n_gradients // _STEPS_PER_TRAJECTORY, _FEWEST_TRAJECTORIES)

@@ -21,23 +21,27 @@ _SETTLED_AGE = 1.4
 
 _STEPS_PER_TRAJECTORY = 25
 _PERSISTENCE = 0.5
-_HELD_SHARE = 0.5  # of the trajectories, during which the noise is held constant
 _ENERGY_GAIN_PER_WEIGHT = 0.02
 
 
 def warm_start(
-    rng: np.random.Generator, target: Target, n_gradients: int, tick: Progress
+    rng: np.random.Generator,
+    target: Target,
+    n_gradients: int,
+    tick: Progress = lambda share: None,
+    held_share: float = 0.5,
 ) -> list[State]:
     """Run short trajectories, each keeping part of the last one's momentum, and list the states.
 
     The step grows until a trajectory gains too much energy. That one is undone, and the step cut.
+    For the first ``held_share`` of them the noise is held constant, and the precisions too.
     """
     states = [state := initial_state(rng, target)]
     n_rounds = max(n_gradients // _STEPS_PER_TRAJECTORY, 12)
     momentum: FloatArray = np.zeros(len(state.weights))
     persistence = 0.0
     for index in range(n_rounds):
-        age = index / (_HELD_SHARE * n_rounds)
+        age = index / (held_share * n_rounds)
         precision = early_precisions(target, state, age)
         if index < 3 or index % 8 == 0:
             metric = Metric.estimate(rng, target.kernel, state.weights, precision)

@@ -147,9 +147,8 @@ class Count(NoiseModel):
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """Scatter in the log of the mean also raises the mean, as it does a log-normal's."""
-        widened = super().widened(outputs, variance)
-        widened[0] += self.spread * variance / 2
-        return widened
+        location, scale = super().widened(outputs, variance)
+        return np.stack([location + self.spread * variance / 2, scale])
 
     def _mean(self, xp: Namespace, outputs: Array) -> Array:
         return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -_REACH, _REACH))

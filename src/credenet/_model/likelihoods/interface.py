@@ -235,11 +235,14 @@ class NoiseModel(Likelihood):
 
         ``variance``, (..., targets, rows), is in the units of the location outputs.
         """
-        widened = np.array(outputs, dtype=float)
-        is_scale = [parameter.role == "scale" for parameter in self.parameters]
         with np.errstate(divide="ignore"):
-            widened[is_scale] = 0.5 * np.logaddexp(2 * widened[is_scale], np.log(variance))
-        return widened
+            log_variance = np.log(variance)
+        return np.stack(
+            [
+                0.5 * np.logaddexp(2 * output, log_variance) if role == "scale" else output
+                for output, (role, _, _) in zip(outputs.astype(float), self.parameters, strict=True)
+            ]
+        )
 
 
 @dataclass(frozen=True)

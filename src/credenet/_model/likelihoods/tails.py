@@ -36,7 +36,9 @@ def _mills_curve(position: FloatArray) -> FloatArray:
 
 
 # The curve is so gentle that this polynomial is within 1e-8 of it for every z from zero up.
-_MILLS = tuple(Chebyshev.interpolate(_mills_curve, 12).convert(kind=Polynomial).coef.tolist())
+_MILLS = tuple(
+    np.real(Chebyshev.interpolate(_mills_curve, 12).convert(kind=Polynomial).coef).tolist()
+)
 
 
 def normal_tail(xp: Namespace, z: Array) -> Tail:
