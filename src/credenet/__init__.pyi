@@ -11,5 +11,7 @@ from ._estimators.loading import load as load
 from ._estimators.radial_basis import BayesianRBFRegressor as BayesianRBFRegressor
 from ._estimators.regressor import BayesianMLPRegressor as BayesianMLPRegressor
 from ._evaluation.evaluate import evaluate as evaluate
+from ._export.export import export as export
 from ._model.prior_samples import sample_prior as sample_prior
 from ._report.report import report as report
+from ._suggest.suggest import suggest as suggest

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,12 @@ BoolArray: TypeAlias = NDArray[np.bool_]
 # Code that is written once for NumPy and JAX takes either module as ``xp``, and its arrays.
 Namespace: TypeAlias = Any
 Array: TypeAlias = Any
+
+
+def floats(array: Array) -> FloatArray:
+    """Tell the type checker what an array is. Unlike ``np.asarray``, it lets an export trace it."""
+    return cast(FloatArray, array)
+
 
 # Finding the loaded libraries takes longer than predicting a row does.
 _thread_pools = functools.cache(ThreadpoolController)

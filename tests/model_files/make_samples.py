@@ -73,6 +73,12 @@ def recipes():
             *read_rows(model, X, y),
             Origin(Conventions(columns=(*X.columns, "y")), ("credenet", "fit"), None),
         ),
+        "wide_design": lambda: (
+            BayesianMLPRegressor(effort=0.1).fit(X[:20], np.sin(3 * size[:20])).thin(4)
+        ),
+        "evidence_three_classes": partial(
+            classifier, np.digitize(y, [0.8, 1.2]), method="evidence"
+        ),
         "skewed": partial(regressor, y, noise="skewed"),
         "censored_and_bounded": lambda: (
             BayesianMLPRegressor(**small, bounds=(0, 2), noise="student")

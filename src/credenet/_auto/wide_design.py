@@ -31,7 +31,7 @@ _N_CHAINS, _N_DRAWS = 2, 24
 
 # The means and standard deviations of the priors on the logarithms, for standardised data. Length
 # scales grow as the root of the number of columns, as the distance between two rows does.
-_LENGTH, _AMPLITUDE, _NOISE, _BLEND = (0.4, 1.2), (0.3, 1.2), (-2.5, 2.5), (1.0, 3.0)
+_LENGTH, _AMPLITUDE, _NOISE, _BLEND = (0.6, 1.5), (0.7, 1.5), (-2.5, 2.5), (1.0, 3.0)
 _GAUSSIAN_TAIL = 8.0
 
 Refit = Callable[[list[BoolArray]], FloatArray]

@@ -6,7 +6,18 @@ Each command's module imports nothing heavier than click until the command runs,
 
 import click
 
-from credenet._cli.commands import compare, decide, demo, evaluate, fit, inspect, predict, report
+from credenet._cli.commands import (
+    compare,
+    decide,
+    demo,
+    evaluate,
+    export,
+    fit,
+    inspect,
+    predict,
+    report,
+    suggest,
+)
 from credenet._cli.failures import PoliteGroup
 
 __all__ = ["main"]
@@ -23,6 +34,8 @@ __all__ = ["main"]
         report.report,
         compare.compare,
         decide.decide,
+        suggest.suggest,
+        export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._data.inputs import SPARE, Lookup
 from credenet._io.kinds import is_constant
 from credenet._records import record
@@ -91,7 +91,7 @@ class Logarithm:
 
 def _asinh(values: FloatArray, knee: float) -> FloatArray:
     with np.errstate(over="ignore"):
-        return np.asarray(np.arcsinh(np.clip(values / knee, -1e300, 1e300)))
+        return floats(np.arcsinh(np.clip(values / knee, -1e300, 1e300)))
 
 
 @record("encoding.gap")

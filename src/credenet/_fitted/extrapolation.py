@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._arrays import BoolArray, FloatArray, IntArray, floats
 from credenet._records import record
 
 
@@ -35,8 +35,13 @@ class Extrapolation:
     def variance(self, table: FloatArray) -> FloatArray:
         """What to add to that of each location output, of shape (targets, rows)."""
         values = table[:, self.columns]
+        return self.variance_at(np.where(np.isnan(values), self.low, values).T)
+
+    def variance_at(self, values: FloatArray) -> FloatArray:
+        """The same from the values of ``columns``, of shape (columns, rows) and without gaps."""
+        low, high = self.low[:, None], self.high[:, None]
         with np.errstate(over="ignore"):
-            past = np.fmax(np.maximum(self.low - values, values - self.high), 0.0)
+            past = np.maximum(np.maximum(low - values, values - high), 0.0)
             # A logarithm from about one range on, which keeps a wild value's answer finite.
-            r = np.arcsinh(np.minimum(past / (self.high - self.low), 1e100))
-        return np.asarray(self.swap_changes @ (6 * r**2 + 3 * r * self.is_date).T)
+            r = np.arcsinh(np.minimum(past / (high - low), 1e100))
+        return floats(self.swap_changes @ (6 * r**2 + 3 * r * self.is_date[:, None]))

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray, floats
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.posteriors.interface import Ensemble, Posterior
 from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points, pool
@@ -60,31 +60,39 @@ class Predictor:
             outputs = self._shifted(outputs, self.extrapolation.variance(table), points)
         return outputs
 
+    def pooled(self, variants: Ensemble) -> tuple[FloatArray, Array]:
+        """One ensemble from those of the stand-ins, and the part of its variance that is doubt.
+
+        A number's members get wider. Class probabilities cannot, so their members move apart.
+        """
+        outputs, spreads = variants
+        if not isinstance(self.likelihood, NoiseModel):
+            return _picked(outputs, normal_points(outputs.shape[2], 1)[:, 0].argsort()), 0.0
+        between = self.likelihood.mean(outputs).var(axis=0)
+        within = 0.0 if spreads is None else spreads.mean(axis=0)
+        return pool(self.likelihood, outputs), between + within
+
+    def extrapolated(self, outputs: FloatArray, variance: FloatArray) -> tuple[FloatArray, Array]:
+        """The same for more ``variance``, (targets, rows), in the locations."""
+        if isinstance(self.likelihood, NoiseModel):
+            return _widened(self.likelihood, outputs, variance)
+        points = normal_points(outputs.shape[1], self._n_outputs + 1)[:, 1:]
+        return self._shifted(outputs, variance, points), 0.0
+
     def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
-        """A number's members get wider. Class probabilities cannot, so their members move apart."""
         outputs, spread = run(self.encoding.encode(table))
-        likelihood, n_members = self.likelihood, outputs.shape[1]
         unknown = self._unknown_rows(table)
         variance = np.zeros(1) if self.extrapolation is None else self.extrapolation.variance(table)
         if not len(unknown) and not variance.any():
             return Ensemble(outputs, spread)
-
-        if not isinstance(likelihood, NoiseModel):
-            if len(unknown):
-                picks = normal_points(n_members, 1)[:, 0].argsort()
-                outputs[..., unknown] = _picked(self._variants(table[unknown], run).outputs, picks)
-            points = normal_points(n_members, self._n_outputs + 1)[:, 1:]
-            return Ensemble(self._shifted(outputs, variance, points))
-
         spread = np.zeros(outputs.shape[1:]) if spread is None else spread
         if len(unknown):
-            variants, spreads = self._variants(table[unknown], run)
-            outputs[..., unknown] = pool(likelihood, variants)
-            spread[..., unknown] = likelihood.mean(variants).var(axis=0)
-            spread[..., unknown] += 0 if spreads is None else spreads.mean(axis=0)
+            outputs[..., unknown], spread[..., unknown] = self.pooled(
+                self._variants(table[unknown], run)
+            )
         if len(beyond := np.flatnonzero(variance.any(axis=0))):
-            outputs[..., beyond], added = _widened(
-                likelihood, outputs[..., beyond], variance[:, beyond]
+            outputs[..., beyond], added = self.extrapolated(
+                outputs[..., beyond], variance[:, beyond]
             )
             spread[..., beyond] += added
         return Ensemble(outputs, spread)
@@ -112,12 +120,14 @@ class Predictor:
         """Move each member's locations by its standard normal ``points``, (members, outputs)."""
         by_output = points.reshape(len(points), len(outputs), -1, 1).swapaxes(0, 1)
         is_location = has_role(self.likelihood, "location")[:, None, None, None]
-        return np.asarray(outputs + is_location * by_output * np.sqrt(variance))
+        return floats(outputs + is_location * by_output * np.sqrt(variance))
 
 
 def _picked(variants: FloatArray, picks: IntArray) -> FloatArray:
     """Give each member one of the variants, of shape (parameters, variants, members, ...)."""
-    return variants[:, picks % variants.shape[1], np.arange(len(picks))]
+    n_parameters, n_variants, n_members, *rest = variants.shape
+    places = picks % n_variants * n_members + np.arange(n_members)
+    return variants.reshape(n_parameters, -1, *rest)[:, places]
 
 
 def _widened(

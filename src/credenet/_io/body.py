@@ -145,7 +145,7 @@ class Head:
                     or (n_value_columns > 1 and run.stop - run.start > 2)
                 ):
                     return run
-        return self.body
+        return slice(self.body.start, self.body.stop)
 
     def _count(self, at: int, kind: int) -> int:
         return int(np.sum(self.kinds[at, self.holds_values] == kind))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._records import record
 
 
@@ -39,18 +39,27 @@ class RadialBasis:
     @classmethod
     def covering(cls, inputs: FloatArray, centers: FloatArray, radius: float) -> Self:
         """The basis for training ``inputs`` of shape (inputs, rows)."""
-        cover = np.sum(_bumps(centers, radius, inputs) ** 2, axis=0)
+        cover = np.sum(_bumps(_squared_distances(centers, inputs), radius) ** 2, axis=0)
         return cls(centers, radius, max(float(cover.min()), 1e-300), float(cover.mean()))
 
     def __call__(self, inputs: FloatArray) -> FloatArray:
         """Turn inputs of shape (inputs, rows) into features of shape (centres + 1, rows)."""
-        bumps = _bumps(self.centers, self.radius, inputs)
+        return self.of_distances(_squared_distances(self.centers, inputs))
+
+    def of_distances(self, squares: FloatArray) -> FloatArray:
+        """The same from the squared distances to the centres, of shape (centres, rows)."""
+        bumps = _bumps(squares, self.radius)
         cover = np.minimum(np.sum(bumps**2, axis=0), self.least_cover)
-        return np.vstack([bumps, np.sqrt(self.usual_cover) * (1 - cover / self.least_cover) ** 2])
+        last = np.sqrt(self.usual_cover) * (1 - cover / self.least_cover) ** 2
+        return np.concatenate([bumps, last[None]])
 
 
-def _bumps(centers: FloatArray, radius: float, inputs: FloatArray) -> FloatArray:
+def _squared_distances(centers: FloatArray, inputs: FloatArray) -> FloatArray:
+    return floats(cdist(centers, np.asarray(inputs).T, "sqeuclidean"))
+
+
+def _bumps(squares: FloatArray, radius: float) -> FloatArray:
     with np.errstate(over="ignore"):
-        exponents = cdist(centers, np.asarray(inputs).T, "sqeuclidean") / (2 * radius) / radius
+        exponents = squares / (2 * radius) / radius
     # The cap avoids subnormal numbers, which slow matrix products a hundredfold.
-    return np.asarray(np.exp(-np.minimum(exponents, 150.0)))
+    return floats(np.exp(-np.minimum(exponents, 150.0)))

@@ -1,8 +1,9 @@
 """From the plain summary to one HTML file, which needs no network and holds no script."""
 
 import base64
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from credenet._report.parts import Summary
@@ -10,8 +11,13 @@ from credenet._report.vocabulary import NAME_END, NAME_START
 
 
 def render(summary: Summary) -> bytes:
+    return fill_template("report.html", __package__, summary=summary)
+
+
+def fill_template(name: str, package: str, **values: Any) -> bytes:
+    """Any package's template may include the report's, and so look like it."""
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -22,7 +28,8 @@ def render(summary: Summary) -> bytes:
         "data_address": _data_address,
         "kind": lambda block: type(block).__name__,
     }
-    page = environment.get_template("report.html").render(summary=summary)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.get_template(name).render(values)
     return page.encode(errors="backslashreplace")
 
 

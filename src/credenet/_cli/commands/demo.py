@@ -48,8 +48,9 @@ def demo(folder: Path) -> None:
     _show_first_rows(predictions)
     _run("evaluate", model, new)
     _run("report", model, new, "-o", report)
+    _run("export", model, "-o", calculator := str(folder / "diabetes-calculator.html"))
     say()
-    say(f"Open {report} in a browser. Then try a table of your own:")
+    say(f"Open {report} and {calculator} in a browser. Then try a table of your own:")
     say("  credenet fit TABLE --target COLUMN --report report.html", wrap=False)
 
 

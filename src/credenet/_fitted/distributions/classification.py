@@ -17,7 +17,7 @@ from credenet.decision._loss import read_loss
 from credenet.decision._rules import rejecting
 
 # No finite training set justifies certainty, and the log loss of a mistake should be finite.
-_LEAST_PROBABILITY = 1e-12
+LEAST_PROBABILITY = 1e-12
 
 
 class ClassDistribution:
@@ -121,11 +121,11 @@ class ClassDistribution:
 
     def _draws(self) -> Iterator[tuple[slice, FloatArray]]:
         """Each member's probabilities under the training priors, (members, rows, classes)."""
-        rest = 1 - self._shape[1] * _LEAST_PROBABILITY
+        rest = 1 - self._shape[1] * LEAST_PROBABILITY
         for rows in self._predictor.batches(self._table):
             outputs = self._predictor.ensemble(self._table[rows]).outputs[:, :, 0]
             probabilities = self._likelihood.probabilities(np.asarray(outputs, dtype=float))
-            yield rows, np.moveaxis(_LEAST_PROBABILITY + rest * probabilities, 0, -1)
+            yield rows, np.moveaxis(LEAST_PROBABILITY + rest * probabilities, 0, -1)
 
     def _adjusted(self, proba: FloatArray) -> FloatArray:
         """Move probabilities of shape (..., classes) to the new priors, if there are any."""

@@ -19,24 +19,24 @@ class Members:
     """An ensemble's outputs read through a noise model, in standardised units."""
 
     def __init__(self, noise_model: NoiseModel, ensemble: Ensemble) -> None:
-        outputs = np.asarray(ensemble.outputs, dtype=float)
-        self._components, self._weights = noise_model.components(outputs)
-        self._shape = (len(self._weights), *outputs.shape[1:])  # parts, members, targets, rows
+        outputs = ensemble.outputs.astype(float, copy=False)
+        self.components, self.weights = noise_model.components(outputs)
+        self._shape = (len(self.weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._bounds = noise_model.standard_bounds
         self._weight_variance = ensemble.weight_variance
         if self._weight_variance is not None and not has_role(noise_model, "scale").any():
             # There is no scale output that could have carried the weights' spread.
-            variance = self._components.moments()[1] + self._weight_variance
-            self._components = Normal(outputs, np.sqrt(variance))
+            variance = self.components.moments()[1] + self._weight_variance
+            self.components = Normal(outputs, np.sqrt(variance))
 
     def variances(self) -> FloatArray:
         """The variance within members and between them, of shape (2, targets, rows)."""
         if self._bounds is None:
-            means, variances = self._components.moments()
+            means, variances = self.components.moments()
         else:
-            means, variances = self._components.clipped_moments(*self._bounds)
-        member_means = np.sum(self._weights * means, axis=0)
-        within = np.sum(self._weights * (variances + (means - member_means) ** 2), axis=0)
+            means, variances = self.components.clipped_moments(*self._bounds)
+        member_means = np.sum(self.weights * means, axis=0)
+        within = np.sum(self.weights * (variances + (means - member_means) ** 2), axis=0)
         noise, model = within.mean(axis=0), member_means.var(axis=0)
         if self._weight_variance is not None:
             spread = self._weight_variance.mean(axis=0)
@@ -45,7 +45,7 @@ class Members:
 
     def mixtures(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
         """One target's mixture over all members, for consecutive ranges of the rows."""
-        whole = PredictiveMixture.over_members(self._components, self._weights, self._shape, target)
+        whole = PredictiveMixture.over_members(self.components, self.weights, self._shape, target)
         size = max(_MIXTURE_CELLS // whole.weights.shape[1], 1)
         for first in range(0, len(whole), size):
             rows = slice(first, min(first + size, len(whole)))
@@ -57,9 +57,9 @@ class Members:
         cells = chosen[:, None, :], np.arange(n_targets)[:, None], np.arange(n_rows)
         part: Array = 0
         if n_parts > 1:
-            passed = np.cumsum(np.broadcast_to(self._weights, self._shape)[:-1], axis=0)[:, *cells]
+            passed = np.cumsum(np.broadcast_to(self.weights, self._shape)[:-1], axis=0)[:, *cells]
             part = np.sum(rng.random(passed.shape[1:]) > passed, axis=0)
-        picked = self._components.map(
+        picked = self.components.map(
             lambda field: np.broadcast_to(field, self._shape)[part, *cells]
         )
         return picked.draw(rng)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
@@ -101,10 +101,10 @@ class LinearizedPosterior:
         for variance, member in zip(variances, self.members, strict=True):
             for rows, loadings in member.loadings(inputs):
                 variance[:, rows] = np.einsum("owr,owr->or", loadings, loadings)
-        return Ensemble(self._as_parameters(centers, self.members, variances), variances)
+        return Ensemble(self.as_parameters(centers, self.members, variances), variances)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
-        return self._as_parameters(self._centers(inputs), self.members)
+        return self.as_parameters(self._centers(inputs), self.members)
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         rng = np.random.default_rng(seed)
@@ -115,7 +115,7 @@ class LinearizedPosterior:
             normals = rng.standard_normal((len(draws), len(member.center)))
             for rows, loadings in member.loadings(inputs):
                 outputs[draws, :, rows] += (normals @ loadings).swapaxes(0, 1)
-        return self._as_parameters(outputs, tuple(self.members[index] for index in chosen))
+        return self.as_parameters(outputs, tuple(self.members[index] for index in chosen))
 
     def thinned(self, n_networks: int) -> Self:
         return replace(self, members=self.members[:n_networks])
@@ -131,7 +131,7 @@ class LinearizedPosterior:
         """Spread the same points over every row's Gaussian, so that no row affects another."""
         logits = np.repeat(self._centers(inputs)[:, None], _POINTS_PER_NETWORK, axis=1)
         n_networks, _, n_outputs, n_rows = logits.shape
-        points = _normal_points(n_networks, n_outputs)
+        points = fixed_points(n_networks, n_outputs)
         assert isinstance(self.likelihood, ClassLikelihood)
         for index, member in enumerate(self.members):
             for rows, loadings in member.loadings(inputs):
@@ -143,9 +143,9 @@ class LinearizedPosterior:
                 nudge = 1e-9 * np.trace(covariance, axis1=1, axis2=2) + 1e-30
                 roots = np.linalg.cholesky(covariance + nudge[:, None, None] * np.eye(n_outputs))
                 logits[index, :, :, rows] += (roots @ points[index].T).T
-        return self._as_parameters(logits.reshape(-1, n_outputs, n_rows), self.members)
+        return self.as_parameters(logits.reshape(-1, n_outputs, n_rows), self.members)
 
-    def _as_parameters(
+    def as_parameters(
         self,
         outputs: FloatArray,
         members: tuple[LinearizedNetwork, ...],
@@ -153,7 +153,7 @@ class LinearizedPosterior:
     ) -> FloatArray:
         """From (members, outputs, rows) to (parameters, members, targets, rows)."""
         if self._has_classes:
-            return np.asarray(Model(members[0].network, self.likelihood).arrange(np, outputs))
+            return floats(Model(members[0].network, self.likelihood).arrange(np, outputs))
         if not isinstance(self.likelihood, Gaussian):
             return outputs[None]
         variance = np.array([member.noise_variance for member in members]) + spread
@@ -161,7 +161,7 @@ class LinearizedPosterior:
 
 
 @functools.lru_cache(maxsize=8)
-def _normal_points(n_networks: int, n_dimensions: int) -> FloatArray:
+def fixed_points(n_networks: int, n_dimensions: int) -> FloatArray:
     """Evenly spread standard normal points in mirrored pairs, (members, points, dimensions)."""
     from scipy.stats import qmc  # Slow to import, and regression has no use for it.
 

@@ -80,24 +80,31 @@ class SampledPosterior:
         return sum(len(chain.weights) for chain in self.chains)
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
-        outputs, likelihood = self.central_outputs(inputs), self.chains[0].model.likelihood
+        outputs, likelihood = self._outputs(inputs), self.chains[0].model.likelihood
         if self.smoothing and isinstance(likelihood, NoiseModel):
             return Ensemble(*smoothed(likelihood, outputs, self.smoothing))
         return Ensemble(outputs)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
+        if getattr(
+            self.chains[0].model.likelihood, "bounds", None
+        ):  # Smoothing then moves the mean.
+            return self.ensemble(inputs).outputs
+        return self._outputs(inputs)
+
+    def _outputs(self, inputs: FloatArray) -> FloatArray:
         with single_threaded_blas():
             return np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)
         distinct, positions = np.unique(chosen, return_inverse=True)
-        return self._only(distinct).central_outputs(inputs)[:, positions]
+        return self.only(distinct)._outputs(inputs)[:, positions]
 
     def thinned(self, n_networks: int) -> Self:
-        return self._only(_evenly_spaced(self.n_members, n_networks))
+        return self.only(_evenly_spaced(self.n_members, n_networks))
 
-    def _only(self, members: IntArray) -> Self:
+    def only(self, members: IntArray) -> Self:
         chains = []
         for chain in self.chains:
             own = members[(members >= 0) & (members < len(chain.weights))]

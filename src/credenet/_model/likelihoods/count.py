@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._errors import Notice, argument
 from credenet._model.likelihoods.components import Components, CountComponents
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
@@ -133,7 +133,7 @@ class Count(NoiseModel):
         return np.stack([self.spread**2 * size * share, 0.5 * (share * size_slope / size) ** 2])
 
     def mean(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(self._mean(np, outputs))
+        return floats(self._mean(np, outputs))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         size, _ = self._size(np, outputs[1])  # By row, since `widened` can make it differ.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.interface import FlooredNoise, Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
@@ -85,7 +85,7 @@ class Gaussian(FlooredNoise):
         return np.stack([1 / variance, 2 * share**2])
 
     def mean(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(outputs[0])
+        return floats(outputs[0])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs[:1], np.sqrt(self.variance(outputs[1:]))), np.ones(1)
@@ -100,7 +100,7 @@ class Gaussian(FlooredNoise):
 
     def variance(self, scale_output: FloatArray) -> FloatArray:
         """The noise variance for scale outputs of shape (..., targets, rows)."""
-        return np.asarray(floored_variance(np, self.floor, scale_output)[0])
+        return floats(floored_variance(np, self.floor, scale_output)[0])
 
     def scale_output(self, variance: FloatArray) -> FloatArray:
         """The output that gives ``variance``, (..., targets, rows), or the floor if it is less."""
@@ -151,7 +151,7 @@ class FixedGaussian(NoiseModel):
         return np.ones_like(outputs) / self.noise_std**2
 
     def mean(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(outputs[0])
+        return floats(outputs[0])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs, self.noise_std), np.ones(1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import sigmoid
 from credenet._records import record
@@ -32,4 +32,4 @@ class Logistic(ClassLikelihood):
         return np.asarray(special.expit(outputs) * special.expit(-outputs))
 
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(special.expit(np.concatenate([-outputs, outputs])))
+        return floats(special.expit(np.concatenate([-outputs, outputs])))

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array, BoolArray, FloatArray, Namespace
+from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.interface import NoiseModel, Parameter
 from credenet._model.likelihoods.tails import Tail
@@ -93,7 +93,7 @@ class Measured(NoiseModel):
             return self.noise.mean(outputs)
         components, weights = self.components(outputs)
         means, _ = components.clipped_moments(*self.standard_bounds)
-        return np.asarray(np.sum(weights * means, axis=0))
+        return floats(np.sum(weights * means, axis=0))
 
     @property
     def support(self) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -83,7 +83,7 @@ class Mixture(FlooredNoise):
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         locations, _, logits = self._split(outputs)
-        return np.asarray(np.sum(softmax(np, logits) * locations, axis=0))
+        return floats(np.sum(softmax(np, logits) * locations, axis=0))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         locations, scales, logits = self._split(outputs)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -67,14 +68,15 @@ class Ordinal(ClassLikelihood):
         return self._weighted_scores(outputs[:, 0])
 
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        widths = np.logaddexp(0.0, outputs[1:])
-        cuts = np.cumulative_sum(widths, axis=0, include_initial=True)
-        cuts = cuts - cuts[-1] / 2 - outputs[0]
-        by_rank = np.ones((self.n_classes, *outputs.shape[1:]), outputs.dtype)
-        by_rank[:-1] *= sigmoid(np, cuts)
-        by_rank[1:] *= sigmoid(np, -cuts)
-        by_rank[1:-1] *= sigmoid(np, outputs[1:])
-        return by_rank[np.argsort(self.order)]
+        location, *inner = outputs
+        edges = list(accumulate((np.logaddexp(0.0, one) for one in inner), initial=0.0))
+        cuts = [edge - edges[-1] / 2 - location for edge in edges]
+        between = (
+            sigmoid(np, -lower) * sigmoid(np, upper) * sigmoid(np, width)
+            for (lower, upper), width in zip(pairwise(cuts), inner, strict=True)
+        )
+        by_rank = [sigmoid(np, cuts[0]), *between, sigmoid(np, -cuts[-1])]
+        return np.stack([by_rank[rank] for rank in np.argsort(self.order)])
 
     def _weighted_scores(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Each class's gradient times the root of its probability."""

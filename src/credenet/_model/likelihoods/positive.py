@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._errors import Notice, argument
 from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
@@ -107,7 +107,7 @@ class Positive(FlooredNoise):
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         variance, _, _ = self._log_variance(np, outputs)
-        return np.asarray(np.exp(self._log_median(outputs) + variance / 2))
+        return floats(np.exp(self._log_median(outputs) + variance / 2))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         variance, _, _ = self._log_variance(np, outputs)
@@ -120,7 +120,7 @@ class Positive(FlooredNoise):
 
     def _log_median(self, outputs: FloatArray) -> FloatArray:
         # The bound is far beyond any data, and keeps the variance finite.
-        return np.asarray(np.clip(self.spread * outputs[0], -150, 150))
+        return floats(np.clip(self.spread * outputs[0], -150, 150))
 
     def _log_variance(self, xp: Namespace, outputs: Array) -> tuple[Array, Array, Array]:
         """The logarithm's variance, and the slopes of half its log in the two outputs."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -77,7 +77,7 @@ class Skewed(FlooredNoise):
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         excess = sum(weight * mean for weight, mean, _ in _EXPONENTIAL)
-        return np.asarray(outputs[0] + sigmoid(np, outputs[3]) * _skew(np, outputs)[0] * excess)
+        return floats(outputs[0] + sigmoid(np, outputs[3]) * _skew(np, outputs)[0] * excess)
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         scale, freedom = self._student.scale_and_freedom(_core_outputs(np, outputs))

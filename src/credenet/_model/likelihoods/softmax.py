@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
 from credenet._records import record
@@ -42,7 +42,7 @@ class Softmax(ClassLikelihood):
             yield np.sqrt(probability) * (indicator[:, None] - probabilities)
 
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(softmax(np, outputs))
+        return floats(softmax(np, outputs))
 
     def _one_hot(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         classes = xp.arange(self.n_classes, dtype=outputs.dtype)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -70,8 +70,8 @@ class Student(FlooredNoise):
         freedom, freedom_slope = _degrees_of_freedom(xp, outputs)
         scale = xp.sqrt(squared_scale)
         t = side * (limits - outputs[0]) / scale
-        value, slope = _standard_tail(xp, freedom, t)
-        by_freedom = slope_in_shape(lambda shape: _standard_tail(xp, shape, t), freedom)
+        value, slope = standard_tail(xp, freedom, t)
+        by_freedom = slope_in_shape(lambda shape: standard_tail(xp, shape, t), freedom)
         slopes = [side * slope / scale, slope * t * share, by_freedom * freedom_slope]
         return Tail(value, xp.stack(slopes))
 
@@ -95,7 +95,7 @@ class Student(FlooredNoise):
         return np.sqrt(squared_scale), _degrees_of_freedom(np, outputs)[0]
 
     def mean(self, outputs: FloatArray) -> FloatArray:
-        return np.asarray(outputs[0])
+        return floats(outputs[0])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         squared_scale, _ = floored_variance(np, self.floor, outputs[1:2])
@@ -149,7 +149,7 @@ def _degrees_of_freedom(xp: Namespace, outputs: Array) -> tuple[Array, Array]:
     return _LEAST + rise, rise * sigmoid(xp, -logit)
 
 
-def _standard_tail(xp: Namespace, freedom: Array, t: Array) -> Tail:
+def standard_tail(xp: Namespace, freedom: Array, t: Array) -> Tail:
     """``log P(T > t)``, and its derivative in ``-t``.
 
     ``freedom / T²`` is distributed as the odds of a Beta(freedom / 2, 1 / 2) variable.

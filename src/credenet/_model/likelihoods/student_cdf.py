@@ -21,8 +21,10 @@ _STRETCH = 2 * (_DEEPEST + _KNEE) / _DEEPEST
 _NODES = chebyshev.chebpts2(25)
 
 
-def student_cdf(freedom: FloatArray, t: FloatArray) -> Array:
+def student_cdf(freedom: FloatArray, t: Array) -> Array:
     """Like ``scipy.special.stdtr``, for ``freedom`` from 2 up that broadcasts to ``t``."""
+    if not isinstance(t, np.ndarray):  # An export is tracing, and has a rule for SciPy's function.
+        return special.stdtr(freedom, t)
     squared_depth = freedom * np.log1p(t * t / freedom)
     depth = np.minimum(np.sqrt(squared_depth), _DEEPEST)
     position = _STRETCH * depth / (depth + _KNEE) - 1

@@ -1,0 +1,1 @@
+"""Prediction as a graph of operations, and one emitter for each format."""

@@ -1,0 +1,1 @@
+"""Choosing the next experiments: where they may lie, what they are worth, and the search."""

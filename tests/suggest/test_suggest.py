@@ -1,0 +1,178 @@
+import datetime
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.spatial.distance import pdist
+
+from credenet import (
+    BayesianMLPClassifier,
+    BayesianMLPRegressor,
+    CredenetError,
+    CredenetWarning,
+    suggest,
+)
+from credenet._cli import main
+from credenet._suggest.acquisition import Improvement, Limits
+from credenet._suggest.constraints import parse_constraint
+
+pytestmark = pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
+LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}
+
+
+@pytest.fixture(scope="module")
+def blend():
+    """Linear truths, so that the best runs are known."""
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame(
+        {
+            "run": [f"R-{number:03}" for number in range(40)],
+            "fly ash (kg)": rng.uniform(0, 60, 40),
+            "b": rng.uniform(0, 60, 40),
+            "turns": rng.integers(1, 9, 40),
+            "mixer": rng.choice(["old", "new"], 40),
+            "day": np.datetime64("2024-01-01") + rng.integers(5, size=40),
+            "room": [21] * 40,
+        }
+    )
+    a, b, turns = X[:, 1:4].to_numpy().T
+    strength = 2 * a + b + 3 * turns + 20 * (X["mixer"] == "new").to_numpy()
+    y = pl.DataFrame(
+        {"strength": strength + rng.normal(size=40), "cost": a + rng.normal(0, 0.3, 40)}
+    )
+    return X, y, BayesianMLPRegressor(**LINEAR).fit(X, y)
+
+
+def test_the_best_corner_comes_first_as_a_table_for_the_bench(blend):
+    X, _, model = blend
+    runs = suggest(model, X, 3, goal={"strength": "max"})
+    assert runs.columns[:10] == [*X.columns, "strength_mean", "strength_lower", "strength_upper"]
+    last_day = datetime.date(2024, 1, 5)
+    assert runs.row(0)[:7] == (None, X[:, 1].max(), X["b"].max(), 8, "new", last_day, 21)
+    assert runs["p_better"][0] > 0.99
+    assert_allclose(runs["strength_mean"], model.predict(runs)[:, 0])
+    assert runs.equals(suggest(model, X, 3, goal={"strength": "max"}))
+    assert suggest(model, X, 1, goal={"strength": "min"})["turns"][0] == 1
+
+
+@pytest.mark.parametrize("step", [0, 0.1, 5])
+def test_a_mixture_keeps_its_sum_its_steps_and_its_fixed_values(blend, step):
+    X, _, model = blend
+    ranges = {"fly ash (kg)": (0, 80, step), "b": (10, 90, step), "turns": {2, 5}, "mixer": "old"}
+    constraints = ["fly ash (kg) + b = 100", "`fly ash (kg)` <= 3*b"]
+    runs = suggest(model, X, goal={"strength": "max"}, ranges=ranges, constraints=constraints)
+    a, b, turns = runs[:, 1:4].to_numpy().T
+    assert_allclose(a + b, 100)
+    assert np.all(a <= 75 + 1e-7)
+    assert (a[0], turns[0]) == (pytest.approx(75, abs=0.2), 5)
+    assert (set(turns) <= {2, 5}, set(runs["mixer"])) == (True, {"old"})
+    assert not step or np.array_equal(a, np.round(np.round(a / step) * step, 1))
+    assert runs[:, 1:4].n_unique() == 8
+
+
+def test_a_wanted_value_a_limit_and_a_pareto_front(blend):
+    X, _, model = blend
+    assert_allclose(suggest(model, X, 2, goal={"strength": 111})["strength_mean"], 111, atol=1.5)
+    limited = suggest(model, X, 1, constraints="cost <= 30")
+    assert 28 < limited["cost_mean"][0] < 30.2
+    front = suggest(model, X, 6, goal={"strength": "max", "cost": "min"})
+    assert front["cost_mean"].max() - front["cost_mean"].min() > 30
+    assert (front["b"].min() > 55, front["p_better"].min() > 0.9) == (True, True)
+
+
+def test_candidates_keep_their_own_cells_and_none_is_repeated(blend):
+    X, _, model = blend
+    pool = pl.concat([X, X[30:]]).with_columns(shelf=pl.lit("007"))
+    with pytest.warns(CredenetWarning, match="Only 10 runs"):
+        runs = suggest(model, X[:30], 20, goal={"cost": "max"}, candidates=pool)
+    assert sorted(runs["run"]) == X["run"][30:].to_list()
+    assert set(runs["shelf"]) == {"007"}
+
+
+def test_learning_fills_the_gap_and_a_batch_finds_a_peak(rng):
+    x = np.r_[rng.uniform(0, 3, 12), rng.uniform(7, 10, 12)][:, None]
+    model = BayesianMLPRegressor(effort=0.2).fit(x, np.sin(2 * x[:, 0]) + rng.normal(0, 0.02, 24))
+    runs = suggest(model, x, 3, goal="learn")
+    assert "p_better" not in runs.columns
+    assert runs["x0"].is_between(3, 7).all()
+    assert pdist(runs[:, :1].to_numpy()).min() > 0.3
+    assert np.sin(2 * suggest(model, x, 4)["x0"].to_numpy()).max() > 0.97
+
+
+def test_a_classifier_is_led_towards_a_class(blend):
+    X, y, _ = blend
+    model = BayesianMLPClassifier(**LINEAR).fit(
+        X[:, 1:3], np.where(y["cost"] > 30, "dear", "cheap")
+    )
+    assert suggest(model, X, 1, goal={"cheap": "max"})["p_cheap"][0] > 0.9
+    assert suggest(model, X, 1, goal="learn")["p_cheap"][0] == pytest.approx(0.5, abs=0.35)
+
+
+def test_expected_improvement_has_its_closed_form(rng):
+    values = rng.normal([0.0, 0.5], [0.3, 1.0], (40_000, 1, 2))
+    table = np.zeros((1, 1))
+    improvement = Improvement(rng, {0: "max"}, Limits([], np.ones(1)), table, values[..., :1])
+    improvement.best = improvement._utility(values[..., :1])
+    z = 0.5 / (spread := np.hypot(0.3, 1.0))
+    expected = spread * (z * stats.norm.cdf(z) + stats.norm.pdf(z))
+    assert 1e-3 * improvement.worth(table, values[..., 1:]) == pytest.approx(expected, rel=0.02)
+    assert improvement.chance(table, values[..., 1:]) == pytest.approx(stats.norm.cdf(z), abs=0.01)
+
+
+@given(st.lists(st.integers(-9, 9).filter(bool), min_size=4, max_size=4))
+def test_a_constraint_is_read_as_algebra(numbers):
+    a, b, c, d = numbers
+    [found] = parse_constraint(
+        f"{a}*(x - y z/{b}) >= {c} - 'x'*{d}*0 - -x-ray", ["x", "y z", "x-ray"]
+    )
+    assert_allclose([*found.weights, found.bound], [-a, a / b, 1, -c])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"ranges": {"turn": (1, 2)}}, "Did you mean 'turns'"),
+        ({"ranges": {"b": (5, 2)}}, "range of 'b' is empty"),
+        ({"ranges": {"mixer": ["big"]}}, "never met 'big'"),
+        ({"ranges": {"room": (1, 2)}}, "leaves out 'room'"),
+        ({"constraints": ["b + turns >= 500"]}, "meets 'b . turns >= 500'"),
+        ({"constraints": ["turns = 2.5"]}, "meets 'turns = 2.5'"),
+        ({"constraints": ["b + sand <= 5"]}, "names 'sand'"),
+        ({"constraints": ["b * turns <= 5"]}, "not linear"),
+        ({"constraints": ["open('made', 'w') <= b"]}, "not linear"),
+        ({"constraints": ["mixer <= 1"]}, "does not use as a number"),
+        ({"constraints": ["cost = 1"]}, "promised exactly"),
+        ({"goal": "best"}, "goal 'best' is unknown"),
+        ({"goal": {"price": "min"}}, "price"),
+    ],
+)
+def test_a_mistake_is_named(blend, arguments, words):
+    with pytest.raises(CredenetError, match=words):
+        suggest(blend[2], blend[0], **arguments)
+
+
+def test_the_command_gives_the_librarys_runs(blend, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y, model = blend
+    model.save("m.credenet")
+    X.hstack(y).write_csv("runs.csv")
+    line = "suggest m.credenet runs.csv -n 3 --goal strength=max --range b=0:50:2.5"
+    result = CliRunner().invoke(main, f"{line} --range mixer=old --constraint 'cost<=20'")
+    assert result.exit_code == 0, result.output
+    ranges = {"b": (0, 50, 2.5), "mixer": "old"}
+    expected = suggest(model, X, 3, goal={"strength": "max"}, ranges=ranges, constraints="cost<=20")
+    printed = pl.read_csv(io.StringIO(result.stdout))
+    assert printed.columns == expected.columns
+    assert_allclose(printed["b", "room", "cost_mean"], expected["b", "room", "cost_mean"])
+
+    X[:30].write_csv("some.csv")
+    result = CliRunner().invoke(main, "suggest m.credenet some.csv --candidates runs.csv -n 2")
+    assert set(pl.read_csv(io.StringIO(result.stdout))["run"]) < set(X["run"][30:])
+    assert CliRunner().invoke(main, "export m.credenet -o m.txt").exit_code == 0
+    assert '"strength"' in (tmp_path / "m.txt").read_text()
