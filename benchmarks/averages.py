@@ -28,13 +28,11 @@ def average(records: Mapping[Job, Record], splits: Mapping[str, tuple[int, ...]]
     """Average over each table's ``splits``.
 
     A model that lacks one of the splits is left out, since its mean would compare with no other.
-    ``seconds`` is the fit's CPU time for a peer, which has one thread, and wall time for credenet.
     """
     runs: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for job, record in records.items():
         if job.split in splits.get(job.table, ()) and "failure" not in record:
-            clock = "fit_cpu_seconds" if is_peer(job.model) else "fit_wall_seconds"
-            runs[job.table][job.label].append({**record, "seconds": record[clock]})
+            runs[job.table][job.label].append(record)
     averages = {
         table: {
             label: _combine(group)
@@ -55,9 +53,3 @@ def _combine(records: list[Record]) -> dict[str, float]:
     scores["test_rows"] = sum(record["test_rows"] for record in records)
     scores["peak_megabytes"] = max(record["peak_megabytes"] for record in records)
     return scores
-
-
-def labels_with(averages: Averages, score: str) -> list[str]:
-    """Return the models that have ``score`` on some table, in the order of ``MODELS``."""
-    labels = {label for row in averages.values() for label in row if score in row[label]}
-    return sorted(labels, key=lambda label: (list(MODELS).index(label.split()[0]), label))

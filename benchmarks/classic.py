@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.datasets import make_friedman1
 
 from benchmarks.markdown import markdown_table, publish
-from benchmarks.score_tables import verdict
 from benchmarks.tables import read_xy
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 from credenet.datasets import make_robot_arm
@@ -34,8 +33,7 @@ def _outcome(scores: list[float], models: list[Any], n_useless: int) -> Outcome:
         return Outcome(float(np.mean(scores)))
     shares = np.array([model.feature_importances_ for model in models])
     last = shares[:, -n_useless:].max(axis=1) < shares[:, :-n_useless].min(axis=1)
-    ranking = ", ".join(f"x{column + 1}" for column in np.argsort(-shares.mean(axis=0)))
-    note = f"{ranking}; useless inputs last in {last.sum()} of {len(last)} fits"
+    note = f"{last.sum()} of {len(last)} fits"
     return Outcome(float(np.mean(scores)), note)
 
 
@@ -71,23 +69,18 @@ def ripley(engine: str, folder: Path, name: str) -> Outcome:
 
 
 class Problem(NamedTuple):
-    """How to score an engine, what others published, and each engine's goal."""
+    """How to score an engine, and what others published."""
 
     measure: Callable[[str, Path], Outcome]
     published: str
-    goals: dict[str, float]
 
 
 PROBLEMS = {
-    "robot-arm": Problem(
-        partial(robot_arm, n_inputs=2),
-        "1.146 evidence, 1.094 HMC",
-        {"evidence": 1.146, "hmc": 1.12},
-    ),
-    "robot-arm-6": Problem(partial(robot_arm, n_inputs=6), "1.098 HMC", {"hmc": 1.17}),
-    "friedman": Problem(friedman, "0.27", {"evidence": 0.35, "hmc": 0.27}),
-    "synth": Problem(partial(ripley, name="synth"), "9.3", dict.fromkeys(ENGINES, 10.0)),
-    "pima": Problem(partial(ripley, name="pima"), "19.6", dict.fromkeys(ENGINES, 20.5)),
+    "robot-arm": Problem(partial(robot_arm, n_inputs=2), "1.146 evidence, 1.094 HMC"),
+    "robot-arm-6": Problem(partial(robot_arm, n_inputs=6), "1.098 HMC"),
+    "friedman": Problem(friedman, "0.27"),
+    "synth": Problem(partial(ripley, name="synth"), "9.3"),
+    "pima": Problem(partial(ripley, name="pima"), "19.6"),
 }
 
 
@@ -103,13 +96,11 @@ def main() -> None:
 
     rows = []
     for name in options.problems:
-        measure, published, goals = PROBLEMS[name]
+        measure, published = PROBLEMS[name]
         for engine in options.engines:
             score, relevance = measure(engine, options.folder)
-            goal = goals.get(engine)
-            judged = ["", ""] if goal is None else [f"{goal:g}", verdict(score <= goal)]
-            rows.append([name, engine, f"{score:#.4g}", published, *judged, relevance])
-    header = ["Problem", "Engine", "Score", "Published", "Goal", "", "Inputs by relevance"]
+            rows.append([name, engine, f"{score:#.4g}", published, relevance])
+    header = ["Problem", "Engine", "Score", "Published", "Useless inputs rank last in"]
     publish("classic", markdown_table(header, rows), options.write_docs)
 
 

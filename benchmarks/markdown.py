@@ -1,5 +1,6 @@
 """Markdown tables, and the marked regions of a page that hold them."""
 
+import argparse
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -31,3 +32,12 @@ def publish(name: str, table: str, to_docs: bool) -> None:
     print(table)
     if to_docs:
         PAGE.write_text(fill_regions(PAGE.read_text("utf-8"), {name: table}), "utf-8")
+
+
+def parse_options(description: str, has_folder: bool = True) -> argparse.Namespace:
+    """The options of a script that prints one table."""
+    parser = argparse.ArgumentParser(description=description)
+    if has_folder:
+        parser.add_argument("folder", type=Path, metavar="DATA_FOLDER")
+    parser.add_argument("--write-docs", action="store_true", help="update docs/benchmarks.md")
+    return parser.parse_args()

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
 from benchmarks.models import MODELS
@@ -16,20 +17,18 @@ from benchmarks.tables import TABLES
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-OWN_ENVIRONMENT = ("laplace", "bde")
+OWN_ENVIRONMENT = ("release", "laplace", "bde")
 
 
 def planned_jobs(options: argparse.Namespace) -> Iterator[Job]:
     """Yield the requested jobs, leaving out models and splits that a table does not have."""
-    for name in options.models:
-        model = MODELS[name]
-        effort = None if model.peer else options.effort
-        method = options.method if name == "credenet" else None
-        for table in (TABLES[table] for table in options.tables if table in model.tables):
-            available = table.development_splits + table.held_back_splits
-            for split in options.splits or table.development_splits:
-                if split in available:
-                    yield Job(table.name, split, name, effort, method)
+    # Models take turns on each table, so that a slow spell of the machine falls on them all.
+    for table in (TABLES[name] for name in options.tables):
+        available = table.development_splits + table.held_back_splits
+        for split, name in product(options.splits or table.development_splits, options.models):
+            if split in available and table.name in MODELS[name].tables:
+                settings = (options.effort, options.method) if name == "credenet" else ()
+                yield Job(table.name, split, name, *settings)
 
 
 def run_job(job: Job, folder: Path, python: str) -> Record:

@@ -1,81 +1,101 @@
-"""Turn the results file into Markdown tables and a chart of NLL against time."""
+"""Turn the results file into the Markdown tables of the benchmarks page."""
 
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import geometric_mean
 
-from benchmarks.averages import average, development_splits, held_back_splits
-from benchmarks.chart import draw_nll_against_time
-from benchmarks.markdown import PAGE, fill_regions, markdown_table
+from benchmarks.averages import Averages, average, development_splits, held_back_splits, is_peer
+from benchmarks.markdown import markdown_table, publish
 from benchmarks.records import DEFAULT_RESULTS, Job, Record, latest_records
-from benchmarks.score_tables import coverage_table, error_table, nll_table, score_table, spike_table
-from benchmarks.speed_tables import duel_table, effort_table, ngboost_table
-from benchmarks.tables import SMALLEST_REGRESSION
+from benchmarks.tables import TABLES
+
+SPIKE_FREE = {
+    "integer_log_probability": "Log probability of the integer",
+    "nll_without_pile": "NLL without the piled-up rows",
+}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}"
+
+
+def duel(row: dict[str, dict[str, float]], score: str, spell=number, sign=1) -> list[str]:
+    """credenet's score and the best peer's, with the better one in bold."""
+    peers = {label: row[label][score] for label in row if is_peer(label) and score in row[label]}
+    best = min(peers, key=lambda label: sign * peers[label])
+    ours, theirs = spell(row["credenet"][score]), spell(peers[best])
+    if ours == theirs:
+        return [ours, f"{theirs} {best}"]
+    wins = sign * row["credenet"][score] < sign * peers[best]
+    return [f"**{ours}**", f"{theirs} {best}"] if wins else [ours, f"**{theirs}** {best}"]
+
+
+def contested(averages: Averages) -> Averages:
+    return {t: row for t, row in averages.items() if "credenet" in row and any(map(is_peer, row))}
+
+
+def score_table(averages: Averages) -> str:
+    rows = []
+    for name, row in contested(averages).items():
+        if TABLES[name].regression:
+            rest = [*duel(row, "rmse"), f"{row['credenet']['coverage']:.0%}"]
+        else:
+            rest = [*duel(row, "error_rate", "{:.1%}".format), ""]
+        rows.append([name, *duel(row, "nll", "{:.3f}".format), *rest])
+    header = ["Table", "NLL", "Best peer", "RMSE or error rate", "Best peer", "Coverage"]
+    return markdown_table(header, rows)
+
+
+def spike_table(averages: Averages) -> str:
+    rows = [
+        [name, title, *duel(row, score, "{:.3f}".format, 1 if "nll" in score else -1)]
+        for name, row in contested(averages).items()
+        for score, title in SPIKE_FREE.items()
+        if score in row["credenet"]
+    ]
+    return markdown_table(["Table", "Score", "credenet", "Best peer"], rows)
+
+
+def speed_table(averages: Averages) -> str:
+    """The present code, with the release in brackets."""
+    rows, ratios = [], []
+    forms = {"fit_cpu_seconds": ".1f", "peak_megabytes": ".0f", "nll": ".3f"}
+    for name, row in averages.items():
+        if {"credenet", "release"} <= row.keys():
+            new, old = row["credenet"], row["release"]
+            ratios.append(old["fit_cpu_seconds"] / new["fit_cpu_seconds"])
+            pairs = [f"{new[key]:{form}} ({old[key]:{form}})" for key, form in forms.items()]
+            rows.append([name, f"{ratios[-1]:.1f}", *pairs])
+    if ratios:
+        rows.append(["Geometric mean", f"{geometric_mean(ratios):.1f}", "", "", ""])
+    return markdown_table(["Table", "Times as fast", "CPU seconds", "Peak, MiB", "NLL"], rows)
 
 
 def all_tables(records: Mapping[Job, Record]) -> dict[str, str]:
     """Return every table, by the name of its region in ``docs/benchmarks.md``."""
-    # Runs at other efforts have a table of their own, and never count as the best model.
-    usual = {job: record for job, record in records.items() if job.effort is None}
-    development = average(usual, development_splits())
-    held_back = average(usual, held_back_splits())
-    # bde takes minutes for each fit, so it is compared on the first split alone.
-    first_split = average(records, dict.fromkeys(SMALLEST_REGRESSION, (0,)))
-
-    tables: dict[str, str] = {}
-    for prefix, averages in (("", development), ("held-back-", held_back)):
-        tables |= {
-            f"{prefix}nll": nll_table(averages, targets=averages is development),
-            f"{prefix}spikes": spike_table(averages),
-            f"{prefix}error": error_table(averages),
-            f"{prefix}crps": score_table(averages, "crps", "#.3g"),
-            f"{prefix}coverage": coverage_table(averages),
-        }
-    failures = [
-        [job.table, str(job.split), job.label, _last_line(record["failure"])]
-        for job, record in records.items()
-        if "failure" in record
-    ]
-    return tables | {
-        "time": score_table(development, "seconds", ".1f"),
-        "prediction-time": score_table(development, "predict_seconds", ".3f"),
-        "memory": score_table(development, "peak_megabytes", ".0f"),
-        "effort": effort_table(average(records, development_splits())),
-        "ngboost": ngboost_table(development),
-        "laplace": duel_table(development, "credenet-evidence", ("laplace", "gp"), speed_up=10),
-        "bde": duel_table(first_split, "credenet", ("bde",), speed_up=40),
-        "failures": (
-            markdown_table(["Table", "Split", "Model", "Message"], failures)
-            if failures
-            else "No run failed."
-        ),
+    development = average(records, development_splits())
+    return {
+        "scores": score_table(development),
+        "held-back": score_table(average(records, held_back_splits())),
+        "spikes": spike_table(development),
+        "speed": speed_table(average(records, dict.fromkeys(TABLES, (0,)))),
     }
-
-
-def _last_line(message: str) -> str:
-    return message.strip().splitlines()[-1].replace("|", "\\|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.summarize", description=__doc__)
     parser.add_argument("--results", type=Path, default=DEFAULT_RESULTS)
-    parser.add_argument("--chart", type=Path, metavar="PNG", help="write the chart here")
-    parser.add_argument(
-        "--write-docs", action="store_true", help="update docs/benchmarks.md and its chart"
-    )
+    parser.add_argument("--write-docs", action="store_true", help="update docs/benchmarks.md")
     options = parser.parse_args()
     records = latest_records(options.results)
     if not records:
         parser.error(f"{options.results} holds no results; run benchmarks.run first")
-
-    tables = all_tables(records)
-    if options.write_docs:
-        PAGE.write_text(fill_regions(PAGE.read_text("utf-8"), tables), "utf-8")
-        options.chart = options.chart or PAGE.parent / "images" / "nll-against-time.png"
-    else:
-        print("\n\n".join(f"## {name}\n\n{table}" for name, table in tables.items()))
-    if options.chart:
-        draw_nll_against_time(average(records, development_splits()), options.chart)
+    for name, table in all_tables(records).items():
+        publish(name, table, options.write_docs)
+    for job, record in records.items():
+        if "failure" in record:
+            print(f"Failed: {job.label} on {job.table}, split {job.split}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The benchmark's tables: where they lie, which splits count, and the scores to reach."""
+"""The benchmark's tables: where they lie, and which splits count."""
 
 import json
 from dataclasses import dataclass
@@ -11,12 +11,11 @@ HELD_BACK_SPLITS = (3, 4)
 
 @dataclass(frozen=True)
 class Table:
-    """One table, with the mean test NLL that default arguments should reach on it."""
+    """One table and its task."""
 
     name: str
     path: str
     regression: bool
-    nll_target: float
     small: bool = True
 
     @property
@@ -33,24 +32,24 @@ class Table:
 TABLES = {
     table.name: table
     for table in (
-        Table("yacht", "regression/yacht.csv", True, -1.20),
-        Table("energy", "regression/energy.csv", True, -0.10),
-        Table("concrete", "regression/concrete.csv", True, 2.30),
-        Table("wine", "regression/wine.csv", True, 0.90),
-        Table("kin8nm", "regression/kin8nm.csv", True, -1.43, small=False),
-        Table("power", "regression/power.csv", True, 2.55, small=False),
-        Table("naval", "regression/naval.csv", True, -6.90, small=False),
-        Table("protein", "regression/protein.csv.gz", True, 2.15, small=False),
-        Table("california_housing", "large/california_housing.csv.gz", True, 11.70, small=False),
-        Table("breast_cancer", "classification/breast_cancer.csv", False, 0.125),
-        Table("pima", "classification/pima.csv", False, 0.465),
-        Table("glass", "classification/glass.csv", False, 0.660),
-        Table("german_credit", "classification/german_credit.csv", False, 0.510),
-        Table("vehicle", "classification/vehicle.csv", False, 0.305),
-        Table("penguins", "classification/penguins.csv", False, 0.020),
-        Table("phoneme", "classification/phoneme.csv", False, 0.245),
-        Table("adult", "large/adult.csv.gz", False, 0.280, small=False),
-        Table("segment", "classification/segment.csv", False, 0.050),
+        Table("yacht", "regression/yacht.csv", True),
+        Table("energy", "regression/energy.csv", True),
+        Table("concrete", "regression/concrete.csv", True),
+        Table("wine", "regression/wine.csv", True),
+        Table("kin8nm", "regression/kin8nm.csv", True, small=False),
+        Table("power", "regression/power.csv", True, small=False),
+        Table("naval", "regression/naval.csv", True, small=False),
+        Table("protein", "regression/protein.csv.gz", True, small=False),
+        Table("california_housing", "large/california_housing.csv.gz", True, small=False),
+        Table("breast_cancer", "classification/breast_cancer.csv", False),
+        Table("pima", "classification/pima.csv", False),
+        Table("glass", "classification/glass.csv", False),
+        Table("german_credit", "classification/german_credit.csv", False),
+        Table("vehicle", "classification/vehicle.csv", False),
+        Table("penguins", "classification/penguins.csv", False),
+        Table("phoneme", "classification/phoneme.csv", False),
+        Table("adult", "large/adult.csv.gz", False, small=False),
+        Table("segment", "classification/segment.csv", False),
     )
 }
 SMALLEST_REGRESSION = ("yacht", "energy", "concrete")

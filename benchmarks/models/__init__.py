@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from benchmarks.tables import REGRESSION_UNDER_12000_ROWS, SMALLEST_REGRESSION, TABLES
 
+REGRESSION = tuple(name for name, table in TABLES.items() if table.regression)
+
 
 class Model(NamedTuple):
     """Where a model's adapter lives and which tables it runs on."""
@@ -20,7 +22,10 @@ class Model(NamedTuple):
 
 MODELS = {
     "credenet": Model("credenet", tuple(TABLES), peer=False),
-    "credenet-evidence": Model("credenet", tuple(TABLES), peer=False),
+    "release": Model("credenet", tuple(TABLES), peer=False),
+    "extra-trees": Model("scikit_learn", REGRESSION),
+    "hist-boosting": Model("scikit_learn", REGRESSION),
+    "tabm": Model("tabm", (*SMALLEST_REGRESSION, "wine")),
     "catboost": Model("catboost", tuple(TABLES)),
     "ngboost": Model("ngboost", REGRESSION_UNDER_12000_ROWS),
     "gp": Model("scikit_learn", SMALLEST_REGRESSION),

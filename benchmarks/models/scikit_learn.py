@@ -1,8 +1,10 @@
-"""scikit-learn's Gaussian process, multilayer perceptron and logistic regression."""
+"""scikit-learn's Gaussian process, trees, multilayer perceptron and logistic regression."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LogisticRegressionCV
@@ -22,13 +24,21 @@ def train_gp(X: Floats, y: Floats) -> Predictor:
     return lambda X: Gaussians.single(*model.predict(X, return_std=True))
 
 
-def train_mlp(X: Floats, y: Floats) -> Predictor:
-    """Give the network, which has no error bar, the size of its errors on held-out rows."""
+def with_constant_noise(regressor: Any, X: Floats, y: Floats) -> Predictor:
+    """Give a regressor that has no error bar the size of its errors on held-out rows."""
     X_fit, X_held, y_fit, y_held = hold_out(X, y)
-    trial = MLPRegressor(random_state=0).fit(X_fit, y_fit)
-    noise = root_mean_squared_error(y_held, trial.predict(X_held))
-    model = MLPRegressor(random_state=0).fit(X, y)
-    return lambda X: Gaussians.single(model.predict(X), noise)
+    noise = root_mean_squared_error(y_held, regressor.fit(X_fit, y_fit).predict(X_held))
+    regressor.fit(X, y)
+    return lambda X: Gaussians.single(regressor.predict(X), noise)
+
+
+REGRESSORS = {
+    "mlp": MLPRegressor(random_state=0),
+    "extra-trees": ExtraTreesRegressor(200, max_features=0.6, random_state=0),
+    "hist-boosting": HistGradientBoostingRegressor(
+        max_iter=1000, early_stopping=True, random_state=0
+    ),
+}
 
 
 def build(job: Job) -> Any:
@@ -37,5 +47,5 @@ def build(job: Job) -> Any:
     if job.model == "logistic":
         return make_pipeline(encoder(), LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000))
     if TABLES[job.table].regression:
-        return Standardised(train_mlp)
+        return Standardised(partial(with_constant_noise, REGRESSORS[job.model]))
     return make_pipeline(encoder(), MLPClassifier(random_state=0))

@@ -47,27 +47,18 @@ def records_of(model, nlls, effort=None):
     }
 
 
-def test_averages_need_every_split_and_use_each_models_clock():
+def test_averages_need_every_split():
     records = records_of("credenet", [1.0, 2.0]) | records_of("gp", [0.0, 0.0])
     row = average(records | records_of("mlp", [0.0]), {"yacht": (0, 1)})["yacht"]
-    assert {label: row[label]["seconds"] for label in row} == {"credenet": 2.0, "gp": 100.0}
-    assert row["credenet"]["nll"] == 1.5
+    assert {label: row[label]["nll"] for label in row} == {"credenet": 1.5, "gp": 0.0}
 
 
-@pytest.mark.parametrize(("nll", "outcome"), [(-1.3, "met"), (-1.1, "**missed**")])
-def test_targets_are_judged(nll, outcome):
-    tables = all_tables(records_of("credenet", [nll] * 5) | records_of("bde", [-1.2]))
-    assert tables["nll"].endswith(f"| -1.200 | {outcome} |")
-    assert tables["bde"].endswith(f"| {outcome} | 2.0 | 100.0 | 50.0 | met |")
-
-
-def test_other_efforts_stand_apart_in_rising_order():
-    records = records_of("credenet", [2.0] * 3) | records_of("gp", [1.5] * 3)
-    records |= records_of("credenet", [1.0] * 3, effort=10.0)
-    records |= records_of("credenet", [3.0] * 3, effort=0.1)
-    tables = all_tables(records)
-    assert tables["nll"].endswith("| yacht | 2.000 | 1.500 | gp | -1.200 | **missed** |")
-    assert tables["effort"].endswith("| yacht | 3.000 in 2.0 s | 2.000 in 2.0 s | 1.000 in 2.0 s |")
+def test_a_loss_to_the_best_peer_is_shown_and_other_runs_are_no_peers():
+    records = records_of("credenet", [2.0] * 3) | records_of("credenet", [0.0] * 3, effort=10.0)
+    records |= records_of("gp", [1.5] * 3) | records_of("mlp", [1.7] * 3)
+    tables = all_tables(records | records_of("release", [1.0] * 3))
+    assert "| yacht | 2.000 | **1.500** gp |" in tables["scores"]
+    assert "| yacht | 1.0 | 100.0 (100.0) | 100 (100) | 2.000 (1.000) |" in tables["speed"]
 
 
 def test_only_the_named_regions_are_rewritten():

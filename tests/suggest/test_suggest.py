@@ -102,7 +102,8 @@ def test_learning_fills_the_gap_and_a_batch_finds_a_peak(rng):
     assert "p_better" not in runs.columns
     assert runs["x0"].is_between(3, 7).all()
     assert pdist(runs[:, :1].to_numpy()).min() > 0.3
-    assert np.sin(2 * suggest(model, x, 4)["x0"].to_numpy()).max() > 0.97
+    runs = suggest(model, x, 1, ranges={"x0": (0, 3)})
+    assert runs["x0"][0] == pytest.approx(np.pi / 4, abs=0.15)
 
 
 def test_a_classifier_is_led_towards_a_class(blend):
@@ -111,7 +112,11 @@ def test_a_classifier_is_led_towards_a_class(blend):
         X[:, 1:3], np.where(y["cost"] > 30, "dear", "cheap")
     )
     assert suggest(model, X, 1, goal={"cheap": "max"})["p_cheap"][0] > 0.9
-    assert suggest(model, X, 1, goal="learn")["p_cheap"][0] == pytest.approx(0.5, abs=0.35)
+    doubt = [
+        model.predict_distribution(rows).model_uncertainty
+        for rows in (suggest(model, X, 1, goal="learn"), X)
+    ]
+    assert doubt[0][0] > np.median(doubt[1])
 
 
 def test_expected_improvement_has_its_closed_form(rng):

@@ -14,7 +14,14 @@ from credenet._arrays import FloatArray
 from credenet._auto.measurement import set_up_noise
 from credenet._auto.options import Options
 from credenet._auto.problem import Problem
-from credenet._auto.residuals import Residuals, gaussian_gain, lopsidedness, mixture_gain
+from credenet._auto.residuals import (
+    WILD,
+    Residuals,
+    bias,
+    gaussian_gain,
+    lopsidedness,
+    mixture_gain,
+)
 from credenet._auto.sampling import sample_pilot
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
@@ -28,6 +35,7 @@ _MOST_CELLS = 60_000
 _N_NETWORKS = 5
 # Standard errors of skewness, from which a second pilot is worth its time.
 _LOPSIDED = 3.0
+_BIASED = 5.0  # standard errors of the mean residual
 
 
 class _Pilot(NamedTuple):
@@ -53,13 +61,15 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
 
     rng = np.random.default_rng(options.seed)
     gains = dict.fromkeys(("constant", "varying", "mixture"), 0.0)
-    is_lopsided = False
+    is_lopsided = is_biased = is_wild = False
     for residuals in _residuals(student):
         standard = residuals.standardized(rng)
         gains["constant"] += gaussian_gain(residuals, varies=False)
         gains["varying"] += gaussian_gain(residuals, varies=True)
         gains["mixture"] += mixture_gain(residuals, standard)
         is_lopsided |= lopsidedness(standard) > _LOPSIDED
+        is_biased |= bias(residuals) > _BIASED
+        is_wild |= bool(np.any(abs(residuals.value.mean(axis=0)) > WILD))
     if is_lopsided:
         gains["skewed"] = pilot_gain("skewed")
     if is_amount or _may_be_log_normal(rows.y, student):
@@ -76,7 +86,13 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
         return "constant"
     # A scale that varies widely will be misjudged for some row. Heavy tails forgive that.
     tolerance = 3 + 0.01 * n_values if unevenness < 0.2 * n_values else 2
-    return "varying" if gains["varying"] > -tolerance and unevenness < n_values else "student"
+    if gains["varying"] > -tolerance and unevenness < n_values:
+        return "varying"
+    # However well it scores, symmetric noise that ignores one long tail gets the mean wrong.
+    # A mixture follows any such tail, but would follow wild values too.
+    if is_lopsided and is_biased:
+        return "skewed" if is_wild else "mixture"
+    return "student"
 
 
 def _run_pilot(noise: str, schema: Schema, rows: Rows[FloatArray], options: Options) -> _Pilot:

@@ -9,6 +9,7 @@ from credenet._arrays import FloatArray
 from credenet._model.likelihoods.gaussian import normal_log_density
 
 _FEWEST_IN_GROUP = 30
+WILD = 3.0  # standard deviations of the target
 
 
 class Residuals(NamedTuple):
@@ -64,6 +65,13 @@ def lopsidedness(standard: FloatArray) -> float:
     # Subtracting the linear term allows for the mean having been estimated.
     cubes = held**3 - 3 * held.var() * held
     return float(abs(cubes.mean()) * np.sqrt(len(cubes) / (cubes.var() + 1e-12)))
+
+
+def bias(residuals: Residuals) -> float:
+    """How many standard errors the mean is from zero, without limits and wild values."""
+    values = residuals.value.mean(axis=0)
+    tame = values[(residuals.side == 0) & (abs(values) < WILD)]
+    return float(abs(tame.sum()) / np.sqrt(tame @ tame + 1e-300))
 
 
 def mixture_gain(residuals: Residuals, standard: FloatArray) -> float:

@@ -17,9 +17,9 @@ _WIDE: tuple[int, ...] = (32, 32)
 _LONG_TABLE = 2500  # rows
 _FEWEST_ROWS_FOR_RAMPS = 40
 _FEWEST_RAMPS = 3  # for a column, as long as the ramps do not outnumber the rows
-_HMC_GRADIENTS = 4000
+_HMC_GRADIENTS = 3600
 _MINIBATCH_GRADIENTS = 20_000  # at 20,000 rows, and growing with the root of the rows
-_MOST_LENGTHENING = 2.5  # of the cheaper design's chains
+_MOST_LENGTHENING = 1.75  # of the cheaper design's chains
 
 # Rough costs, in floating-point operations at the pace of a matrix product.
 _STEP_OVERHEAD = 1e6

@@ -18,7 +18,7 @@ _ROUNDING, _STRICT_MARGIN = 1e-10, 1e-7
 
 
 class Constraint(NamedTuple):
-    """``weights @ values <= bound``, or ``==``, where the values are the inputs, then the outputs."""
+    """``weights @ values <= bound``, or ``==``, for the inputs and then the outputs."""
 
     text: str
     weights: FloatArray

@@ -20,7 +20,7 @@ _DIGITS = 4  # of a range's width, to which a free value is rounded
 
 
 class Axis(NamedTuple):
-    """One of the ``choices``, or a value from ``low`` to ``high`` in steps, if ``step`` is not 0."""
+    """One of the ``choices``, or a value from ``low`` to ``high`` in any ``step`` but 0."""
 
     low: float
     high: float

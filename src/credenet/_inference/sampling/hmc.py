@@ -20,6 +20,7 @@ _TARGET_ACCEPTANCE = 0.7
 _WARM_START_SHARE = 0.2  # of the gradients
 _WARMUP_SHARE = 0.3  # of the trajectories after that
 _SHORTEST_EPOCH = 3
+_EPOCHS_PER_BASIS = 2  # A new basis costs as much as a trajectory does.
 _DIVERGENT_ENERGY = 1000.0
 
 
@@ -60,9 +61,12 @@ def sample_hmc(
     to_keep = kept_rounds(n_rounds, n_warmup, n_kept)
 
     kept, changes = [], []
-    for epoch in epochs(n_rounds):
-        precision = target.weight_precisions(state.precisions)
-        metric = Metric.estimate(rng, target.kernel, state.weights, precision)
+    for number, epoch in enumerate(epochs(n_rounds)):
+        if number % _EPOCHS_PER_BASIS == 0:
+            precision = target.weight_precisions(state.precisions)
+            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
+        else:
+            metric = metric.updated(rng, state.weights, gain=1.0)
         fisher = metric.fisher_of_weights(network)
         for index in epoch:
             state, change = transition(rng, target, state, metric, n_steps)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from credenet._model.likelihoods.interface import FlooredNoise, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, sigmoid, softmax
 from credenet._model.likelihoods.student import Student, StudentT
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
+from credenet._model.scaling import TargetScaling, robust_scaling
 from credenet._records import record
 
 # The weights, means and variances of the three Gaussians that best fit a unit exponential.
@@ -33,15 +35,27 @@ class Skewed(FlooredNoise):
     Outputs: location, scale, the signed mean of the excess, the logit of the share, and the tail
     of the t. A row with an excess has Gaussian noise besides. The excess is limited in size and
     has a light tail, so a wild value is left to the t, where it does not move the mean.
+
+    The excess starts on the ``side`` to which the target itself leans. From zero it would lose the
+    race for the far rows to the t.
     """
+
+    side: float = 0.0
 
     name = "skewed"
     description = "lopsided, with a long tail to one side"
 
+    @classmethod
+    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        cubes = np.nan_to_num(scaling.standardize(y)).clip(-4, 4) ** 3
+        lean = np.average(cubes.mean(axis=0), weights=weights)
+        return cls(floor, float(np.clip(lean, -1, 1))), scaling
+
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         location, scale, tail = self._student.parameters
-        return location, scale, Parameter("skew", varies=True), tail, tail
+        return location, scale, Parameter("skew", varies=True, start=self.side), tail, tail
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         return self._at_values(xp, outputs, targets).log_probability
