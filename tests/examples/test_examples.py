@@ -20,6 +20,11 @@ def error_bars(output, _):
     assert in_gap > 3 * among_rows
 
 
+def experiments(_, names):
+    yields = names["true_yield"](names["runs"])
+    assert yields[30:].max() > max(90, yields[:30].max())
+
+
 def inverse_problem(output, _):
     bell, mixture = numbers(r"NLL (\S+)", output)
     assert mixture < bell - 0.4
