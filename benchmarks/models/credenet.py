@@ -10,7 +10,11 @@ from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 
 def build(job: Job) -> Any:
     # The engines are imported inside fit, and no model is timed on its imports.
-    importlib.import_module("jax" if job.model == "release" else "credenet._auto.fit")
+    if job.model == "release":
+        importlib.import_module("jax")
+    else:
+        importlib.import_module("credenet._auto.fit")
+        importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
     arguments: dict[str, Any] = {"method": job.method, "effort": job.effort}
     estimator = BayesianMLPRegressor if TABLES[job.table].regression else BayesianMLPClassifier
     return estimator(**{name: value for name, value in arguments.items() if value is not None})

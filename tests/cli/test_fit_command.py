@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from credenet import load, read_table
+from credenet import BayesianMLPRegressor, load, read_table
 from credenet._cli import cluster
 
 QUICK = "--method evidence --hidden 0"
@@ -122,7 +122,7 @@ def test_compare_finds_that_a_line_is_enough_or_not(run):
 def test_the_demo_does_the_whole_job(run, text_of):
     output = run("demo tour").stdout
     commands = [line.split()[2] for line in output.splitlines() if line.startswith("$ credenet")]
-    assert commands == ["fit", "predict", "evaluate", "report"]
+    assert commands == ["fit", "predict", "evaluate", "report", "export"]
     assert "Held-out rows. The scores come from 100" in text_of(Path("tour/diabetes.html"))
     assert "leave-one-out" in output
     rows = pl.read_csv("tour/diabetes-predictions.csv")
@@ -154,3 +154,35 @@ def test_a_cluster_that_is_not_there(run, monkeypatch):
         assert "No Dask scheduler answers" in run(fit, 2).stderr
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "credenet[dask]" in run(fit, 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "arguments", "per_row"),
+    [
+        ("--group g --drop e,s", {}, lambda t: {"groups": t["g"]}),
+        ("--event e --drop g,s", {}, lambda t: {"censored": 1 - t["e"]}),
+        ("--y-std s --bounds 0, --drop g,e", {"bounds": (0, None)}, lambda t: {"y_std": t["s"]}),
+        ("--exposure s --drop g,e", {}, lambda t: {"exposure": t["s"]}),
+    ],
+)
+def test_a_column_with_a_part_gives_the_librarys_model(run, rng, flags, arguments, per_row):
+    x = rng.normal(size=60).round(3)
+    table = pl.DataFrame({"x": x, "t": 1 + rng.poisson(np.exp(2 + x / 2)), "g": np.arange(60) // 5})
+    table = table.with_columns(e=rng.integers(2, size=60), s=rng.uniform(1, 2, 60).round(2))
+    table.write_csv("t.csv")
+    run(f"fit t.csv --target t --hidden 0 --effort 0.05 {flags}")
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), effort=0.05, **arguments)
+    model.fit(table[["x"]], table["t"], **per_row(table))
+    assert_allclose(load("t.credenet").predict(table, True), model.predict(table, True))
+    assert "NLL" in run("evaluate t.credenet t.csv --cv 2").stdout
+
+
+def test_limits_in_the_target_are_censored_values(run, rng):
+    x = rng.normal(size=150)
+    ppm = np.exp(x + rng.normal(0, 0.3, 150))
+    pl.DataFrame({"x": x, "ppm": np.where(ppm < 0.6, "<0.6", ppm.round(3).astype(str))}).write_csv(
+        "t.csv"
+    )
+    run("fit t.csv --target ppm --hidden 0 --effort 0.1")
+    chances = load("t.credenet").predict_distribution({"x": x}).cdf(0.6)
+    assert chances.mean() == pytest.approx(np.mean(ppm < 0.6), abs=0.04)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from credenet import load, read_table
 from credenet._cli import predictions
-from credenet._inference import parallel
+from credenet._evaluation import validation
 
 
 def frame_of(result):
@@ -100,7 +100,7 @@ def test_decide_estimates_priors(run):
     # A test that is right nine times in ten is positive 26% of the time at 20% prevalence.
     text = "p_a,p_b\n" + "0.9,0.1\n" * 26 + "0.1,0.9\n" * 74
     result = run("decide - --priors estimate --train-priors a=50,b=50", stdin=text)
-    assert "'a' 20.0%, 'b' 80.0%" in result.stderr
+    assert "'a' 20.0% (11.1% to 32.0%), 'b' 80.0%" in result.stderr
 
 
 def test_evaluate(run):
@@ -125,8 +125,8 @@ def test_the_refits_of_a_saved_model_keep_to_the_cores_given(run, monkeypatch):
         asked.append(n_jobs)
         return run_tasks_as_usual(task, n_tasks, n_jobs, *arguments)
 
-    run_tasks_as_usual = parallel.run_tasks
-    monkeypatch.setattr(parallel, "run_tasks", run_tasks)
+    run_tasks_as_usual = validation.run_tasks
+    monkeypatch.setattr(validation, "run_tasks", run_tasks)
     summary = json.loads(run("evaluate level.credenet new.csv --cv 2 --jobs 1 --json").stdout)
     assert (summary["folds"], set(asked)) == (2, {1})
 
@@ -140,3 +140,20 @@ def test_a_model_fitted_to_arrays_in_python(run):
     predicted = frame_of(run("predict plain.credenet inputs.csv"))["y_mean"]
     assert_allclose(predicted, model.predict(rows.to_numpy()[60:, :1]))
     assert "file holds none" in run("evaluate plain.credenet labelled.csv").stdout
+
+
+def test_chances_intervals_and_contributions_are_the_librarys(run):
+    X, background = read_table("new.csv"), read_table("train.csv")[:20]
+    background.write_csv("typical.csv")
+    rows = frame_of(run("predict level.credenet new.csv --below 12 --explain typical.csv"))
+    model = load("level.credenet")
+    assert_allclose(rows["level_below_12"], model.predict_distribution(X).cdf(12), atol=1e-9)
+    why = model.explain(X, background)
+    assert_allclose(rows["level_from_dose"], why.values[:, why.feature_names.index("dose")])
+
+    Path("loss.csv").write_text("truth,well,ill\nwell,0,1\nill,15,0\n")
+    run("predict state.credenet new.csv --level 0.8 --loss loss.csv --refer-below 0.99 -o o.jsonl")
+    rows, belief = pl.read_ndjson("o.jsonl"), load("state.credenet").predict_distribution(X)
+    assert_allclose(rows["p_ill_upper"], belief.interval(0.8)[1][:, 0])
+    assert_allclose(rows["agreement"], belief.agreement([[0, 15], [1, 0]]))
+    assert (rows["decision"] == "reject").equals(rows["agreement"] < 0.99)

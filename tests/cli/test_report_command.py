@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from credenet import BayesianRBFRegressor, load
+from credenet import BayesianRBFRegressor, load, read_table, report
 from credenet._report import pictures
 
 QUICK = "--method evidence --hidden 0 --effort 0.1"
@@ -23,10 +23,8 @@ def test_held_out_scores_are_those_of_evaluate(run, text_of):
     scores = json.loads(run("evaluate level.credenet new.csv --json").stdout)["scores"]["level"]
     text = text_of(Path("level.html"))
     assert "Held-out rows. The scores come from 60 rows of new.csv" in text
-    assert (
-        "NLL {:.3f} {:.3f} {:.3f}".format(*(scores[k]["nll"] for k in ("model", "linear", "naive")))
-        in text
-    )
+    own, linear, naive = (f"{scores[name]['nll']:.3f}" for name in ("model", "linear", "naive"))
+    assert re.search(rf"NLL {own} \S+ to \S+ {linear} {naive}", text)
     assert "no clear gain over a linear model" in text
     assert "Mostly dose" in text
     assert "P00" not in text
@@ -76,7 +74,9 @@ def test_a_policy_is_costed_at_the_new_priors(run, text_of):
 
 def test_trouble_is_put_in_the_verdict(run, text_of):
     Path("other").mkdir()
-    pl.read_csv("new.csv").with_columns(pl.col("dose") * 10).write_csv("other/train.csv")
+    # The bars widen beyond the training range, so it takes changed outcomes to escape them.
+    changes = pl.col("dose") * 1.5, -pl.col("level")
+    pl.read_csv("new.csv").with_columns(changes).write_csv("other/train.csv")
     run("report level.credenet other/train.csv")
     verdict = text_of(Path("level.html")).split("How the data were read")[0]
     for finding in ("too narrow", "Worse than ignoring", "unlike the training data", "same name"):
@@ -108,3 +108,20 @@ def test_a_model_from_python(run, text_of):
     assert repr(load("rbf.credenet")) in text
     assert "radial basis functions" in text
     assert f"around {table['dose'].mean():.4g}" in text
+
+
+def test_python_writes_the_report_too(run, text_of):
+    rows = read_table("new.csv")
+    report(
+        load("state.credenet"),
+        rows,
+        rows["state"],
+        path="own.html",
+        by=rows["site"],
+        loss=[[0, 9], [1, 0]],
+    )
+    run("report state.credenet new.csv --by site")
+    own, commands = (text_of(Path(name)) for name in ("own.html", "state.html"))
+    assert re.search(r"AUC (\S+ ){6}", own)[0] == re.search(r"AUC (\S+ ){6}", commands)[0]
+    assert "By subgroup" in own
+    assert "mean cost of a case" in own

@@ -38,8 +38,8 @@ def n_tasks_run(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-def fit_on(client):
-    model = BayesianMLPRegressor(noise="constant", **{**SAMPLER, "n_jobs": -1}, verbose=True)
+def fit_on(client, n_jobs=-1):
+    model = BayesianMLPRegressor(noise="constant", **{**SAMPLER, "n_jobs": n_jobs}, verbose=True)
     with client.as_current(), joblib.parallel_config(backend="dask", client=client):
         return model.fit(X, y)
 
@@ -48,6 +48,10 @@ def test_worker_processes_give_the_local_model(client, sampled):
     before = n_tasks_run(client)
     assert_array_equal(fit_on(client).predict(X, True), sampled.predict(X, True))
     assert n_tasks_run(client) - before >= 2
+
+
+def test_one_job_stays_here(client, sampled):
+    assert_array_equal(fit_on(client, n_jobs=1).predict(X, True), sampled.predict(X, True))
 
 
 def test_the_command_gives_the_local_model_on_a_cluster(client, tmp_path, monkeypatch):

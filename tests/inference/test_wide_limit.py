@@ -47,7 +47,9 @@ def test_drawn_layers_have_the_posterior_of_the_process(rng):
     values = [b + w @ np.cos(f @ new.T + phases[:, None]) for f, phases, w, b in layers]
     mean, std = peer.fit(X, y).predict(new, return_std=True)
     assert np.all(abs(np.mean(values, axis=0) - mean) < 0.2 * std)
-    assert_allclose(np.std(values, axis=0), std, rtol=0.12)
+    # Layers of finite width also differ in their means, which can only add to the spread.
+    ratios = np.std(values, axis=0) / std
+    assert np.all((ratios > 0.97) & (ratios < 1.2))
 
 
 @pytest.mark.parametrize("noise", ["constant", "student", "mixture"])

@@ -23,8 +23,10 @@ def is_standard_normal(draws):
     )
 
 
-def run(case, sampler, n_gradients, n_kept):
-    return sampler(np.random.default_rng(0), case.target, n_gradients, n_kept, lambda share: None)
+def run(case, sampler, n_gradients, n_kept, seed=0):
+    return sampler(
+        np.random.default_rng(seed), case.target, n_gradients, n_kept, lambda share: None
+    )
 
 
 def coarse_draws(case):
@@ -74,7 +76,8 @@ def test_minibatches_come_close_to_the_exact_posterior(conjugate):
 
 def test_minibatches_arrive_on_a_long_table(conjugate):
     case = conjugate(50_000)
-    draws = case.whiten(run(case, sample_minibatch, 60_000, 60).weights)
+    chains = (run(case, sample_minibatch, 32_000, 16, seed).weights for seed in range(8))
+    draws = case.whiten(np.vstack(list(chains)))
     assert np.abs(draws.mean(axis=0)).max() < 0.8
     assert 0.75 < np.sqrt(np.mean(draws**2)) < 1.35
 

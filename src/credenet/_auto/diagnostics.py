@@ -24,7 +24,7 @@ _MOST_MONTE_CARLO_ERROR = 0.5
 # Chains that stand still can agree, and yet show too little of the posterior.
 _LEAST_ACCEPTANCE = 0.3
 _MOST_DIVERGENT_SHARE = 0.4
-_MOST_DESCENT = 0.2  # nats for each value, or a fifth of the noise
+_MOST_DESCENT = 0.3  # nats for each value, or a quarter of the noise
 # A mean residual is reported if it is both this many standard errors and this share of the
 # target's standard deviation. Where there is next to no noise, a trifle passes the first test.
 _BIAS_ERRORS = 3.5

@@ -42,6 +42,8 @@ def share(value: Any) -> Any:
 
 
 def _run(task: Callable[..., Result], *arguments: Any) -> Result:
+    # With one job, or one worker left, joblib runs a task here and nobody unwraps what was shared.
+    arguments = tuple(one.result() if type(one).__name__ == "Future" else one for one in arguments)
     with single_threaded_blas():  # A worker in another process has a BLAS of its own.
         return task(*arguments)
 

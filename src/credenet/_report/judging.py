@@ -94,7 +94,9 @@ def is_more_accurate(part: Validation, rival: str, target: int) -> bool:
     )
     gain, error = mean_and_error(other - own, weights, part.units)
     least = _LEAST_ERROR_SHARE * np.average(other, weights=weights)
-    return bool(gain > max(reach(part.n_units) * error, least))
+    # Absolute errors give the steadier test, but the verdict quotes the RMSE.
+    has_larger_rmse = not part.targets.classes and weights @ own**2 >= weights @ other**2
+    return bool(gain > max(reach(part.n_units) * error, least) and not has_larger_rmse)
 
 
 def judge_share(holds: BoolArray, weights: FloatArray, units: IntArray) -> Share:

@@ -104,7 +104,8 @@ function drawCurve({ field, here, xs, answer }, output, bottom, top) {
   return element("figure", {}, element("h4", {}, named(field.name)), picture);
 }
 
-let curves = [], timer;
+const curves = [];
+let timer;
 function showCurves() {
   const output = $("output").selectedIndex;
   const values = curves.flatMap(({ answer }) => [center, "lower", "upper"].flatMap((key) => answer[key][output]));
@@ -119,10 +120,10 @@ function update() {
   $("curves").ariaBusy = "true";
   timer = setTimeout(function next() {
     traced.push(traceCurve(row, model.curves[traced.length]));
-    if (traced.length < model.curves.length) return void (timer = setTimeout(next));
-    curves = traced;
+    curves[traced.length - 1] = traced.at(-1);
     showCurves();
-    $("curves").ariaBusy = "false";
+    if (traced.length < model.curves.length) timer = setTimeout(next);
+    else $("curves").ariaBusy = "false";
   }, 60);
 }
 

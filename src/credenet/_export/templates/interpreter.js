@@ -48,6 +48,9 @@ const UNARY = {
   exp: Math.exp, log: Math.log, sqrt: Math.sqrt, absolute: Math.abs, floor: Math.floor, sin: Math.sin,
   cos: Math.cos, tanh: Math.tanh, arcsinh: Math.asinh, isnan: Number.isNaN,
 };
+for (const [op, apply] of Object.entries(UNARY)) {
+  ELEMENTWISE[op] = (r, a) => { for (let i = 0; i < r.length; i++) r[i] = apply(a[i]); };
+}
 
 function reduced({ shape, data }, axis, combine) {
   const [outer, length, inner] = around(shape, axis), result = tensor(shape.filter((_, at) => at !== axis));
@@ -123,8 +126,6 @@ function run(steps, values, columns) {
         [isNeeded, ...state] = settings.results.map((place) => values[place]);
       }
       values[number] = state;
-    } else if (op in UNARY) {
-      values[number] = { shape: operands[0].shape, data: operands[0].data.map((x) => UNARY[op](x)) };
     } else if (op in ELEMENTWISE) {
       const result = (values[number] = tensor(commonShape(operands.map((x) => x.shape))));
       ELEMENTWISE[op](result.data, ...operands.map((x) => broadcast(x, result.shape)));
