@@ -61,3 +61,11 @@ def test_a_tiny_wavy_table_is_left_to_the_wide_layer(rng, noise):
     belief = model.predict_distribution(new)
     assert np.sqrt(np.mean((belief.mean - truth) ** 2)) < 0.15
     assert np.mean(abs(belief.cdf(truth) - 0.5) < 0.45) > 0.8
+
+
+def test_a_peak_on_a_positive_target_is_fitted_in_its_logarithm(rng):
+    X, new = rng.uniform(-2, 2, (2, 40, 2))
+    y, truth = (np.exp(np.sin(2 * x[:, 0]) - x[:, 1] ** 2) for x in (X, new))
+    belief = BayesianMLPRegressor(noise="positive", effort=0.1).fit(X, y).predict_distribution(new)
+    assert np.median(abs(belief.mean / truth - 1)) < 0.03
+    assert np.mean(abs(belief.cdf(truth) - 0.5) < 0.45) > 0.8

@@ -213,3 +213,7 @@ def test_a_table_that_declares_too_many_cells_is_refused_unread(tmp_path, monkey
     SPECTRUM.write_parquet(tmp_path / "t.parquet")
     with pytest.raises(CredenetError, match="15 rows by 2 columns"):
         read_table(tmp_path / "t.parquet")
+
+
+def test_a_units_row_of_dashes_is_no_row(save):
+    assert read_table(save("site,dose,level\n,-,-\na,1,2\nb,3,4\n"))["dose"].to_list() == [1, 3]

@@ -19,6 +19,7 @@ from credenet import (
     suggest,
 )
 from credenet._cli import main
+from credenet._suggest import acquisition
 from credenet._suggest.acquisition import Improvement, Limits
 from credenet._suggest.constraints import parse_constraint
 
@@ -119,15 +120,23 @@ def test_a_classifier_is_led_towards_a_class(blend):
     assert doubt[0][0] > np.median(doubt[1])
 
 
-def test_expected_improvement_has_its_closed_form(rng):
+def test_expected_improvement_has_its_closed_form(rng, monkeypatch):
+    monkeypatch.setattr(acquisition, "_LEAP", 1e6)
     values = rng.normal([0.0, 0.5], [0.3, 1.0], (40_000, 1, 2))
     table = np.zeros((1, 1))
     improvement = Improvement(rng, {0: "max"}, Limits([], np.ones(1)), table, values[..., :1])
     improvement.best = improvement._utility(values[..., :1])
     z = 0.5 / (spread := np.hypot(0.3, 1.0))
     expected = spread * (z * stats.norm.cdf(z) + stats.norm.pdf(z))
-    assert 1e-3 * improvement.worth(table, values[..., 1:]) == pytest.approx(expected, rel=0.02)
+    assert improvement.worth(table, values[..., 1:]) == pytest.approx(expected, rel=0.02)
     assert improvement.chance(table, values[..., 1:]) == pytest.approx(stats.norm.cdf(z), abs=0.01)
+
+
+def test_one_wild_function_does_not_outweigh_a_likely_gain(rng):
+    values, table = np.zeros((100, 1, 3)), np.zeros((1, 1))
+    values[0, 0, 1], values[:50, 0, 2] = 1000, 0.2
+    improvement = Improvement(rng, {0: "max"}, Limits([], np.ones(1)), table, values[..., :1])
+    assert improvement.worth(table, values).argmax() == 2
 
 
 @given(st.lists(st.integers(-9, 9).filter(bool), min_size=4, max_size=4))

@@ -21,6 +21,7 @@ from credenet._inference.wide_limit import NOISE, Observations
 from credenet._model.likelihoods import Measured
 from credenet._model.likelihoods.interface import FlooredNoise
 from credenet._model.model import Model
+from credenet._model.scaling import LEAST_FLOOR
 
 _ROWS = range(8, 161)
 # Each kept network has a weight for every pair of a unit and an input, for every target.
@@ -39,7 +40,7 @@ Refit = Callable[[list[BoolArray]], FloatArray]
 
 
 def suits_wide_design(problem: Problem, encoding: Encoding, options: Options) -> bool:
-    """Whether the table is tiny, the architecture left open, and Gaussian noise a special case."""
+    """Whether the table is tiny, the architecture left open, and normal noise a special case."""
     rows, likelihood = problem.rows, problem.likelihood
     noise = likelihood.noise if isinstance(likelihood, Measured) else likelihood
     return (
@@ -49,7 +50,6 @@ def suits_wide_design(problem: Problem, encoding: Encoding, options: Options) ->
         and rows.groups is None
         and encoding.n_inputs * rows.y.shape[1] ** 2 <= _MOST_INPUTS_TIMES_TARGETS
         and isinstance(noise, FlooredNoise)
-        and noise.support[0] < 0
         and bool(likelihood.is_exact(problem.encode(encoding).targets).all())
     )
 
@@ -62,14 +62,13 @@ class WideDesign:
         likelihood = problem.likelihood.at_rows(np, data.targets)
         noise = likelihood.noise if isinstance(likelihood, Measured) else likelihood
         assert isinstance(noise, FlooredNoise)
-        known = np.broadcast_to(noise.floor**2, data.weights.shape)
+        values, slopes = noise.as_locations(likelihood.values(data.targets))
+        known, self.log_slopes = (noise.floor * slopes) ** 2 + LEAST_FLOOR**2, np.log(slopes)
         _, columns = np.unique(encoding.input_columns, return_inverse=True)
         self.weights = data.weights
         self.seen = [
             Observations(data.inputs[:, w > 0], columns, y[w > 0], w[w > 0], floor[w > 0])
-            for y, w, floor in zip(
-                likelihood.values(data.targets), data.weights, known, strict=True
-            )
+            for y, w, floor in zip(values, data.weights, known, strict=True)
         ]
         n_columns = columns.max() + 1
         length = _LENGTH[0] + np.log(n_columns) / 2, _LENGTH[1]
@@ -100,6 +99,7 @@ class WideDesign:
                 is_held = mask[is_measured[target]]
                 each = [wide_limit.held_out_densities(one, seen, is_held) for one in draws[::4]]
                 scores[target, mask & is_measured[target]] = logsumexp(each, 0, b=1 / len(each))
+        scores += self.log_slopes
         return stacking_share(
             refit(masks)[is_measured], scores[is_measured], self.weights[is_measured]
         )

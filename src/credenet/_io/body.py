@@ -181,6 +181,8 @@ class Head:
         cells = self.cells(at)
         if self._is_remark(at) or all(re.fullmatch(r":?-{3,}:?|", cell) for cell in cells):
             return False
+        if np.all(self.kinds[at] == _GAP):  # Such as dashes for "no unit".
+            return False
         support = self._count(at, _VALUE) - self._count(at, _WORD)
         for position in np.flatnonzero((self.kinds[at] == _WORD) & ~self.holds_values).tolist():
             labels = self.grid.cells[:, position].gather(self.rows[first:]).str.strip_chars()

@@ -21,6 +21,9 @@ Aim = str | float
 # then has a slope to follow where no drawn function improves at all (Ament and others 2023).
 _SOFTNESS = 1e-3
 _WEIGHTS_PER_FUNCTION = 4
+# A gain of more spreads than this counts only by its logarithm. Otherwise the few functions that
+# soar in a far corner, as heavy-tailed priors allow, would decide every run.
+_LEAP = 0.2
 
 
 class Acquisition(Protocol):
@@ -81,6 +84,7 @@ class Improvement:
     def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
         z = (self._utility(values) - self.best) / _SOFTNESS
         gains = np.logaddexp(0, z) + 0.1 / (1 + z * z)
+        gains = _LEAP * np.arcsinh(gains * _SOFTNESS / _LEAP)
         return np.asarray(np.mean(gains * self.limits.weight(table, values), axis=(0, 1)))
 
     def choose(self, table: FloatArray, values: FloatArray) -> None:

@@ -54,9 +54,12 @@ def smoothed(noise_model: NoiseModel, outputs: FloatArray, share: float) -> tupl
     With next to no noise, a few hundred members would be as many spikes with nothing in between.
     This is a kernel density estimate that keeps the mean and the variance (West 1993).
     """
-    components, weights = noise_model.components(outputs)
-    means = np.sum(weights * components.moments()[0], axis=0)
+    means = outputs[0]
+    if noise_model.is_multimodal:  # Its components have no fixed order.
+        components, weights = noise_model.components(outputs)
+        means = np.sum(weights * components.moments()[0], axis=0)
     pull = (1 - np.sqrt(1 - share)) * (means - means.mean(axis=0))
     drawn_in = outputs - role_mask(noise_model, "location", outputs) * pull
     widened = noise_model.widened(drawn_in, share * means.var(axis=0))
-    return widened, member_variances(noise_model, widened) - member_variances(noise_model, outputs)
+    added = member_variances(noise_model, widened) - member_variances(noise_model, outputs)
+    return widened, np.maximum(added, 0.0)

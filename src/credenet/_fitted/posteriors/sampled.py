@@ -86,9 +86,8 @@ class SampledPosterior:
         return Ensemble(outputs)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
-        if getattr(
-            self.chains[0].model.likelihood, "bounds", None
-        ):  # Smoothing then moves the mean.
+        likelihood = self.chains[0].model.likelihood
+        if np.isfinite(likelihood.support).any():  # Smoothing moves such a mean.
             return self.ensemble(inputs).outputs
         return self._outputs(inputs)
 

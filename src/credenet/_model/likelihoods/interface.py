@@ -263,5 +263,9 @@ class FlooredNoise(NoiseModel):
         floor, scaling = robust_scaling(y, weights)
         return cls(floor), scaling
 
+    def as_locations(self, targets: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Targets on the scale of the location output, and the slope of that change of scale."""
+        return targets, np.ones_like(targets)
+
     def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
         return replace(self, floor=xp.sqrt(self.floor**2 + y_std * y_std))

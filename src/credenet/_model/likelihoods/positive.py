@@ -118,6 +118,9 @@ class Positive(FlooredNoise):
     ) -> FloatArray:
         return np.asarray(np.log(in_units(np.ones_like(locations))) + self.spread * locations)
 
+    def as_locations(self, targets: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return np.log(targets) / self.spread, 1 / (targets * self.spread)
+
     def _log_median(self, outputs: FloatArray) -> FloatArray:
         # The bound is far beyond any data, and keeps the variance finite.
         return floats(np.clip(self.spread * outputs[0], -150, 150))
