@@ -31,7 +31,7 @@ def planned_jobs(options: argparse.Namespace) -> Iterator[Job]:
                 yield Job(table.name, split, name, *settings)
 
 
-def run_job(job: Job, folder: Path, python: str) -> Record:
+def run_job(job: Job, folder: Path, python: str = sys.executable) -> Record:
     """Return the job's record; if its process failed, the record has a ``failure``."""
     environment = os.environ | (ONE_THREAD if MODELS[job.model].peer else {})
     with tempfile.TemporaryDirectory() as scratch:

@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from benchmarks.markdown import markdown_table, publish
 from credenet import BayesianMLPRegressor
 
-SHAPES = ((10_000, 20), (100_000, 20), (1_000_000, 20), (10_000, 200), (100_000, 200))
+SHAPES = ((10_000, 20), (1_000_000, 20), (100_000, 200))
 HEADER = [
     *("Rows", "Columns", "Engine", "Fit, s", "Peak, MiB", "Predict as many, s", "It adds, MiB"),
     *("RMSE", "Boosting's RMSE", "Boosting's fit, s"),

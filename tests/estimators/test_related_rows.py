@@ -128,3 +128,14 @@ def test_a_series_in_another_order_than_the_table_is_pointed_out():
     X, y = make_curve(20)
     with pytest.warns(CredenetWarning, match=r"y\.loc\[X\.index\]"):
         BayesianMLPRegressor(**LINEAR).fit(pd.DataFrame(X), pd.Series(y)[::-1])
+
+
+@pytest.mark.parametrize("layers", [(), (2,)])
+def test_copies_leave_every_models_evidence_as_it_was(rng, layers):
+    X = rng.normal(size=(40, 2))
+    y = np.sin(X[:, 0]) + rng.normal(0, 0.1, 40)
+    model = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=layers, effort=0.1)
+    once = model.fit(X, y).log_evidence_
+    assert model.fit(X.repeat(3, axis=0), y.repeat(3)).log_evidence_ == pytest.approx(
+        once, abs=0.01
+    )

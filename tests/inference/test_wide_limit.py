@@ -64,7 +64,7 @@ def test_a_tiny_wavy_table_is_left_to_the_wide_layer(rng, noise):
 
 
 def test_a_peak_on_a_positive_target_is_fitted_in_its_logarithm(rng):
-    X, new = rng.uniform(-2, 2, (2, 40, 2))
+    X, new = np.split(rng.uniform(-2, 2, (440, 2)), [40])
     y, truth = (np.exp(np.sin(2 * x[:, 0]) - x[:, 1] ** 2) for x in (X, new))
     belief = BayesianMLPRegressor(noise="positive", effort=0.1).fit(X, y).predict_distribution(new)
     assert np.median(abs(belief.mean / truth - 1)) < 0.03

@@ -1,6 +1,9 @@
 """The compiled kernel against the plain NumPy network, in double precision."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from credenet._data.inputs import Inputs, Lookup
 from credenet._inference.kernel.kernel import Kernel
 from credenet._inference.kernel.passes import TILE
+from credenet._inference.kernel.vectors import entry
 from credenet._inference.leapfrog import Dynamics, leapfrog, to_basis
 from credenet._inference.sampling.metric import Metric
 from credenet._model.activations import ACTIVATIONS
@@ -141,3 +145,28 @@ def test_a_kernel_can_be_sent_to_another_process(rng):
     copy, integrator = pickle.loads(pickle.dumps((kernel, kernel.leapfrog)))
     assert integrator.__self__ is copy
     assert_array_equal(copy.outputs(weights), kernel.outputs(weights))
+
+
+def test_a_function_with_nowhere_to_cache_is_still_compiled():
+    exec("def double(x): return 2 * x", made := {})
+    assert entry(made["double"])(4) == 8
+
+
+FORKING = """
+import os, signal
+import numpy as np
+from credenet import BayesianMLPRegressor
+
+X = np.linspace(-1, 1, 40)[:, None]
+model = BayesianMLPRegressor(hidden_layer_sizes=(3,), noise="constant", effort=0.05, n_jobs=2)
+before = model.fit(X, X[:, 0] ** 2).predict(X)
+if not os.fork():
+    signal.alarm(100)
+    os._exit(int((model.fit(X, X[:, 0] ** 2).predict(X) != before).any()))
+raise SystemExit(os.wait()[1] != 0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_a_forked_child_fits_as_its_parent_did():
+    assert subprocess.run([sys.executable, "-c", FORKING]).returncode == 0

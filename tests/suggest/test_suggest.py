@@ -107,17 +107,17 @@ def test_learning_fills_the_gap_and_a_batch_finds_a_peak(rng):
     assert runs["x0"][0] == pytest.approx(np.pi / 4, abs=0.15)
 
 
-def test_a_classifier_is_led_towards_a_class(blend):
+def test_a_classifier_is_led_towards_a_class(blend, rng):
     X, y, _ = blend
     model = BayesianMLPClassifier(**LINEAR).fit(
-        X[:, 1:3], np.where(y["cost"] > 30, "dear", "cheap")
+        X[:, 1:3], np.where(y["cost"].to_numpy() + rng.normal(0, 12, 40) > 30, "dear", "cheap")
     )
     assert suggest(model, X, 1, goal={"cheap": "max"})["p_cheap"][0] > 0.9
     doubt = [
         model.predict_distribution(rows).model_uncertainty
         for rows in (suggest(model, X, 1, goal="learn"), X)
     ]
-    assert doubt[0][0] > np.median(doubt[1])
+    assert doubt[0][0] > np.quantile(doubt[1], 0.8)
 
 
 def test_expected_improvement_has_its_closed_form(rng, monkeypatch):

@@ -59,6 +59,7 @@ def fit_model(
     # Neither a linear model nor a given noise level can mistake copies for a lack of noise.
     if not options.is_linear and options.noise_precision is None:
         rows = discount_copies(rows)
+    takes_copies = options.is_linear and options.noise_precision is None
     summary, are_replicates = TrainingSummary.of(rows), rows.groups is None
     rows, notices = settle_groups(schema, rows)
     if options.method == "auto":
@@ -66,6 +67,13 @@ def fit_model(
 
     problem, noise = pose_problem(schema, with_group_column(rows), targets, options)
     outcome = (engine or _fit_perceptron)(problem, options)
+    evidence = _evidence(problem, outcome)
+    if evidence and takes_copies and (once := discount_copies(merged)) is not merged:
+        # Evidence compares models of the same rows only, and a network counts copies once.
+        rival, _ = pose_problem(
+            schema, with_group_column(settle_groups(schema, once)[0]), targets, options
+        )
+        evidence = _evidence(rival, fit_evidence(rival, replace(options, progress=None)))
     problem = problem._replace(rows=rows)
     outcome = outcome._replace(notices=notices + outcome.notices)
 
@@ -90,7 +98,7 @@ def fit_model(
         novelty=NoveltyModel.fit(rows.table, schema, options.seed, rows.weights, marginals),
         relevance=relevance,
         diagnostics=diagnose(problem._replace(rows=cases), outcome, targets, options.seed),
-        evidence=_evidence(problem, outcome),
+        evidence=evidence,
         method=options.method,
         noise=noise,
         hidden_layer_sizes=outcome.hidden_layer_sizes,

@@ -72,12 +72,12 @@ class WideDesign:
         ]
         n_columns = columns.max() + 1
         length = _LENGTH[0] + np.log(n_columns) / 2, _LENGTH[1]
-        prior = np.array([*[length] * n_columns, _AMPLITUDE, _NOISE, _BLEND]).T
+        means, stds = np.array([*[length] * n_columns, _AMPLITUDE, _NOISE, _BLEND]).T
         with np.errstate(all="ignore"):  # A trajectory that blows up is rejected.
             self.draws = [
                 np.concatenate(
                     [
-                        wide_limit.sample_hyperparameters(self.rng, seen, *prior, _N_DRAWS)
+                        wide_limit.sample_hyperparameters(self.rng, seen, means, stds, _N_DRAWS)
                         for _ in range(_N_CHAINS)
                     ]
                 )

@@ -98,7 +98,8 @@ def _onnx(
 def _page(
     model: FittedModel, fields: Sequence[Field], levels: FloatArray
 ) -> tuple[bytes, list[str]]:
-    table, kept, remarks = made_up_rows(model), model, []
+    table, kept = made_up_rows(model), model
+    remarks: list[str] = []
     n_networks = n_all = model.predictor.central_outputs(table[:1]).shape[1]
     fewest = _FEWEST_SAMPLED_NETWORKS if isinstance(model.posterior, SampledPosterior) else 1
     while True:

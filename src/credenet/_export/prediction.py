@@ -29,8 +29,8 @@ def prediction_program(model: FittedModel, fields: Sequence[Field], levels: Floa
     """As `predict_distribution`. Each result has shape (targets or classes, rows)."""
     members = _averaged(model, _inputs(fields, with_any_gaps=True))
     if not isinstance(model.likelihood, NoiseModel):
-        draws = model.likelihood.expectations(members.outputs)
-        draws = LEAST_PROBABILITY + (1 - draws.shape[1] * LEAST_PROBABILITY) * draws
+        each: Array = model.likelihood.expectations(members.outputs)
+        draws = LEAST_PROBABILITY + (1 - each.shape[1] * LEAST_PROBABILITY) * each
         ordered, places = np.sort(draws, axis=0), levels * (len(draws) - 1)
         below, above = (ordered[side(places).astype(int)] for side in (np.floor, np.ceil))
         lower, upper = below + (places % 1)[:, None, None] * (above - below)
@@ -39,7 +39,7 @@ def prediction_program(model: FittedModel, fields: Sequence[Field], levels: Floa
     assert model.scaling is not None
     mixture, bounds = Members(model.likelihood, members), model.likelihood.bounds
     noise, doubt = mixture.variances()
-    mean = model.likelihood.mean(members.outputs).mean(axis=0)
+    mean: Array = model.likelihood.mean(members.outputs).mean(axis=0)
     ends = _quantiles(mixture, levels[:, None, None], model.likelihood.is_discrete)
     mean, (lower, upper) = (
         np.clip(model.in_units(x), *bounds or (-np.inf, np.inf)) for x in (mean, ends)
@@ -94,7 +94,8 @@ def _with_stand_ins(
     has_unknown = functools.reduce(np.maximum, unknown.values())
 
     def variants(outputs: Array) -> Array:
-        return np.moveaxis(unfold(outputs, len(stand_ins.values)), -2, -4)
+        outputs = unfold(outputs, len(stand_ins.values))
+        return np.moveaxis(outputs, -2, -4)
 
     def average(*state: Array) -> tuple[Array, Sequence[Array]]:
         filled = {}

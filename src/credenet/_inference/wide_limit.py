@@ -78,7 +78,7 @@ def log_evidence(theta: FloatArray, seen: Observations) -> tuple[float, FloatArr
     slopes = (np.outer(pulls, pulls) - inverse) / 2  # in each element of the covariance
     pairs, scaled = slopes * by_distance, seen.scaled_inputs(theta)
     by_input = 2 * np.sum(scaled * (scaled @ pairs - scaled * pairs.sum(axis=0)), axis=1)
-    gradient = np.bincount(seen.columns, by_input, len(theta))
+    gradient = np.bincount(seen.columns, by_input, len(theta)).astype(float)
     signal = total - 1 - np.diag(seen.noise_variances(theta))
     gradient[AMPLITUDE] = 2 * np.sum(slopes * signal)
     gradient[NOISE] = 2 * np.exp(2 * theta[NOISE]) * np.sum(slopes.diagonal() / seen.weights)
@@ -97,7 +97,7 @@ def sample_hyperparameters(
         except np.linalg.LinAlgError:
             return np.inf, np.zeros_like(theta)
         standard = (theta - means) / stds
-        return standard @ standard / 2 - value, standard / stds - gradient
+        return float(standard @ standard) / 2 - value, standard / stds - gradient
 
     theta, step_size, draws = means, 0.05, []
     energy, gradient = energy_and_gradient(theta)
@@ -109,7 +109,7 @@ def sample_hyperparameters(
             moved = moved + step * momentum
             level, slope = energy_and_gradient(moved)
             momentum = momentum - step / 2 * slope
-        change = np.nan_to_num(level + momentum @ momentum / 2 - before, nan=np.inf)
+        change = float(np.nan_to_num(level + momentum @ momentum / 2 - before, nan=np.inf))
         if rng.exponential() > change:
             theta, energy, gradient = moved, level, slope
         if index < _N_WARMUP:

@@ -51,7 +51,7 @@ def parse_constraint(text: str, names: Sequence[str]) -> list[Constraint]:
 
     def linear(node: ast.expr) -> FloatArray:
         """The weights of the names, and last the constant."""
-        terms = np.zeros(len(names) + 1)
+        terms: FloatArray = np.zeros(len(names) + 1)
         match node:
             case ast.Constant(value=int() | float() as number):
                 terms[-1] = number

@@ -35,6 +35,8 @@ class Axis(NamedTuple):
 
 
 def read_ranges(schema: Schema, ranges: Mapping[str, Any]) -> dict[int, Axis]:
+    if not isinstance(ranges, Mapping):
+        raise CredenetError('Give the ranges by column, as ranges={"NAME": (low, high)}.')
     axes = {}
     for typed, given in ranges.items():
         index = schema.names.index(resolve_column(typed, schema.names))
@@ -138,7 +140,7 @@ class Space:
         for index, axis in enumerate(self.axes):
             if axis.choices is not None:
                 is_kept = axis.holds(points[:, index]) & (rng.random(len(points)) > redrawn)
-                points[~is_kept, index] = rng.choice(axis.choices, np.sum(~is_kept))
+                points[~is_kept, index] = rng.choice(axis.choices, int(np.sum(~is_kept)))
         points = np.where(np.isnan(points), self.low, points).clip(self.low, self.high)
         # First all the columns share a correction. Once on their steps, they take turns at it.
         for index in range((_N_PROJECTIONS + _N_REPAIRS) * bool(self.constraints)):

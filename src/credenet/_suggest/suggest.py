@@ -121,7 +121,7 @@ def _read_constraints(
     """Those on the inputs alone, and those that involve outputs."""
     columns, names = model.schema.columns, [*model.schema.names, *_output_names(model)]
     split: tuple[list[Constraint], list[Constraint]] = [], []
-    for text in [given] if isinstance(given, str) else given:
+    for text in [given] if isinstance(given, str) else given or ():
         for constraint in parse_constraint(text, names):
             for column, weight in zip(columns, constraint.weights, strict=False):
                 if weight and column.kind != "numeric":
@@ -164,7 +164,7 @@ def _read_goal(model: FittedModel, goal: Any, limits: Sequence[Constraint]) -> d
         if not (
             aim in ("max", "min")
             if isinstance(aim, str)
-            else isinstance(aim, Real) and np.isfinite(aim)
+            else isinstance(aim, Real) and np.isfinite(float(aim))
         ):
             raise CredenetError(
                 f"The goal {quote(aim)} is unknown. Give max, min, learn or a wanted value, or one "
@@ -230,6 +230,9 @@ def _cells(model: FittedModel, batch: FloatArray, X: Any) -> pl.DataFrame:
     def spelled(column: Column, values: FloatArray) -> pl.Series:
         before = so_far.get_column(column.name, default=pl.Series([None]))
         if column.kind == "category":
+            rows = {code: row for row, code in enumerate(column.read(before).tolist())}
+            if rows.keys() >= set(values):  # The user's own cells keep their type.
+                return before.gather([rows[code] for code in values])
             return pl.Series([column.levels[int(code)] for code in values], dtype=pl.String)
         if column.kind == "date":
             times = pl.Series(np.round(values * 86_400_000).astype("datetime64[ms]"))
