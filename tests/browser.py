@@ -10,7 +10,6 @@ import subprocess
 _PATIENCE_SECONDS = 120
 _FLAGS = [
     "--headless",
-    "--no-sandbox",
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--no-first-run",
@@ -29,6 +28,7 @@ class Browser:
         # Chromium listens on descriptor 3 and answers on 4.
         shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
         flags = [*_FLAGS, f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags += ["--no-sandbox"] * (os.geteuid() == 0)  # As root it will not start otherwise.
         self.process = subprocess.Popen(
             [*shell, program, *flags, "about:blank"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

@@ -122,4 +122,6 @@ def test_work_is_proportional_to_effort_and_ramps_are_bounded(method, n_rows, n_
     work = plan.n_chains * plan.n_gradients
     assert work == pytest.approx(effort * usual.n_chains * usual.n_gradients)
     assert plan.n_chains >= 2
-    assert plan.n_ramps * n_numeric <= min(320, 2e8 / n_rows)
+    # A wide table keeps a few ramps for each column, as long as they do not outnumber its rows.
+    assert plan.n_ramps * n_numeric <= max(320, min(3 * n_numeric, n_rows))
+    assert plan.n_ramps >= (3 if n_rows >= max(40, 3 * n_numeric) else 0)

@@ -148,6 +148,11 @@ def test_a_constraint_is_read_as_algebra(numbers):
     assert_allclose([*found.weights, found.bound], [-a, a / b, 1, -c])
 
 
+def test_a_name_that_an_input_and_an_output_share_means_the_input():
+    [found] = parse_constraint("a + b = 100", ["a", "b", "a"])
+    assert found.weights.tolist() == [1, 1, 0]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

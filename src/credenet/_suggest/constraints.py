@@ -104,8 +104,10 @@ def parse_constraint(text: str, names: Sequence[str]) -> list[Constraint]:
 
 def _with_placeholders(text: str, names: Sequence[str]) -> str:
     """Let a name hold anything. One that looks like a number has to be quoted."""
-    places = {mark + name + mark: at for at, name in enumerate(names) for mark in "`'\""}
-    places |= {name: at for at, name in enumerate(names) if not re.fullmatch(r"[\d.\s]*", name)}
+    # A target that was computed from a column may have kept its name, which then means the column.
+    first = {name: at for at, name in reversed(list(enumerate(names)))}
+    places = {mark + name + mark: at for name, at in first.items() for mark in "`'\""}
+    places |= {name: at for name, at in first.items() if not re.fullmatch(r"[\d.\s]*", name)}
     pattern = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
     text = re.sub(
         rf"(?<![\w.])(?:{pattern})(?!\w)", lambda m: f" {_PLACEHOLDER}{places[m[0]]} ", text
