@@ -1,3 +1,4 @@
+import gc
 import html
 import re
 
@@ -14,6 +15,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks through all the libraries that the tests import.
 
 
 @pytest.fixture

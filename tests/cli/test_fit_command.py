@@ -170,8 +170,9 @@ def test_a_column_with_a_part_gives_the_librarys_model(run, rng, flags, argument
     table = pl.DataFrame({"x": x, "t": 1 + rng.poisson(np.exp(2 + x / 2)), "g": np.arange(60) // 5})
     table = table.with_columns(e=rng.integers(2, size=60), s=rng.uniform(1, 2, 60).round(2))
     table.write_csv("t.csv")
-    run(f"fit t.csv --target t --hidden 0 --effort 0.05 {flags}")
-    model = BayesianMLPRegressor(hidden_layer_sizes=(), effort=0.05, **arguments)
+    noise = "auto" if "exposure" in flags else "constant"
+    run(f"fit t.csv --target t --hidden 0 --effort 0.05 --noise {noise} {flags}")
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), effort=0.05, noise=noise, **arguments)
     model.fit(table[["x"]], table["t"], **per_row(table))
     assert_allclose(load("t.credenet").predict(table, True), model.predict(table, True))
     assert "NLL" in run("evaluate t.credenet t.csv --cv 2").stdout

@@ -1,3 +1,4 @@
+import functools
 import json
 
 import numpy as np
@@ -17,8 +18,15 @@ from credenet import (
 QUICK = {"hidden_layer_sizes": (3,), "effort": 0.1}
 
 
+@functools.lru_cache(maxsize=1)
+def open_session(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Its idle threads spin, which slows the other tests.
+    return onnxruntime.InferenceSession(path, options)
+
+
 def run(path, columns):
-    session = onnxruntime.InferenceSession(path)
+    session = open_session(path)
     feed = {
         one.name: np.array([cell or "" for cell in columns[one.name]], dtype=object)
         if "string" in one.type

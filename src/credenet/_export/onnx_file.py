@@ -82,7 +82,8 @@ class _Writer:
         """Append an operator. An operand that is not a name becomes a constant."""
         inputs = [one if isinstance(one, str) else self.constant(one) for one in operands]
         results = [next(self.fresh) for _ in range(n_results)]
-        self.nodes.append(helper.make_node(op, inputs, results, **attributes))
+        # Some runtimes cannot optimise a graph whose nodes have no names.
+        self.nodes.append(helper.make_node(op, inputs, results, results[0], **attributes))
         return results[0] if op != "Loop" else results
 
     def run(self, steps: Sequence[Step]) -> None:
