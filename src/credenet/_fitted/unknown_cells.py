@@ -70,8 +70,10 @@ def _levels(codes: FloatArray, weights: FloatArray, y: FloatArray) -> FloatArray
 def _slice_means(values: FloatArray, weights: FloatArray) -> FloatArray:
     """The means of equally many rows, from the lowest values to the highest."""
     order = np.argsort(values)
-    slices = np.array_split(order, np.clip(len(order) // _FEWEST_ROWS, 1, _N_STAND_INS))
-    means = np.array([np.average(values[rows], weights=weights[rows]) for rows in slices])
-    passed = np.cumsum([weights[rows].sum() for rows in slices])
+    n_slices = min(max(len(order) // _FEWEST_ROWS, 1), _N_STAND_INS)
+    size, n_longer = divmod(len(order), n_slices)
+    starts = np.arange(n_slices) * size + np.minimum(np.arange(n_slices), n_longer)
+    totals = np.add.reduceat(weights[order], starts)
+    means, passed = np.add.reduceat((values * weights)[order], starts) / totals, np.cumsum(totals)
     middles = (np.arange(_N_STAND_INS) + 0.5) / _N_STAND_INS * passed[-1]
     return np.asarray(means[np.searchsorted(passed, middles)])
