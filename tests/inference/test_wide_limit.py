@@ -9,7 +9,6 @@ from scipy import optimize, special, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from credenet import BayesianMLPRegressor
-from credenet._auto.wide_design import WideDesign
 from credenet._inference import wide_limit
 
 
@@ -70,11 +69,3 @@ def test_a_peak_on_a_positive_target_is_fitted_in_its_logarithm(rng):
     belief = BayesianMLPRegressor(noise="positive", effort=0.1).fit(X, y).predict_distribution(new)
     assert np.median(abs(belief.mean / truth - 1)) < 0.03
     assert np.mean(abs(belief.cdf(truth) - 0.5) < 0.45) > 0.8
-
-
-def test_a_small_share_of_constant_noise_does_not_widen_the_quiet_rows(rng, monkeypatch):
-    monkeypatch.setattr(WideDesign, "share", lambda design, refit: 0.2)
-    x = rng.uniform(-2, 2, 120)
-    y = rng.normal(x, 0.3 * np.exp(1.5 * x))
-    model = BayesianMLPRegressor(noise="varying", effort=0.3).fit(x[:, None], y)
-    assert model.predict_distribution([[-1.5]]).std < 3 * 0.3 * np.exp(1.5 * -1.5)

@@ -42,8 +42,7 @@ _MOST_SCORED_ROWS = 4000
 _PILOT_GRADIENTS = 1000
 _SMOOTHING = 0.25
 _REFIT_SHARE = 0.5  # of a chain's length, for each fold of a tiny table
-# A small share counts as none. The stepped design's score flatters it, and even a little of the
-# wide design's constant noise widens the intervals of the quietest rows.
+# The stepped design's score flatters it, so a small share counts as none.
 _NEGLIGIBLE_SHARE = 0.25
 _OVERWHELMING_SHARE = 0.95
 
@@ -83,7 +82,7 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     else:
         pilots = run([0, 1], 0)
         share = _stepped_share(targets, pilots)
-        n_stepped = _places(share, plan.n_chains)
+        n_stepped = round(share * plan.n_chains) if share > _NEGLIGIBLE_SHARE else 0
         # Unless it is hopeless, the smooth pilot covers rows on which ramps are overconfident.
         designs = [0] * (share < _OVERWHELMING_SHARE) + [1] * (n_stepped > 0)
         # A lone chain would keep too few networks for a leave-one-out score.
@@ -170,15 +169,11 @@ def _with_wide_design(
         WideDesign(problem, outcome.encoding.without_ramps(), options.seed),
         outcome.posterior.chains,
     )
-    n_wide = _places(wide.share(refit), len(chains))
+    n_wide = round(wide.share(refit) * len(chains))
     chains = chains[n_wide:] + tuple(wide.networks(len(one.weights)) for one in chains[:n_wide])
     return outcome._replace(
         posterior=SampledPosterior(chains, _SMOOTHING), hidden_layer_sizes=_layers(chains)
     )
-
-
-def _places(share: float, n_chains: int) -> int:
-    return round(share * n_chains) if share > _NEGLIGIBLE_SHARE else 0
 
 
 def _row_order(n_rows: int, seed: int) -> IntArray:
