@@ -217,3 +217,12 @@ def test_a_table_that_declares_too_many_cells_is_refused_unread(tmp_path, monkey
 
 def test_a_units_row_of_dashes_is_no_row(save):
     assert read_table(save("site,dose,level\n,-,-\na,1,2\nb,3,4\n"))["dose"].to_list() == [1, 3]
+
+
+def test_a_quotation_may_run_from_one_piece_of_the_file_into_the_next(save, monkeypatch):
+    notes = [f"first line {row}\nsecond, with a comma\nthird" for row in range(300)]
+    text = "x,note\n" + "".join(f'{row},"{note}"\n' for row, note in enumerate(notes))
+    monkeypatch.setattr(decoding, "_CHUNK", 1001)
+    assert read_table(save(text))["note"].to_list() == notes
+    with pytest.raises(CredenetError, match="[Ll]ine 902"):
+        read_table(save(text + 'oops,"a note"\n' + text[7:]))

@@ -147,5 +147,8 @@ def _quantiles(mixture: Members, levels: FloatArray, is_discrete: bool) -> Array
     if is_discrete:
         bracket: Array = np.floor(np.maximum(low, 0)) - 1, np.floor(high) + 1
         return loop(bisect, low <= high, bracket, _MOST_ITERATIONS)[1]
-    start = mean + std * ndtri(levels), low, high, high - low
+    # Heavy tails inflate the standard deviation, but not the width implied by the density.
+    density = average(np.exp(components.log_density(mean[None, None])))
+    width = np.minimum(std, 0.5 / (density + 1e-200))
+    start = mean + width * ndtri(levels), low, high, high - low
     return loop(newton, low <= high, start, _MOST_ITERATIONS)[0]

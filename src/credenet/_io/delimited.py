@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
 _NAMES |= dict.fromkeys(("space", "spaces", " ", "\\s+"), WHITESPACE)
 _NUMBER = r"[-+]?(?:\d{1,3}(?:[.,\xa0]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _SAMPLED_LINES = 200
+_AT_ONCE = 4  # pieces of text
 # A line of its own, after which nothing is open. A quotation that is never closed swallows it.
 _END = "\x1a"
 
@@ -80,16 +83,27 @@ def _regularity(sample: bytes, separator: str) -> int:
 
 def split(chunks: Iterable[bytes], separator: str) -> Iterator[Grid]:
     """Split pieces of UTF-8 text, each of which ends with a line, into cells."""
-    line, rest, width = 1, b"", None
-    for chunk in chunks:
-        text = rest + _prepared(chunk, separator)
-        grid, rest = _split(text, separator, line, width)
-        line = grid.next_line
-        if len(rest) > limits.MAX_LINE_BYTES:
-            raise limits.long_cell_error(line)
-        if len(grid.lines):
-            width = int(np.median(grid.widths))
-            yield grid
+    line, rest, width, pieces = 1, b"", None, iter(chunks)
+    with ThreadPoolExecutor() as pool:
+        while texts := [_prepared(chunk, separator) for chunk in islice(pieces, _AT_ONCE)]:
+            # Each piece is split as if it began a row, and again if a quotation runs into it.
+            starts = [line + rest.count(b"\n")]
+            for text in texts[:-1]:
+                starts.append(starts[-1] + text.count(b"\n"))
+            ahead = [
+                pool.submit(_split, text, separator, start, width)
+                for text, start in zip(texts, starts, strict=True)
+            ]
+            for text, parsed in zip(texts, ahead, strict=True):
+                grid, rest = (
+                    _split(rest + text, separator, line, width) if rest else parsed.result()
+                )
+                line = grid.next_line
+                if len(rest) > limits.MAX_LINE_BYTES:
+                    raise limits.long_cell_error(line)
+                if len(grid.lines):
+                    width = int(np.median(grid.widths))
+                    yield grid
     if rest:
         raise _open_quotation(line)
 
@@ -136,7 +150,10 @@ def _split(
     grid = Grid(cells[:-1], lines[:-1], widths[:-1], int(lines[-1]), starts_quoted, mark == " ")
     if is_strict:
         _refuse_swallowed_rows(grid, np.flatnonzero(n_lines[:-1] > 1), mark)
-        grid.refuse_long_cells()
+        half = limits.MAX_CELL_LENGTH // 2
+        has_long_line = any(text.find(b"\n", at, at + half) < 0 for at in range(0, len(text), half))
+        if has_long_line or n_lines.max() > 1:
+            grid.refuse_long_cells()
     return grid, rest
 
 
