@@ -224,5 +224,5 @@ def test_a_quotation_may_run_from_one_piece_of_the_file_into_the_next(save, monk
     text = "x,note\n" + "".join(f'{row},"{note}"\n' for row, note in enumerate(notes))
     monkeypatch.setattr(decoding, "_CHUNK", 1001)
     assert read_table(save(text))["note"].to_list() == notes
-    with pytest.raises(CredenetError, match="[Ll]ine 902"):
+    with pytest.raises(CredenetError, match=r"[Ll]ine 902"):
         read_table(save(text + 'oops,"a note"\n' + text[7:]))
