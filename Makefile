@@ -6,10 +6,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/credenet demo credenet-demo
 
-# Each worker has one core, so the libraries' own threads would only wait for each other.
 test: .venv/.installed-test
 	$(BIN)/python -m compileall -q src
-	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .
