@@ -14,20 +14,26 @@ from credenet import BayesianMLPRegressor, export
 def main():
     options = parse_options(__doc__)
     X, y, new, _ = load_split(options.folder, "concrete", 0)
-    model, row, rows = BayesianMLPRegressor().fit(X, y), new[:1], []
+    model, rows = BayesianMLPRegressor().fit(X, y), []
     with tempfile.TemporaryDirectory() as folder:
         for ending in (".html", ".txt", ".onnx"):
             export(model, path := Path(folder, f"concrete{ending}"))
             rows.append([f"Size of `{ending}`", f"{path.stat().st_size / 1e6:.2f} MB"])
         session = onnxruntime.InferenceSession(path)
-    feed, array = {name: row[name].to_numpy(float) for name in row}, row.to_numpy(float)
+    # The search for an interval takes more steps on some rows than on others.
+    singles = new.to_numpy(float)[:20, None]
+
+    def in_onnx():
+        for row in singles:
+            session.run(None, dict(zip(new, row.T, strict=True)))
 
     def in_python():
-        belief = model.predict_distribution(array)
-        return belief.mean, belief.std, belief.interval()
+        for row in singles:
+            belief = model.predict_distribution(row)
+            _ = belief.mean, belief.std, belief.interval()
 
-    for name, call in ("onnxruntime", lambda: session.run(None, feed)), ("Python", in_python):
-        seconds = min(timeit.repeat(call, number=10, repeat=20)) / 10
+    for name, call in ("onnxruntime", in_onnx), ("Python", in_python):
+        seconds = min(timeit.repeat(call, number=1, repeat=10)) / len(singles)
         rows.append([f"One row's mean, spread and interval, in {name}", f"{1000 * seconds:.1f} ms"])
     publish("export", markdown_table(["Measure", "Value"], rows), options.write_docs)
 

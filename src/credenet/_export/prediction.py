@@ -128,6 +128,8 @@ def _quantiles(mixture: Members, levels: FloatArray, is_discrete: bool) -> Array
     # Cantelli's inequality brackets a quantile of any distribution.
     low, high = mean - std * np.sqrt(1 / levels - 1), mean + std * np.sqrt(levels / (1 - levels))
 
+    tails, sides = np.minimum(levels, 1 - levels), np.where(levels < 0.5, 1.0, -1.0)
+
     def bisect(low: Array, high: Array) -> tuple[Array, Sequence[Array]]:
         middle = np.floor((low + high) / 2)
         is_short = average(components.cdf(middle[:, None, None])) < levels
@@ -137,7 +139,10 @@ def _quantiles(mixture: Members, levels: FloatArray, is_discrete: bool) -> Array
     def newton(x: Array, low: Array, high: Array, last: Array) -> tuple[Array, Sequence[Array]]:
         at = x[:, None, None]
         miss = average(components.cdf(at)) - levels
-        step = miss / (average(np.exp(components.log_density(at))) + 1e-200)
+        # The logarithm of a heavy tail's probability is far straighter than the probability.
+        tail = np.maximum(tails + sides * miss, 1e-200)
+        density = average(np.exp(components.log_density(at))) + 1e-200
+        step = sides * tail * np.log(tail / tails) / density
         low, high = np.where(miss < 0, x, low), np.where(miss < 0, high, x)
         is_close = abs(miss) < _TOLERANCE
         is_trusted = (x - step >= low) & (x - step <= high) & (is_close | (abs(step) < 0.7 * last))
