@@ -6,7 +6,7 @@ from typing import Any
 
 Node = dict[str, Any]
 
-VERSION = 2
+VERSION = 3
 
 
 def migrate(document: Node, version: int) -> None:
@@ -45,4 +45,8 @@ def _notice(text: str) -> Node:
     return {"$type": "notice", "parts": [{"$type": "phrase", "python": text, "command": command}]}
 
 
-_TO_NEXT_FORMAT = {1: _from_format_1}
+def _from_format_2(node: Node) -> None:
+    """Format 3 only adds fields, whose defaults mean what their absence did."""
+
+
+_TO_NEXT_FORMAT = {1: _from_format_1, 2: _from_format_2}
