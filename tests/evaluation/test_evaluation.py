@@ -18,7 +18,7 @@ from credenet import (
 )
 from credenet._evaluation import validation
 from credenet._evaluation.baselines import with_origin
-from credenet._evaluation.forecasts import Normal, NumberForecast
+from credenet._evaluation.forecasts import NaiveNormal, NumberForecast
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.standard_errors import mean_and_error
 from credenet._evaluation.survival import concordance, kaplan_meier
@@ -57,7 +57,7 @@ def test_a_count_on_the_end_of_its_interval_is_covered(rng):
 
 
 def test_the_naive_crps_is_its_integral():
-    forecast = NumberForecast.of(Normal(np.array([[1.0]]), np.array([2.0])), np.array([[2.5]]))
+    forecast = NumberForecast.of(NaiveNormal(np.array([[1.0]]), np.array([2.0])), np.array([[2.5]]))
     cdf = stats.norm(1, 2).cdf
     parts = [(lambda t: cdf(t) ** 2, -30, 2.5), (lambda t: (1 - cdf(t)) ** 2, 2.5, 30)]
     assert_allclose(forecast.crps, sum(integrate.quad(*part)[0] for part in parts))

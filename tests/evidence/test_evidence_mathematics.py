@@ -87,7 +87,7 @@ def test_the_evidence_is_flat_in_every_precision_at_convergence(rng, hidden):
         covariance += np.diag(variances[target_of] / repeats)
         total = stats.multivariate_normal(cov=covariance).logpdf(residuals + state.weights @ slopes)
         total -= 0.5 * (repeats - 1) @ np.log(variances[target_of])
-        total += 0.5 * objective.noise_prior.caution.ravel() @ np.log(variances)
+        total += 0.5 * objective.noise_prior.n_forfeited.ravel() @ np.log(variances)
         # Gamma(1/2, rate) for each precision, with each family's rate integrated out.
         for family in np.unique(prior.family):
             own = prior.family == family

@@ -11,7 +11,7 @@ from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import UNSEEN, Column, Schema
 from credenet._fitted.novelty.marginals import Marginals
-from credenet._fitted.novelty.mixture import Mixture
+from credenet._fitted.novelty.mixture import GaussianMixture
 from credenet._fitted.novelty.model import NoveltyModel
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -59,7 +59,7 @@ def test_on_normal_rows_novelty_is_the_chi_squared_rank(rng):
 
 def test_the_mixture_is_a_sum_of_student_densities(rng):
     features = rng.normal(size=(3, 200))
-    mixture = Mixture.fit(features, np.ones(200), np.ones(200, dtype=bool), 4, 0.01, rng)
+    mixture = GaussianMixture.fit(features, np.ones(200), np.ones(200, dtype=bool), 4, 0.01, rng)
     density = 0
     for mean, whitener, peak in zip(*vars(mixture).values(), strict=True):
         student = multivariate_t(mean, np.linalg.inv(whitener.T @ whitener), df=10)

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from credenet import CredenetError, CredenetWarning, read_table
 from credenet._data.reading import batches_for_model, read_file, read_for_model
 from credenet._io import decoding, limits
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 ROWS = [f"{400 + 2 * i},{0.1 + i / 50:.2f}" for i in range(15)]
 SPECTRUM = pl.DataFrame(
@@ -48,8 +48,8 @@ def test_the_lines_can_be_dictated(save):
     path = save(lines("1,2", "3,4", "wavelength,absorbance", "7,8", *ROWS))
     with pytest.warns(CredenetWarning, match=r"lines 1 to 2 \(above.*line 4 \(under"):
         assert_frame_equal(read_table(path, header_line=3, skip=1), SPECTRUM)
-    assert read_file(path, Options(skip=2)).frame.row(0) == (7, 8)
-    assert read_file(path, Options(skip=4, header=False)).frame.rows() == SPECTRUM.rows()
+    assert read_file(path, ReadOptions(skip=2)).frame.row(0) == (7, 8)
+    assert read_file(path, ReadOptions(skip=4, header=False)).frame.rows() == SPECTRUM.rows()
     with pytest.raises(CredenetError, match="nothing after line 98"):
         read_table(path, header_line=99)
 
@@ -115,9 +115,9 @@ def test_a_legacy_encoding_is_shown_and_remembered(save):
     path = save(lines("miasto,n", *(f"{city},1" for city in cities)).encode("cp1250"))
     with pytest.warns(CredenetWarning, match="cp1250, which reads one word as 'Świętochłowice'"):
         assert read_table(path)["miasto"].to_list() == cities
-    training = read_file(path, Options())
+    training = read_file(path, ReadOptions())
     short = save("miasto\nGdańsk\n".encode("cp1250"), "short.csv")
-    table = read_for_model(short, Options(), training.schema, training.conventions)
+    table = read_for_model(short, ReadOptions(), training.schema, training.conventions)
     assert table.frame["miasto"].to_list() == ["Gdańsk"]
 
 
@@ -200,9 +200,9 @@ def test_statistics_files_keep_their_labels_and_missing_codes(tmp_path):
 def test_batches_join_up_to_the_whole_file(save, monkeypatch):
     rows = [f'{i},5;"two\nlines {i % 3}";{13 + i % 9}/01/2024' for i in range(3000)]
     path = save(gzip.compress(lines("A title", "", "x;label;day", *rows, "", "The end").encode()))
-    whole = read_file(path, Options())
+    whole = read_file(path, ReadOptions())
     monkeypatch.setattr(decoding, "_CHUNK", 10_001)
-    batches = list(batches_for_model(path, Options(), whole.schema, whole.conventions, {}))
+    batches = list(batches_for_model(path, ReadOptions(), whole.schema, whole.conventions, {}))
     assert len(batches) > 5
     assert_frame_equal(pl.concat(batch.frame for batch in batches), whole.frame)
     assert [line for batch in batches for line in batch.lines] == list(range(4, 6004, 2))

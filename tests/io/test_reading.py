@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from credenet._data.reading import read_file, read_table
 from credenet._errors import CredenetError, CredenetWarning
 from credenet._io import limits
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 HEADER = "size,count,city,day\n"
 ROWS = "1.5,10,Köln,2024-01-15\n-2.25,2000,Nice,2024-02-03\n3,30,Köln,2024-03-28\n"
@@ -101,7 +101,7 @@ def test_no_header(save):
 
 @pytest.mark.parametrize("header", ['"a" "b"', '"" "a" "b"'])
 def test_row_names_from_r(save, header):
-    table = read_file(save(header + '\n"1" 1.5 2\n"20" 3 4\n"35" 5 7\n'), Options())
+    table = read_file(save(header + '\n"1" 1.5 2\n"20" 3 4\n"35" 5 7\n'), ReadOptions())
     assert table.kinds == {"rownames": "identifier", "a": "numeric", "b": "numeric"}
     assert table.frame["a"].to_list() == [1.5, 3, 5]
 
@@ -127,14 +127,14 @@ def test_a_sentinel_is_suspected_until_it_is_declared(save):
 
 
 def test_categorical_and_drop(save):
-    options = Options(categorical=["CODE"], drop=["*"])
+    options = ReadOptions(categorical=["CODE"], drop=["*"])
     table = read_file(save("code,*,^b$\n007,1,1\n12,<2,2\nNA,3,3\n"), options)
     assert table.frame["code"].to_list() == ["007", "12", None]
     assert table.kinds == {"code": "category", "^b$_": "numeric"}
 
 
 def test_the_summary_is_json(save):
-    summary = read_file(save("Title\n\na;b\n1,5;x\n;x\n"), Options()).summary()
+    summary = read_file(save("Title\n\na;b\n1,5;x\n;x\n"), ReadOptions()).summary()
     assert json.loads(json.dumps(summary)) == summary
     assert summary["columns"][0] == {"name": "a", "kind": "numeric", "missing": 1}
     assert (summary["rows"], summary["dialect"]["decimal"]) == (2, ",")
@@ -225,10 +225,10 @@ def test_a_control_character_is_not_a_blank(save):
 
 def test_limits_are_kept_in_a_target_and_refused_in_an_input(save):
     path = save("x;y\n" + "".join(f"{n};{n},5\n" for n in range(12)) + "1;< 0,6\n2;≥20\n3;NA\n")
-    table = read_file(path, Options(), targets=["y"])
+    table = read_file(path, ReadOptions(), targets=["y"])
     assert table.frame["y"].to_list()[-4:] == ["11.5", "<0.6", ">20.0", None]
-    assert (table.censored, table.kinds["y"], table.cautions) == (["y"], "numeric", ())
+    assert (table.censored, table.kinds["y"], table.warnings) == (["y"], "numeric", ())
     with pytest.warns(CredenetWarning, match="limits such as '<0.6'"):
         assert_frame_equal(read_table(path), table.frame)
     with pytest.raises(CredenetError, match="'< 0,6' in line 14"):
-        read_file(path, Options(), targets=["x"])
+        read_file(path, ReadOptions(), targets=["x"])

@@ -7,7 +7,7 @@ from credenet._data.reading import read_file, read_for_model
 from credenet._data.schema import Schema
 from credenet._data.suspicions import find_leaks
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 TRAINING = """id;day;size;code;y
 1;13/01/1970;1,5;NA;1
@@ -20,11 +20,13 @@ TRAINING = """id;day;size;code;y
 @pytest.fixture
 def train(save):
     def train(text, target, **options):
-        table = read_file(save(text, "training.csv"), Options(**options))
+        table = read_file(save(text, "training.csv"), ReadOptions(**options))
         schema = Schema.learn(table.frame.drop(target))
 
         def read(text, targets=None, **options):
-            new = read_for_model(save(text), Options(**options), schema, table.conventions, targets)
+            new = read_for_model(
+                save(text), ReadOptions(**options), schema, table.conventions, targets
+            )
             return new, schema.read(new.frame)
 
         return read

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from credenet._data.reading import read_file, read_table
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 LABELS = ["red", "Köln", "two words", 'a "quote"', "a,b", "c;d", "line\nbreak", "=1+1", "<b>"]
 
@@ -116,6 +116,6 @@ def test_the_body_is_found_under_any_preamble_and_header_rows(
     path = tmp_path_factory.getbasetemp() / "export.txt"
     path.write_text(text.getvalue() + footer, encoding="utf-8")
 
-    read = read_file(path, Options())
+    read = read_file(path, ReadOptions())
     assert read.frame.to_dict(as_series=False) == table
     assert len(read.guesses) == bool(preamble != "nothing" or under or footer)

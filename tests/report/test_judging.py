@@ -12,7 +12,7 @@ from scipy import special, stats
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets
 from credenet._errors import Notice
-from credenet._evaluation.forecasts import ClassForecast, Normal, NumberForecast
+from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast
 from credenet._evaluation.scores import Validation
 from credenet._report import judging
 from credenet._report.subject import Subject
@@ -33,7 +33,7 @@ def validation_of(truth, forecasts, classes=(), units=None):
 def numbers(truth, units=None, **forecasters):
     def forecast(mean, std):
         mean, std = (np.broadcast_to(part, truth.shape)[:, None] for part in (mean, std))
-        return NumberForecast.of(Normal(mean, std), truth[:, None])
+        return NumberForecast.of(NaiveNormal(mean, std), truth[:, None])
 
     return validation_of(
         truth, {name: forecast(*one) for name, one in forecasters.items()}, (), units

@@ -14,7 +14,7 @@ from credenet._cli.options import DecisionFlags
 from credenet._data.reading import read_file
 from credenet._errors import CredenetError
 from credenet._io.names import quote, quote_all
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 from credenet.decision import Decision
 from credenet.decision._checks import read_priors
 from credenet.decision._loss import read_loss
@@ -84,7 +84,7 @@ def parse_priors(texts: Sequence[str], classes: Sequence[Any], flag: str) -> Flo
 def _read_loss_file(path: str, classes: Sequence[Any]) -> pl.DataFrame:
     try:
         # Labels may be numbers, and then nothing in the file marks the first row as a header.
-        frame = read_file(path, Options(header=True, categorical=(0,))).frame
+        frame = read_file(path, ReadOptions(header=True, categorical=(0,))).frame
         read_loss(frame, classes)
     except CredenetError as error:
         raise CredenetError(

@@ -15,7 +15,7 @@ from credenet._errors import CredenetError, Notice, RowPhrase, notice_of
 from credenet._files import check_destination
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote_all
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 from credenet._io.writing import append_columns, refuse_overwriting, write_table
 from credenet._wording import count
 
@@ -36,7 +36,7 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
 def pass_on_remarks(table: Table) -> None:
     for notice in table.guesses:
         note(notice.for_command())
-    for notice in table.cautions:
+    for notice in table.warnings:
         warn(notice.for_command())
 
 
@@ -44,18 +44,18 @@ def remarking(batches: Iterable[Table]) -> Iterator[Table]:
     """Pass the batches on, and each different remark about them once."""
     made: set[Notice] = set()
     for table in batches:
-        guesses, cautions = (
+        guesses, warnings = (
             tuple(one for one in notices if one not in made)
-            for notices in (table.guesses, table.cautions)
+            for notices in (table.guesses, table.warnings)
         )
-        pass_on_remarks(replace(table, guesses=guesses, cautions=cautions))
-        made.update(guesses, cautions)
+        pass_on_remarks(replace(table, guesses=guesses, warnings=warnings))
+        made.update(guesses, warnings)
         yield table
 
 
-def read_inputs(state: FittedModel, path: str, reading: Options) -> pl.DataFrame:
+def read_inputs(fitted: FittedModel, path: str, reading: ReadOptions) -> pl.DataFrame:
     """A file's rows in a model's columns."""
-    table = read_for_model(path, reading, state.schema, state.conventions)
+    table = read_for_model(path, reading, fitted.schema, fitted.conventions)
     pass_on_remarks(table)
     return table.frame
 

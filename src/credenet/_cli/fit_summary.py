@@ -14,24 +14,24 @@ _MOST_COLUMNS = 8
 _BAR_WIDTH = 24
 
 
-def describe_fit(state: FittedModel, y: FloatArray, seconds: float) -> None:
+def describe_fit(fitted: FittedModel, y: FloatArray, seconds: float) -> None:
     say()
-    say(f"Fitted {count(state.n_rows, 'row')} in {seconds:.1f} s.")
-    say_table(list(describe_model(state)), "<<")
-    _describe_relevance(dict(zip(state.schema.names, state.relevance.tolist(), strict=True)))
-    if rows := coefficient_rows(state):
+    say(f"Fitted {count(fitted.n_rows, 'row')} in {seconds:.1f} s.")
+    say_table(list(describe_model(fitted)), "<<")
+    _describe_relevance(dict(zip(fitted.schema.names, fitted.relevance.tolist(), strict=True)))
+    if rows := coefficient_rows(fitted):
         say()
         say_table([["coefficient", "mean", "90% interval"], *rows[:_MOST_COEFFICIENTS]], "<>>")
         if len(rows) > _MOST_COEFFICIENTS:
             say(f"The report has all {len(rows):,} coefficients.")
     say()
-    _describe_expected_score(state)
-    for notice in state.notices:
+    _describe_expected_score(fitted)
+    for notice in fitted.notices:
         warn(notice.for_command())
-    if state.diagnostics.ok:
-        say(state.diagnostics.summary)
+    if fitted.diagnostics.ok:
+        say(fitted.diagnostics.summary)
     could_be_count = not np.any((y < 0) | (np.floor(y) < y))
-    if could_be_count and state.noise in ("constant", "varying", "student", "skewed", "mixture"):
+    if could_be_count and fitted.noise in ("constant", "varying", "student", "skewed", "mixture"):
         note("The target is whole numbers from zero up. If it counts things, try --noise count.")
 
 
@@ -51,13 +51,13 @@ def _describe_relevance(relevance: dict[str, float]) -> None:
     say_table(rows, "<><")
 
 
-def _describe_expected_score(state: FittedModel) -> None:
-    if state.evidence is not None:
+def _describe_expected_score(fitted: FittedModel) -> None:
+    if fitted.evidence is not None:
         say(
-            f"Log evidence {state.evidence.log_evidence:.1f} (higher is better, on the same rows), "
-            f"with {state.evidence.effective_parameters:.1f} weights that the data pin down."
+            f"Log evidence {fitted.evidence.log_evidence:.1f} (higher is better, on the same "
+            f"rows), with {fitted.evidence.effective_parameters:.1f} weights that the data pin down."
         )
-    estimate = state.own_estimate
+    estimate = fitted.own_estimate
     if estimate is None:
         say("To see how well it predicts new rows, use `credenet evaluate`.")
         return

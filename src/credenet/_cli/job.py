@@ -27,7 +27,7 @@ from credenet._evaluation.rows import FrameRows, read_rows
 from credenet._fitted.model import FittedModel
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all, resolve_column, resolve_columns
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 from credenet._io.sources import as_labels
 from credenet._wording import count
 
@@ -80,7 +80,11 @@ def named_roles(weight: str | None, flags: RoleFlags, by: str | None = None) -> 
 
 
 def job_to_fit(
-    path: str, reading: Options, goal: TargetFlags, named: Mapping[str, str], settings: ModelFlags
+    path: str,
+    reading: ReadOptions,
+    goal: TargetFlags,
+    named: Mapping[str, str],
+    settings: ModelFlags,
 ) -> Job:
     """Read a table to train on, and tell the user what was assumed about it."""
     task = _dictated_task(goal, named, settings)
@@ -125,18 +129,18 @@ def job_to_fit(
 
 
 def job_for_model(
-    state: FittedModel,
+    fitted: FittedModel,
     path: str,
-    reading: Options,
+    reading: ReadOptions,
     targets: Sequence[str],
     named: Mapping[str, str],
     needs_truth: bool = True,
 ) -> Job:
     """``targets`` names the columns of true values, if they are not called as in training."""
-    names = list(targets or state.targets.names)
-    if len(set(names) - {*state.schema.names, *named.values()}) != len(state.targets.names):
+    names = list(targets or fitted.targets.names)
+    if len(set(names) - {*fitted.schema.names, *named.values()}) != len(fitted.targets.names):
         raise CredenetError(
-            f"The model predicts {quote_all(state.targets.names)}. Give one --target for each, "
+            f"The model predicts {quote_all(fitted.targets.names)}. Give one --target for each, "
             "and none that is also an input or is named by another flag."
         )
     roles: Roles = {
@@ -151,28 +155,28 @@ def job_for_model(
     }
     usual = {
         r: own
-        for r, own in (state.origin.roles if state.origin else {}).items()
+        for r, own in (fitted.origin.roles if fitted.origin else {}).items()
         if r not in settled
     }
 
-    are_words = any(isinstance(label, str | bool) for label in state.targets.classes)
+    are_words = any(isinstance(label, str | bool) for label in fitted.targets.classes)
     truths: dict[str, Kind] = dict.fromkeys(names, "category" if are_words else "numeric")
-    others: dict[str, Kind | None] = dict.fromkeys(state.schema.keys, "category")
+    others: dict[str, Kind | None] = dict.fromkeys(fitted.schema.keys, "category")
     for role, own in (usual | roles).items():
         others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else None)
-    conventions = state.conventions
-    table = read_for_model(path, reading, state.schema, conventions, truths, others)
+    conventions = fitted.conventions
+    table = read_for_model(path, reading, fitted.schema, conventions, truths, others)
     pass_on_remarks(table)
 
     present = table.frame.columns
-    X = pl.DataFrame(map(table.frame.get_column, state.schema.names))
+    X = pl.DataFrame(map(table.frame.get_column, fitted.schema.names))
     remedy = "Name the column of true values with --target."
     absent = [name for name in names if name not in present]
     if absent and (needs_truth or targets):
         raise CredenetError(f"{table.lacks(absent[0])} {remedy}")
     if absent or not (needs_truth or any(table.frame[name].count() for name in names)):
         warn(f"No row has a value of {quote_all(names)}, so none is scored. {remedy}")
-        return Job(Path(path).name, table, X, None, {}, state.is_classifier)
+        return Job(Path(path).name, table, X, None, {}, fitted.is_classifier)
     for role, own in (usual | roles).items():
         if not (lacking := [name for name in own if name not in present]):
             roles[role] = own
@@ -180,7 +184,7 @@ def job_for_model(
             raise CredenetError(f"{table.lacks(lacking[0])} Name it with {_flag(role)}.")
     y = pl.DataFrame(map(table.frame.get_column, names))
     _note_unlabelled(y)
-    return Job(Path(path).name, table, X, y, roles, state.is_classifier)
+    return Job(Path(path).name, table, X, y, roles, fitted.is_classifier)
 
 
 def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import click
 
 from credenet._cli import values
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 NOISE_CHOICES = ("auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count")
 
@@ -106,8 +106,8 @@ _COLUMNS = (
     _option("--categorical", "Columns to read as categories.", multiple=True, metavar="COLS"),
     _option("--drop", "Columns to leave out.", multiple=True, metavar="COLS"),
 )
-dialect_options = _group("reading", Options, *_DIALECT)
-reader_options = _group("reading", Options, *_COLUMNS, *_DIALECT)
+dialect_options = _group("reading", ReadOptions, *_DIALECT)
+reader_options = _group("reading", ReadOptions, *_COLUMNS, *_DIALECT)
 
 target_options = _group(
     "goal",

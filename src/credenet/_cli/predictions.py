@@ -37,7 +37,7 @@ Columns = dict[str, FloatArray]
 class Request:
     """What the flags ask for. ``measurement`` names the columns of ``exposure`` and ``y_std``."""
 
-    state: FittedModel
+    fitted: FittedModel
     decider: Decider
     level: float
     has_class_intervals: bool
@@ -50,18 +50,18 @@ class Request:
 
     def answer(self, tables: Iterable[Table]) -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
         """Each batch's own cells and its results. Remarks on all the rows follow the last."""
-        state, tally, n_novel = self.state, self.state.batch(), 0
+        fitted, tally, n_novel = self.fitted, self.fitted.batch(), 0
         if is_estimated := self.decider.must_estimate:
             tables = list(tables)  # Every row has a say in the priors, which every row then needs.
             whole = np.concatenate([self._matrix(table) for table in tables])
             self.decider.adopt(
-                estimate_shift(state, state.predictions(whole).T, state.batch().add(whole))
+                estimate_shift(fitted, fitted.predictions(whole).T, fitted.batch().add(whole))
             )
         for table in tables:
             matrix = self._matrix(table)
             with naming_lines(table), single_threaded_blas():
                 results = (
-                    self._classes(matrix) if state.is_classifier else self._numbers(table, matrix)
+                    self._classes(matrix) if fitted.is_classifier else self._numbers(table, matrix)
                 )
                 results += self._contributions(matrix)
             tally.add(matrix)
@@ -73,14 +73,14 @@ class Request:
         for notice in tally.notices():
             warn(notice.for_command())
         if self.decider.priors is not None and not is_estimated:
-            for notice in doubt_priors(state, tally):
+            for notice in doubt_priors(fitted, tally):
                 warn(notice.for_command())
 
     def _matrix(self, table: Table) -> FloatArray:
-        return self.state.read(pl.DataFrame(map(table.frame.get_column, self.state.schema.names)))
+        return self.fitted.read(pl.DataFrame(map(table.frame.get_column, self.fitted.schema.names)))
 
     def _numbers(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
-        names, given = self.state.targets.names, {}
+        names, given = self.fitted.targets.names, {}
         for role, columns in self.measurement.items():
             for absent in set(columns) - set(table.frame.columns):
                 raise CredenetError(
@@ -94,7 +94,7 @@ class Request:
             )
 
         def predict(rows: slice) -> Columns:
-            belief = self.state.numbers(
+            belief = self.fitted.numbers(
                 matrix[rows], **{role: v[rows] for role, v in given.items()}
             )
             lower, upper, *quantiles = belief.quantile(
@@ -113,16 +113,16 @@ class Request:
                 for index, target in enumerate(names)
                 for suffix, values in figures.items()
             }
-            return columns | {"novelty": self.state.novelty.score(matrix[rows])}
+            return columns | {"novelty": self.fitted.novelty.score(matrix[rows])}
 
         return [pl.Series(*column) for column in _in_chunks(predict, len(matrix)).items()]
 
     def _classes(self, matrix: FloatArray) -> list[pl.Series]:
-        state, decider = self.state, self.decider
+        fitted, decider = self.fitted, self.decider
 
         def predict(rows: slice) -> Columns:
-            belief = state.probabilities(matrix[rows], decider.priors)
-            figures = {"proba": belief.proba, "novelty": state.novelty.score(matrix[rows])}
+            belief = fitted.probabilities(matrix[rows], decider.priors)
+            figures = {"proba": belief.proba, "novelty": fitted.novelty.score(matrix[rows])}
             if self.has_class_intervals:
                 figures["lower"], figures["upper"] = belief.interval(self.level)
             if self.refer_below is not None:
@@ -132,7 +132,7 @@ class Request:
         found = _in_chunks(predict, len(matrix))
         # polars would write True as true.
         labels = [str(label) if isinstance(label, bool) else label for label in decider.classes]
-        predicted = pl.Series(f"{state.targets.names[0]}_predicted", labels)
+        predicted = pl.Series(f"{fitted.targets.names[0]}_predicted", labels)
         results = [predicted.gather(found["proba"].argmax(axis=1))]
         results += [
             pl.Series(f"p_{label}", p) for label, p in zip(labels, found["proba"].T, strict=True)
@@ -154,12 +154,12 @@ class Request:
     def _contributions(self, matrix: FloatArray) -> list[pl.Series]:
         if self.background is None:
             return []
-        state, used = self.state, np.flatnonzero(self.state.schema.is_used)
-        prefixes = [f"p_{name}" if state.is_classifier else name for name in state.output_names]
-        first_output = int(len(state.targets.classes) == 2)  # The other class's are the negatives.
+        fitted, used = self.fitted, np.flatnonzero(self.fitted.schema.is_used)
+        prefixes = [f"p_{name}" if fitted.is_classifier else name for name in fitted.output_names]
+        first_output = int(len(fitted.targets.classes) == 2)  # The other class's are the negatives.
 
         def contribute(background: FloatArray, rows: slice) -> Columns:
-            found = explain(state, matrix[rows], background)
+            found = explain(fitted, matrix[rows], background)
             shape = (*matrix[rows].shape, len(prefixes))
             ends = dict(
                 zip(
@@ -172,7 +172,7 @@ class Request:
             for output, prefix in list(enumerate(prefixes))[first_output:]:
                 columns[f"{prefix}_base"] = found.base_values.reshape(shape[0], -1)[:, output]
                 for index in used:
-                    name = f"{prefix}_from_{state.schema.names[index]}"
+                    name = f"{prefix}_from_{fitted.schema.names[index]}"
                     columns |= {
                         name + end: v.reshape(shape)[:, index, output] for end, v in ends.items()
                     }

@@ -13,14 +13,14 @@ from credenet._io.body import Expected
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
 from credenet._io.names import quote_all, resolve_columns
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 from credenet.decision._checks import read_proba
 
 _PREFIX = "p_"
 
 
 def read_probabilities(
-    path: str, options: Options, columns: Sequence[str], classes: Sequence[str]
+    path: str, options: ReadOptions, columns: Sequence[str], classes: Sequence[str]
 ) -> tuple[pl.DataFrame, FloatArray, list[str]]:
     """Return the file's own cells, probabilities of shape (rows, classes), and the classes."""
     # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.

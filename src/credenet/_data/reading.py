@@ -18,7 +18,7 @@ from credenet._io.formats import open_file
 from credenet._io.grid import is_blank
 from credenet._io.layout import Layout
 from credenet._io.names import match_names, quote, resolve_columns, suggest
-from credenet._io.options import Conventions, Dialect, Options
+from credenet._io.options import Conventions, Dialect, ReadOptions
 from credenet._io.sources import as_labels
 
 _CONTENTS: dict[Kind, Content] = {"numeric": "numbers", "date": "dates", "category": "words"}
@@ -76,7 +76,7 @@ def read_table(
     polars.DataFrame
         Numbers, dates and text in their own types, with null for a gap.
     """
-    options = Options(
+    options = ReadOptions(
         sheet=sheet,
         separator=separator,
         decimal=decimal,
@@ -90,7 +90,7 @@ def read_table(
         drop=_as_tuple(drop),
     )
     table = read_file(path, options, targets=None)
-    warn(*(one for one in table.guesses if one.kind in ("encoding", "skipped")), *table.cautions)
+    warn(*(one for one in table.guesses if one.kind in ("encoding", "skipped")), *table.warnings)
     return table.frame
 
 
@@ -99,7 +99,7 @@ def _as_tuple(given: Any) -> tuple[Any, ...]:
 
 
 def read_file(
-    path: str | os.PathLike[str], options: Options, targets: Sequence[str | int] | None = ()
+    path: str | os.PathLike[str], options: ReadOptions, targets: Sequence[str | int] | None = ()
 ) -> Table:
     """Read a file about which nothing is known.
 
@@ -144,14 +144,14 @@ def read_file(
         dropped=tuple(dropped),
         encoding=dialect.encoding,
     )
-    cautions = (*layout.cautions, *find_suspect_values(frame, layout.cells))
-    cautions = tuple(n for n in cautions if targets is None or n.kind != "limits")
-    return _as_table(frame, layout, dialect, conventions, cautions)
+    warnings = (*layout.warnings, *find_suspect_values(frame, layout.cells))
+    warnings = tuple(n for n in warnings if targets is None or n.kind != "limits")
+    return _as_table(frame, layout, dialect, conventions, warnings)
 
 
 def read_for_model(
     path: str | os.PathLike[str],
-    options: Options,
+    options: ReadOptions,
     schema: Schema,
     training: Conventions | None = None,
     targets: Mapping[str, Kind] | None = None,
@@ -168,7 +168,7 @@ def read_for_model(
 
 def batches_for_model(
     path: str | os.PathLike[str],
-    options: Options,
+    options: ReadOptions,
     schema: Schema,
     training: Conventions | None,
     others: Mapping[str, Kind | None],
@@ -179,7 +179,7 @@ def batches_for_model(
 
 def _for_model(
     path: str | os.PathLike[str],
-    options: Options,
+    options: ReadOptions,
     schema: Schema,
     training: Conventions | None,
     targets: Mapping[str, Kind],
@@ -208,8 +208,8 @@ def _for_model(
         unused = pl.Series(dtype=pl.Float64).extend_constant(None, layout.cells.height)
         columns = dict.fromkeys(schema.names, unused) | typed.to_dict()
         of_values = typed.select(pl.selectors.numeric() | pl.selectors.temporal())
-        cautions = (*layout.cautions, *find_suspect_values(of_values, cells))
-        yield _as_table(pl.DataFrame(columns), layout, dialect, training, cautions)
+        warnings = (*layout.warnings, *find_suspect_values(of_values, cells))
+        yield _as_table(pl.DataFrame(columns), layout, dialect, training, warnings)
         # What one batch has shown holds for the later ones.
         options = replace(
             options, decimal=options.decimal or dialect.decimal, day_first=dialect.day_first
@@ -221,15 +221,15 @@ def _as_table(
     layout: Layout,
     dialect: Dialect,
     habits: Conventions,
-    cautions: tuple[Notice, ...],
+    warnings: tuple[Notice, ...],
 ) -> Table:
     return Table(
-        frame, layout.cells, dialect, habits, layout.lines, layout.skipped, layout.notices, cautions
+        frame, layout.cells, dialect, habits, layout.lines, layout.skipped, layout.notices, warnings
     )
 
 
 def _training_names(
-    layout: Layout, options: Options, schema: Schema, training: Conventions, targets: list[str]
+    layout: Layout, options: ReadOptions, schema: Schema, training: Conventions, targets: list[str]
 ) -> Sequence[str]:
     """Name a file's columns as training did. Where either had no names, go by their number."""
     names = layout.cells.columns

@@ -28,7 +28,7 @@ class Table:
         Each row's line in the file, if its format has lines.
     skipped
         The reason why each line that is neither header nor data was left out, by line number.
-    guesses, cautions
+    guesses, warnings
         What was assumed, and what the user should look into.
     """
 
@@ -39,7 +39,7 @@ class Table:
     lines: IntArray | None
     skipped: dict[int, str]
     guesses: tuple[Notice, ...]
-    cautions: tuple[Notice, ...]
+    warnings: tuple[Notice, ...]
 
     @cached_property
     def censored(self) -> list[str]:
@@ -70,5 +70,5 @@ class Table:
             "dialect": asdict(self.dialect),
             "skipped": [{"line": line, "reason": why} for line, why in self.skipped.items()],
             "notes": [notice.for_command() for notice in self.guesses],
-            "warnings": [notice.for_command() for notice in self.cautions],
+            "warnings": [notice.for_command() for notice in self.warnings],
         }

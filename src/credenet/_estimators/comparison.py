@@ -101,7 +101,7 @@ def rank_architectures(
 
     ranked = _by_evidence(models) if method == "evidence" else _by_leave_one_out(models)
     task: Task = "classification" if isinstance(template, BayesianMLPClassifier) else "regression"
-    return Comparison(tuple(ranked), task, (*notes, *_cautions(ranked)))
+    return Comparison(tuple(ranked), task, (*notes, *_caveats(ranked)))
 
 
 def _infer_task(y: Any) -> tuple[str, tuple[Notice, ...]]:
@@ -178,7 +178,7 @@ def _by_leave_one_out(models: Models) -> list[Candidate]:
     return [candidate for _, candidate in sorted(scored, key=lambda pair: pair[0])]
 
 
-def _cautions(ranked: list[Candidate]) -> list[Notice]:
+def _caveats(ranked: list[Candidate]) -> list[Notice]:
     """What went wrong in the fits, with each message once, and which scores are in doubt."""
     concerned: dict[Notice, list[str]] = {}
     for candidate in ranked:

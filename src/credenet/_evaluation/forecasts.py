@@ -45,7 +45,7 @@ class NumberForecast(NamedTuple):
         censored: FloatArray | None = None,
         times: FloatArray | None = None,
     ) -> Self:
-        """From a `RegressionDistribution` or a `Normal`. ``times`` has shape (times, targets)."""
+        """From a `RegressionDistribution` or a `NaiveNormal`. ``times`` is (times, targets)."""
 
         def shaped(values: FloatArray) -> FloatArray:
             return np.reshape(values, truth.shape)
@@ -191,7 +191,7 @@ def _auc(happened: BoolArray, chance: FloatArray) -> Measure:
     return measure
 
 
-class Normal:
+class NaiveNormal:
     """Gaussians that answer as a predictive distribution does."""
 
     def __init__(self, mean: FloatArray, std: FloatArray) -> None:

@@ -16,7 +16,7 @@ from credenet._data.targets import Targets
 from credenet._errors import CredenetError, Notice, RowPhrase, argument, notice_of
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.progress import progress_bar
-from credenet._evaluation import cautions
+from credenet._evaluation import caveats
 from credenet._evaluation.baselines import baselines_wanted, fit_baselines
 from credenet._evaluation.folds import (
     USUAL_FOLDS,
@@ -29,7 +29,7 @@ from credenet._evaluation.folds import (
     random_folds,
     splitter_folds,
 )
-from credenet._evaluation.forecasts import ClassForecast, Normal, NumberForecast, join, take
+from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast, join, take
 from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, kinds_of
 from credenet._evaluation.scores import Scheme, Validation
 from credenet._fitted.model import FittedModel
@@ -76,7 +76,7 @@ def validate(
     return replace(
         result,
         n_unlabelled=int(np.isnan(rows.y).all(axis=1).sum()),
-        notices=(*result.notices, *cautions.of_classes(result)),
+        notices=(*result.notices, *caveats.of_classes(result)),
     )
 
 
@@ -113,7 +113,7 @@ class _Study:
         is_training = are_training_rows(self.model, rows)
         scheme: Scheme = "training" if is_training else "held-out"
         result = self._result(np.arange(len(rows)), forecasts, sources, scheme, rows.time)
-        return replace(result, notices=(cautions.TRAINING_ROWS,) * is_training)
+        return replace(result, notices=(caveats.TRAINING_ROWS,) * is_training)
 
     def cross_validate(self, n_folds: int) -> Validation:
         if not 2 <= n_folds <= len(self.rows):
@@ -139,7 +139,7 @@ class _Study:
         result = self._refit(folds, "splitter", source, self.rows.time)
         if not are_sets_parted(self.relations.sets, folds):
             return result
-        notice = cautions.of_parted_sets(self.relations.name or "rows")
+        notice = caveats.of_parted_sets(self.relations.name or "rows")
         return replace(result, notices=(notice, *result.notices))
 
     def _go_forward(self, times: FloatArray, n_folds: int) -> Validation:
@@ -173,9 +173,9 @@ class _Study:
         try:
             forward = self._go_forward(dates[name], _FORWARD_CHECK_FOLDS)
         except CredenetError:
-            return replace(result, notices=(*result.notices, cautions.of_unchecked_dates(name)))
+            return replace(result, notices=(*result.notices, caveats.of_unchecked_dates(name)))
         result = replace(result, forward=forward, date_column=name)
-        return replace(result, notices=(*cautions.of_forward_check(result), *result.notices))
+        return replace(result, notices=(*caveats.of_forward_check(result), *result.notices))
 
     def _random_folds(self, n_folds: int, seed: int) -> list[Fold]:
         classes = self.rows.y[:, 0] if self.targets.classes else None
@@ -194,7 +194,7 @@ class _Study:
         gathered = _gather(forecasts, folds)
         scored = np.sort(np.concatenate([fold.held_out for fold in folds]))
         result = self._result(scored, gathered, dict.fromkeys(gathered, source), scheme, times)
-        unsupported = cautions.of_unknown_groups(self.model, self.rows, self.relations)
+        unsupported = caveats.of_unknown_groups(self.model, self.rows, self.relations)
         by_fold = (notice for own in notices for notice in own)
         return replace(result, n_folds=len(folds), notices=(*unsupported, *by_fold))
 
@@ -244,7 +244,7 @@ class _Study:
         """What the training targets say on their own: class shares, or a mean and a spread."""
         if (shares := fitted.targets.class_prior) is None:
             means = np.broadcast_to(fitted.summary.means, rows.y.shape)
-            normal = Normal(means, fitted.summary.stds)
+            normal = NaiveNormal(means, fitted.summary.stds)
             return NumberForecast.of(normal, rows.y, rows.censored, self._times)
         proba = np.tile(shares, (len(rows), 1))
         return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)

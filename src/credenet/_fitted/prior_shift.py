@@ -39,7 +39,7 @@ def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:
     if batch.marginals is None:
         return ()
     mix = _best_mix(model, batch.marginals, batch)
-    return tuple(map(_shift.caution, _doubts(model, batch, mix)))
+    return tuple(map(_shift.priors_warning, _doubts(model, batch, mix)))
 
 
 def _relevant(model: FittedModel) -> BoolArray:

@@ -48,7 +48,7 @@ class Expected:
     encoding: str | None = None
 
 
-class Start(NamedTuple):
+class BodyStart(NamedTuple):
     """Positions in a grid: of the names, if there are any, and of the first row of data."""
 
     names: int | None
@@ -81,18 +81,18 @@ class Head:
             first -= 1
         return int(first)
 
-    def find_start(self, header: bool | None, expected: Expected) -> Start:
+    def find_start(self, header: bool | None, expected: Expected) -> BodyStart:
         first = self.first_of_the_body()
         names = None if header is False else self._find_names(first, header, expected)
         return self.start_at(names, first)
 
-    def start_at(self, names: int | None, first: int) -> Start:
+    def start_at(self, names: int | None, first: int) -> BodyStart:
         """The data start at ``first``, or sooner if a row under the names could be data."""
         if names is not None:
             between = range(names + 1, max(first, names + 1))
             first = next((at for at in between if self._may_be_data(at, first)), between.stop)
         data = self.rows[first] if first < len(self.rows) else self.rows[-1] + 1
-        return Start(None if names is None else int(self.rows[names]), int(data))
+        return BodyStart(None if names is None else int(self.rows[names]), int(data))
 
     def fit_the_body(self, grid: Grid, rows: Sequence[int]) -> BoolArray:
         """Which rows of a grid have values where the body has, or else are as full as its rows."""

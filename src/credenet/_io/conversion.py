@@ -13,7 +13,7 @@ from credenet._io.decimal_marks import Marks, choose_decimal, find_plain_columns
 from credenet._io.kinds import is_serial_code
 from credenet._io.layout import Layout
 from credenet._io.numbers import is_gap, parse_numbers
-from credenet._io.options import Conventions, Dialect, Options
+from credenet._io.options import Conventions, Dialect, ReadOptions
 from credenet._io.sources import as_series
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ _REGION_CODE = r"^(?:[A-Z]{2,3}|EMEA|APAC|LATAM)$|(?i:^(?:europe|asia|africa)$)"
 def convert(
     layout: Layout,
     dialect: Dialect,
-    options: Options,
+    options: ReadOptions,
     contents: Mapping[str, Content],
     training: Conventions | None = None,
     targets: Sequence[str] | None = (),

@@ -9,7 +9,7 @@ from credenet._errors import CredenetError, Phrase
 from credenet._io.cells import CODE_NAME
 from credenet._io.names import quote, words
 from credenet._io.numbers import SAMPLE_SIZE, parse_numbers, sample
-from credenet._io.options import Conventions, Dialect, Options
+from credenet._io.options import Conventions, Dialect, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,11 @@ class Marks:
 
 
 def choose_decimal(
-    text: pl.Series, marks: Marks, options: Options, dialect: Dialect, training: Conventions | None
+    text: pl.Series,
+    marks: Marks,
+    options: ReadOptions,
+    dialect: Dialect,
+    training: Conventions | None,
 ) -> str:
     if decimal := options.decimal or marks.evident or dialect.decimal:
         return decimal

@@ -18,7 +18,7 @@ from credenet._io.body import Expected
 from credenet._io.grid import Grid
 from credenet._io.layout import Layout, find_layouts
 from credenet._io.names import make_distinct, quote, quote_all
-from credenet._io.options import Dialect, Options
+from credenet._io.options import Dialect, ReadOptions
 
 _BATCH_CELLS = 2**20
 
@@ -26,7 +26,7 @@ Parts = Iterator[tuple[Layout, Dialect]]
 
 
 def open_file(
-    path: str | os.PathLike[str], options: Options, expected: Expected, in_batches: bool = False
+    path: str | os.PathLike[str], options: ReadOptions, expected: Expected, in_batches: bool = False
 ) -> Parts:
     """A file's untyped table and its dialect: whole, or text and Parquet ``in_batches`` of rows."""
     if options.decimal not in (None, ".", ","):
@@ -49,7 +49,7 @@ def open_file(
             yield from _text(stream, options, expected, in_batches)
 
 
-def _text(stream: BinaryIO, options: Options, expected: Expected, in_batches: bool) -> Parts:
+def _text(stream: BinaryIO, options: ReadOptions, expected: Expected, in_batches: bool) -> Parts:
     encoding = options.encoding
     notices: list[Notice] = []
     if encoding is None:
@@ -70,7 +70,7 @@ def _text(stream: BinaryIO, options: Options, expected: Expected, in_batches: bo
         yield replace(layout, notices=(*notices, *layout.notices)), dialect
 
 
-def _workbook(data: bytes, options: Options, expected: Expected) -> tuple[Layout, Dialect]:
+def _workbook(data: bytes, options: ReadOptions, expected: Expected) -> tuple[Layout, Dialect]:
     sheet = workbooks.read_sheet(data, options.sheet)
     [layout] = find_layouts([sheet.grid], options, expected)
     notices = layout.notices

@@ -10,11 +10,11 @@ import polars as pl
 
 from credenet._arrays import IntArray
 from credenet._errors import CredenetError, Notice, Phrase, argument
-from credenet._io.body import Expected, Head, Start, is_remark
+from credenet._io.body import BodyStart, Expected, Head, is_remark
 from credenet._io.grid import Grid, is_blank
 from credenet._io.names import make_distinct, quote, words
 from credenet._io.numbers import parse_numbers
-from credenet._io.options import Options, reader_argument
+from credenet._io.options import ReadOptions, reader_argument
 
 _MOST_FOOTER_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
@@ -32,7 +32,7 @@ class Layout:
     """The data cells under their column names.
 
     ``lines`` gives each row's line in the file, and ``skipped`` the reason for each line that is
-    left out. Parquet has no lines. ``notices`` says what was assumed, and ``cautions`` what to look
+    left out. Parquet has no lines. ``notices`` says what was assumed, and ``warnings`` what to look
     into. ``true_fractions`` spells those that a workbook stored as numbers, which have a point
     whatever the sheet displays.
     """
@@ -42,14 +42,16 @@ class Layout:
     lines: IntArray | None = None
     skipped: dict[int, str] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
-    cautions: tuple[Notice, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     true_fractions: pl.Series | None = None
 
     def locate(self, row: int) -> str:
         return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
 
-def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) -> Iterator[Layout]:
+def find_layouts(
+    grids: Iterable[Grid], options: ReadOptions, expected: Expected
+) -> Iterator[Layout]:
     """The table, in as many parts as there are grids. The first settles the names for all."""
     parts = _with_ends(grids)
     grid, is_last = next(parts)
@@ -76,14 +78,14 @@ def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) ->
             _NO_HEADER,
         )
     notices: list[Notice] = []
-    cautions: list[Notice] = []
+    warnings: list[Notice] = []
     if start.names is None:
         names = [f"x{position}" for position in range(head.width)]
         if options.header is None:
             text = "Found no header, so the columns are x0, x1, ... If there is one, set "
             notices.append(Notice.of(text, argument("header_line"), "."))
     else:
-        names, cautions = _complete_names(grid.row(start.names), body, head.width)
+        names, warnings = _complete_names(grid.row(start.names), body, head.width)
     # A column with neither a name nor a value is no column.
     padded = _padded(body.cells, len(names))
     kept = [at for at, name in enumerate(names) if name or not is_blank(padded[:, at]).all()]
@@ -91,7 +93,7 @@ def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) ->
         [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
     )
     while True:
-        cautions += _check_widths(body, names, kept)
+        warnings += _check_widths(body, names, kept)
         cells = dict(zip(labels, _padded(body.cells, len(names))[:, kept], strict=True))
         skipped = dict(sorted(skipped.items()))
         notices += _describe_skipped(skipped)
@@ -103,12 +105,12 @@ def find_layouts(grids: Iterable[Grid], options: Options, expected: Expected) ->
                 body.lines,
                 skipped,
                 tuple(notices),
-                tuple(cautions),
+                tuple(warnings),
             )
         if is_last:
             return
         grid, is_last = next(parts)
-        skipped, notices, cautions = {}, [], []
+        skipped, notices, warnings = {}, [], []
         body = _without_end(grid, head, is_last, skipped)
 
 
@@ -125,12 +127,12 @@ def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
     yield held, True
 
 
-def _find_start(head: Head, options: Options, expected: Expected) -> Start:
+def _find_start(head: Head, options: ReadOptions, expected: Expected) -> BodyStart:
     if options.header_line is None:
         if options.skip is None:
             return head.find_start(options.header, expected)
         if options.header is False:
-            return Start(None, 0)
+            return BodyStart(None, 0)
         return head.start_at(0, head.first_of_the_body())
     if options.header is False:
         raise CredenetError(argument("header_line"), " names a header, so leave out ", _NO_HEADER)
@@ -138,7 +140,9 @@ def _find_start(head: Head, options: Options, expected: Expected) -> Start:
         raise CredenetError(f"Line {options.header_line} is empty. Give the line with the names.")
     if options.skip is None:
         return head.start_at(0, head.first_of_the_body())
-    return Start(0, int(np.searchsorted(head.grid.lines, options.header_line + options.skip + 1)))
+    return BodyStart(
+        0, int(np.searchsorted(head.grid.lines, options.header_line + options.skip + 1))
+    )
 
 
 def _without_end(grid: Grid, head: Head, is_last: bool, skipped: dict[int, str]) -> Grid:

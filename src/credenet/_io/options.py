@@ -13,7 +13,7 @@ def reader_argument(name: str) -> Phrase:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class ReadOptions:
     """Overrides for the reader's guesses, as ``read_table`` documents them."""
 
     sheet: str | int | None = None

@@ -9,7 +9,7 @@ from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
 from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
-from credenet._report.parts import Block, Facts, Grid, Paragraph, Section
+from credenet._report.parts import Block, Facts, Paragraph, Section, Tabular
 from credenet._report.subject import Subject
 from credenet._report.vocabulary import listed, named, percent
 from credenet._wording import count, figure
@@ -19,26 +19,26 @@ _ROLES = {"sample_weight": "Weights", "y_std": "Known errors"}
 
 
 def data_section(subject: Subject) -> Section:
-    state, rows = subject.state, subject.rows
+    fitted, rows = subject.fitted, subject.rows
     facts = list(_row_facts(subject))
-    blocks: list[Block] = [Facts([*facts, *_model_facts(state)])]
-    used = [index for index, column in enumerate(state.schema.columns) if column.is_used]
+    blocks: list[Block] = [Facts([*facts, *_model_facts(fitted)])]
+    used = [index for index, column in enumerate(fitted.schema.columns) if column.is_used]
     if is_long := len(used) > _MOST_OPEN_COLUMNS + 4:
-        used.sort(key=lambda index: -state.relevance[index])
+        used.sort(key=lambda index: -fitted.relevance[index])
     lines = []
     for index in used:
-        column = state.schema.columns[index]
+        column = fitted.schema.columns[index]
         cells = (
-            _remembered(state, index) if rows is None else _seen(column, subject.matrix[:, index])
+            _remembered(fitted, index) if rows is None else _seen(column, subject.matrix[:, index])
         )
         lines.append([named(column.name), column.kind, *cells])
     header = ["Input", "Read as", "Gaps", "In training" if rows is None else "Values in these rows"]
     if is_long:
-        blocks.append(Grid(["Leading input", *header[1:]], lines[:_MOST_OPEN_COLUMNS], "ttnt"))
+        blocks.append(Tabular(["Leading input", *header[1:]], lines[:_MOST_OPEN_COLUMNS], "ttnt"))
         rest = lines[_MOST_OPEN_COLUMNS:]
-        blocks.append(Grid(header, rest, "ttnt", folded=count(len(rest), "more input")))
+        blocks.append(Tabular(header, rest, "ttnt", folded=count(len(rest), "more input")))
     elif lines:
-        blocks.append(Grid(header, lines, "ttnt"))
+        blocks.append(Tabular(header, lines, "ttnt"))
     return Section("data", "How the data were read", blocks + list(_asides(subject)))
 
 
@@ -57,9 +57,9 @@ def _row_facts(subject: Subject) -> Iterator[tuple[str, str]]:
         yield "Not scored", f"{count(subject.validation.n_unlabelled, 'row')} without a target"
 
 
-def _model_facts(state: FittedModel) -> Iterator[tuple[str, str]]:
-    targets = state.targets
-    yield "Trained on", count(state.n_rows, "row")
+def _model_facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
+    targets = fitted.targets
+    yield "Trained on", count(fitted.n_rows, "row")
     if targets.class_prior is not None:
         shares = [
             f"{named(targets.classes[index], 40)} ({percent(targets.class_prior[index])})"
@@ -70,18 +70,18 @@ def _model_facts(state: FittedModel) -> Iterator[tuple[str, str]]:
         spreads = [
             f"{named(name)}, in training {figure(mean)} ± {figure(std)}"
             for name, mean, std in zip(
-                targets.names, state.summary.means, state.summary.stds, strict=True
+                targets.names, fitted.summary.means, fitted.summary.stds, strict=True
             )
         ]
         yield "Target", "; ".join(spreads) + " (mean and standard deviation)"
-    for role, columns in state.origin.roles.items() if state.origin else ():
+    for role, columns in fitted.origin.roles.items() if fitted.origin else ():
         yield _ROLES.get(role, role.capitalize()), listed([named(name) for name in columns])
-    if state.origin and (dropped := state.origin.conventions.dropped):
+    if fitted.origin and (dropped := fitted.origin.conventions.dropped):
         yield "Dropped", listed([named(name) for name in dropped], 12)
 
 
 def _asides(subject: Subject) -> Iterator[Block]:
-    notices = [one for one in subject.state.column_notices if one.kind != "repeated_key"]
+    notices = [one for one in subject.fitted.column_notices if one.kind != "repeated_key"]
     if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
         yield Paragraph(" ".join(map(subject.word, notices)), is_aside=True)
 
@@ -101,10 +101,10 @@ def _seen(column: Column, values: FloatArray) -> tuple[str, str]:
     return gaps, _levels(column, levels) + unseen
 
 
-def _remembered(state: FittedModel, index: int) -> tuple[str, str]:
+def _remembered(fitted: FittedModel, index: int) -> tuple[str, str]:
     """What the encoding keeps of a column, which is all there is without a table."""
-    column = state.schema.columns[index]
-    parts: dict[Any, Any] = {type(p): p for p in state.encoding.parts if p.column == index}
+    column = fitted.schema.columns[index]
+    parts: dict[Any, Any] = {type(p): p for p in fitted.encoding.parts if p.column == index}
     gaps = percent(parts[Gap].share) if Gap in parts else "none"
     if Scaled not in parts:
         return gaps, _levels(column, column.levels)

@@ -9,7 +9,7 @@ import numpy as np
 from credenet._arrays import FloatArray, IntArray
 from credenet._evaluation.standard_errors import mean_and_error
 from credenet._report.judging import class_of_interest, judge_share
-from credenet._report.parts import Block, Facts, Grid, Heading, Paragraph, Section
+from credenet._report.parts import Block, Facts, Heading, Paragraph, Section, Tabular
 from credenet._report.subject import Policy, Subject
 from credenet._report.vocabulary import listed, named, percent
 from credenet._wording import class_name, count
@@ -21,7 +21,7 @@ _MOST_OPEN_CLASSES = 8
 
 
 def decisions_section(subject: Subject, policy: Policy) -> Section:
-    classes = list(subject.state.targets.classes)
+    classes = list(subject.fitted.targets.classes)
     matrix, actions = read_loss(policy.loss, classes)
     names = [*(named(action, 30) for action in actions), "Rejected"]
     blocks: list[Block] = [Facts(list(_rules(subject, policy, names)))]
@@ -33,7 +33,7 @@ def decisions_section(subject: Subject, policy: Policy) -> Section:
 
 
 def _rules(subject: Subject, policy: Policy, names: list[str]) -> Iterator[tuple[str, str]]:
-    targets = subject.state.targets
+    targets = subject.fitted.targets
     if policy.priors is None:
         yield "Class frequencies", "As in training"
     else:
@@ -81,14 +81,14 @@ def _action(names: list[str], choice: int) -> str:
 
 
 def _decide(subject: Subject, policy: Policy, proba: FloatArray) -> Decision:
-    classes = subject.state.targets.classes
+    classes = subject.fitted.targets.classes
     return decide(proba, policy.loss, policy.reject_below, policy.reject_loss, classes=classes)
 
 
 def _outcomes(
     subject: Subject, policy: Policy, matrix: FloatArray, names: list[str]
 ) -> Iterator[Block]:
-    classes = list(subject.state.targets.classes)
+    classes = list(subject.fitted.targets.classes)
     if (scored := _scored_rows(subject, policy)) is None:
         remedy = "What the policy costs is not measured. That takes unseen rows of every class."
         yield Paragraph(remedy, is_aside=True)
@@ -132,7 +132,7 @@ def _detection(
     units: IntArray,
 ) -> Iterator[Block]:
     """A row counts as flagged if it gets any action but the one for the lowest risks."""
-    targets = subject.state.targets
+    targets = subject.fitted.targets
     assert targets.class_prior is not None
     index = class_of_interest(targets.class_prior if policy.priors is None else policy.priors)
     _, threshold, idle = next(stretches(subject, policy, index))
@@ -149,7 +149,7 @@ def _detection(
             share, lower, upper = judge_share(holds[among], weights[among], units[among])
             lines.append([name, f"{share:.1%}", f"{abs(lower):.1%} to {upper:.1%}"])
     event = named(class_name(targets.classes[index]))
-    yield Grid(
+    yield Tabular(
         [f"For {event}, flagged above {100 * threshold:.4g}%", "Share", "95% interval"],
         lines,
         "tnn",
@@ -160,7 +160,7 @@ def _scored_rows(
     subject: Subject, policy: Policy
 ) -> tuple[IntArray, FloatArray, FloatArray, IntArray] | None:
     """True classes, probabilities, weights and units, under the policy's priors."""
-    validation, classes = subject.validation, subject.state.targets.classes
+    validation, classes = subject.validation, subject.fitted.targets.classes
     if validation is None or validation.targets.classes != classes:
         return None
     rows, true = validation.rows, validation.rows.y[:, 0].astype(int)
@@ -178,8 +178,8 @@ def _cost(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
-def _grid(classes: list[Any], actions: list[str], cells: list[list[str]]) -> Grid:
+def _grid(classes: list[Any], actions: list[str], cells: list[list[str]]) -> Tabular:
     lines = [[named(label, 30), *row] for label, row in zip(classes, cells, strict=True)]
     is_large = max(len(classes), len(actions)) > _MOST_OPEN_CLASSES
     folded = f"The table of {len(classes):,} classes by {len(actions):,} actions" * is_large
-    return Grid(["True class ↓ Action →", *actions], lines, "t" + "n" * len(actions), folded)
+    return Tabular(["True class ↓ Action →", *actions], lines, "t" + "n" * len(actions), folded)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from credenet import plot
 from credenet._fitted.model import FittedModel
-from credenet._report.parts import Block, Commands, Facts, Gallery, Grid, Paragraph, Section
+from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
 from credenet._report.vocabulary import coefficient_rows, describe_model, named, percent
@@ -17,12 +17,12 @@ _MOST_OPEN_COEFFICIENTS = 20
 
 
 def diagnostics_section(subject: Subject) -> Section:
-    blocks: list[Block] = [Facts(list(_facts(subject.state)))]
-    if lines := coefficient_rows(subject.state):
+    blocks: list[Block] = [Facts(list(_facts(subject.fitted)))]
+    if lines := coefficient_rows(subject.fitted):
         header = ["Coefficient", "Mean", "90% interval"]
         folded = count(len(lines), "coefficient") * (len(lines) > _MOST_OPEN_COEFFICIENTS)
-        blocks.append(Grid(header, [[named(n), *rest] for n, *rest in lines], "tnn", folded))
-    if subject.state.diagnostics.error_traces is not None:
+        blocks.append(Tabular(header, [[named(n), *rest] for n, *rest in lines], "tnn", folded))
+    if subject.fitted.diagnostics.error_traces is not None:
         traces = picture(
             "The chains",
             lambda ax: plot.traces(subject.model, ax=ax),
@@ -36,7 +36,7 @@ def diagnostics_section(subject: Subject) -> Section:
 
 def commands_section(subject: Subject) -> Section:
     blocks: list[Block] = []
-    if subject.state.origin is None or subject.files is None:
+    if subject.fitted.origin is None or subject.files is None:
         with config_context(print_changed_only=True):
             quiet = clone(subject.model).set_params(verbose=False)
             made = Commands([visible(" ".join(repr(quiet).split()))])
@@ -47,18 +47,18 @@ def commands_section(subject: Subject) -> Section:
     return Section("commands", "How to make this again", blocks)
 
 
-def _facts(state: FittedModel) -> Iterator[tuple[str, str]]:
-    checks = state.diagnostics
+def _facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
+    checks = fitted.diagnostics
     yield "Its own checks", checks.summary if checks.ok else "They gave the warnings at the top."
-    yield from ((topic, visible(words)) for topic, words in describe_model(state))
-    if state.evidence is not None:
+    yield from ((topic, visible(words)) for topic, words in describe_model(fitted))
+    if fitted.evidence is not None:
         yield (
             "Log evidence",
-            f"{state.evidence.log_evidence:.1f} (higher is better, on the same rows)",
+            f"{fitted.evidence.log_evidence:.1f} (higher is better, on the same rows)",
         )
         yield (
             "Effective parameters",
-            f"{state.evidence.effective_parameters:.1f} weights pinned down",
+            f"{fitted.evidence.effective_parameters:.1f} weights pinned down",
         )
     if checks.error_traces is not None:
         yield (
@@ -72,7 +72,7 @@ def _facts(state: FittedModel) -> Iterator[tuple[str, str]]:
             "of a network settle in different places, so the fit is judged by the Monte Carlo "
             "error of its predictions instead.",
         )
-    if (estimate := state.own_estimate) is not None:
+    if (estimate := fitted.own_estimate) is not None:
         score = f"NLL {estimate.nll:.3f} ± {estimate.standard_error:.3f}"
         trust = "reliable" if estimate.is_reliable else "unreliable, and probably too hopeful"
         yield "Leave-one-out estimate", f"{score} ({trust})"

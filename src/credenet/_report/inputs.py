@@ -12,7 +12,7 @@ from credenet._explain.relevance import Relevance
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NoiseModel
 from credenet._report.judging import FEWEST_ROWS, class_of_interest
-from credenet._report.parts import Bars, Block, Gallery, Grid, Heading, Paragraph, Section
+from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section, Tabular
 from credenet._report.pictures import THIRD, picture
 from credenet._report.subject import Subject
 from credenet._report.vocabulary import listed, named
@@ -28,8 +28,8 @@ _MOST_TARGETS = 6
 
 
 def inputs_section(subject: Subject) -> Section | None:
-    state = subject.state
-    names, shares, n_others = leading_columns(state, _MOST_BARS)
+    fitted = subject.fitted
+    names, shares, n_others = leading_columns(fitted, _MOST_BARS)
     if not names:
         return None
     blocks: list[Block] = []
@@ -42,7 +42,7 @@ def inputs_section(subject: Subject) -> Section | None:
         )
         bounds = []
         if subject.rows is not None and len(subject.rows) >= FEWEST_ROWS and any(shares):
-            relevance = Relevance(state, subject.matrix)
+            relevance = Relevance(fitted, subject.matrix)
             bounds = _bounds(relevance, names[: len(names) - bool(n_others)], shares)
             meaning += " Each line is a 90% interval."
         bars = Bars([named(name) for name in names], shares, bool(n_others), bounds)
@@ -50,7 +50,7 @@ def inputs_section(subject: Subject) -> Section | None:
     if subject.rows is None:
         remedy = "To see what each input does, give the report a table of rows to average over."
         blocks.append(Paragraph(remedy, is_aside=True))
-    elif (index := only_input(state)) is not None and _has_values(subject, index):
+    elif (index := only_input(fitted)) is not None and _has_values(subject, index):
         blocks += _whole_fit(subject)
     else:
         blocks += _effects(subject)
@@ -78,12 +78,12 @@ def _by_output(relevance: Relevance, names: list[str]) -> Iterator[Block]:
     if len(by_output) > 1 + relevance._model.is_classifier:  # Two classes have the same shares.
         header = ["Input", *(named(output, 20) for output, _ in by_output)]
         lines = [[named(name), *(f"{one[name]:.0%}" for _, one in by_output)] for name in names]
-        yield Grid(header, lines, "t" + "n" * len(by_output), "The shares for each output")
+        yield Tabular(header, lines, "t" + "n" * len(by_output), "The shares for each output")
 
 
 def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
-    state, rows = subject.state, subject.rows
-    if state.is_linear or rows is None:
+    fitted, rows = subject.fitted, subject.rows
+    if fitted.is_linear or rows is None:
         return
     ranked = list(relevance.interactions.items())[:_MOST_PAIRS]
     pairs = [(pair, share) for pair, share in ranked if share >= _NEGLIGIBLE_SHARE]
@@ -92,8 +92,8 @@ def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
         yield Paragraph("No pair of the leading inputs does much more than add its two effects.")
         return
     (first, second), _ = pairs[0]
-    prior = state.targets.class_prior
-    target = 0 if prior is None else state.targets.classes[int(np.argmin(prior))]
+    prior = fitted.targets.class_prior
+    target = 0 if prior is None else fitted.targets.classes[int(np.argmin(prior))]
     strengths = [f"{named(a, 30)} with {named(b, 30)} ({share:.0%})" for (a, b), share in pairs]
     surface = picture(
         f"{named(first, 30)} with {named(second, 30)}",
@@ -109,12 +109,12 @@ def _has_values(subject: Subject, index: int) -> bool:
 
 
 def _whole_fit(subject: Subject) -> Iterator[Block]:
-    state, rows = subject.state, subject.rows
+    fitted, rows = subject.fitted, subject.rows
     assert rows is not None
-    targets: Sequence[Any] = state.targets.names[:_MOST_TARGETS]
-    if (shares := state.targets.class_prior) is not None:
+    targets: Sequence[Any] = fitted.targets.names[:_MOST_TARGETS]
+    if (shares := fitted.targets.class_prior) is not None:
         chosen = [class_of_interest(shares)] if len(shares) == 2 else np.argsort(-shares)[:4]
-        targets = [state.targets.classes[index] for index in chosen]
+        targets = [fitted.targets.classes[index] for index in chosen]
     has_points = shares is None and not np.isnan(rows.y).all(axis=0).any() and rows.exposure is None
     caption = "The inner band is the model's doubt about the curve; the outer one adds the noise."
     if shares is not None:
@@ -126,7 +126,7 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
         arguments = subject.model, rows.table, rows.y if has_points else None
         draw = partial(_on_axes, plot.fit, arguments, target)
         pictures.append(picture(f"The fit for {named(target)}", draw, caption))
-        if isinstance(state.likelihood, NoiseModel) and state.likelihood.is_multimodal:
+        if isinstance(fitted.likelihood, NoiseModel) and fitted.likelihood.is_multimodal:
             draw = partial(_on_axes, plot.density, arguments, target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
             pictures.append(picture(f"The density of {named(target)}", draw, meaning))
@@ -138,14 +138,14 @@ def _on_axes(function: Any, arguments: tuple[Any, ...], target: Any, ax: Axes) -
 
 
 def _effects(subject: Subject) -> Iterator[Block]:
-    state = subject.state
+    fitted = subject.fitted
     order = [
         int(index)
-        for index in np.argsort(-state.relevance, kind="stable")
-        if state.schema.columns[index].is_used and _has_values(subject, index)
+        for index in np.argsort(-fitted.relevance, kind="stable")
+        if fitted.schema.columns[index].is_used and _has_values(subject, index)
     ]
-    n_shown = np.clip(np.sum(state.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
-    responses = [partial_dependence(state, subject.matrix, i) for i in order[: int(n_shown)]]
+    n_shown = np.clip(np.sum(fitted.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
+    responses = [partial_dependence(fitted, subject.matrix, i) for i in order[: int(n_shown)]]
     if not responses:
         return
     yield Heading("What each input does")
@@ -154,22 +154,22 @@ def _effects(subject: Subject) -> Iterator[Block]:
         "they are. The band is the model's doubt (90%), and the ticks show where the rows lie."
     )
     if len(order) > len(responses):
-        largest = state.relevance[order[len(responses)]]
+        largest = fitted.relevance[order[len(responses)]]
         text += f" Of the inputs left out, none has a share above {max(largest, 0.001):.1%}."
-    if len(state.targets.classes) > 3:
+    if len(fitted.targets.classes) > 3:
         text += " Each shows the three classes that it moves most."
     yield Paragraph(text)
-    shares = state.targets.class_prior
+    shares = fitted.targets.class_prior
     if shares is None:
-        for target in range(min(len(state.targets.names), _MOST_TARGETS)):
-            yield _gallery(state, responses, [[target]] * len(responses))
+        for target in range(min(len(fitted.targets.names), _MOST_TARGETS)):
+            yield _gallery(fitted, responses, [[target]] * len(responses))
     elif len(shares) == 2:
-        yield _gallery(state, responses, [[class_of_interest(shares)]] * len(responses))
+        yield _gallery(fitted, responses, [[class_of_interest(shares)]] * len(responses))
     else:
-        yield _gallery(state, responses, [liveliest_outputs(one) for one in responses])
+        yield _gallery(fitted, responses, [liveliest_outputs(one) for one in responses])
 
 
-def _gallery(state: FittedModel, responses: list[Response], outputs: list[list[int]]) -> Gallery:
+def _gallery(fitted: FittedModel, responses: list[Response], outputs: list[list[int]]) -> Gallery:
     """All on one scale, so that a slight effect looks slight."""
     pairs = list(zip(responses, outputs, strict=True))
     low = min(response.lower[shown].min() for response, shown in pairs)
@@ -177,7 +177,7 @@ def _gallery(state: FittedModel, responses: list[Response], outputs: list[list[i
     margin = 0.07 * (high - low)
 
     def draw(response: Response, shown: list[int], ax: Axes) -> None:
-        draw_effect(ax, state, response, shown)
+        draw_effect(ax, fitted, response, shown)
         is_category = response.column.kind == "category"
         (ax.yaxis if is_category else ax.xaxis).set_label_text("")  # The title names the column.
         if margin > 1e-12 * abs(high):

@@ -19,7 +19,7 @@ class Facts(NamedTuple):
     pairs: Sequence[tuple[str, str]]
 
 
-class Grid(NamedTuple):
+class Tabular(NamedTuple):
     """A table whose first cell in each row names the row.
 
     ``kinds`` has a letter for each column: n for numbers, t for text, and a for an aside.
@@ -54,7 +54,7 @@ class Commands(NamedTuple):
     lines: Sequence[str]
 
 
-Block = Paragraph | Heading | Facts | Grid | Bars | Gallery | Commands
+Block = Paragraph | Heading | Facts | Tabular | Bars | Gallery | Commands
 
 
 class Section(NamedTuple):

@@ -83,21 +83,23 @@ def check_report_name(path: str | os.PathLike[str]) -> None:
 
 
 def settle_policy(
-    state: FittedModel, rows: FrameRows | None, priors: Any, loss: Any, *rejection: float | None
+    fitted: FittedModel, rows: FrameRows | None, priors: Any, loss: Any, *rejection: float | None
 ) -> Policy:
     """Check the rules before any long work is done, and estimate the priors if that is asked."""
-    if not state.is_classifier:
+    if not fitted.is_classifier:
         raise CredenetError(
             "This model predicts a number, so it takes no priors, loss or rejection."
         )
     reject_below, reject_loss = rejection
-    decide([state.targets.class_prior], loss, reject_below, reject_loss, classes=state.classes)
+    decide([fitted.targets.class_prior], loss, reject_below, reject_loss, classes=fitted.classes)
     if is_estimated := isinstance(priors, str) and priors == "estimate":
         assert rows is not None
-        table = state.read(rows.table)
-        priors = estimate_shift(state, state.predictions(table).T, state.batch().add(table)).priors
+        table = fitted.read(rows.table)
+        priors = estimate_shift(
+            fitted, fitted.predictions(table).T, fitted.batch().add(table)
+        ).priors
     elif priors is not None:
-        priors = read_priors(priors, state.classes)
+        priors = read_priors(priors, fitted.classes)
     return Policy(priors, is_estimated, loss, reject_below, reject_loss)
 
 
@@ -113,7 +115,7 @@ def write_report(
     on_refitting: Callable[[int], None] | None = None,
 ) -> None:
     """``on_refitting`` is told the number of folds, if the report decides on them by itself."""
-    state, cautions = fitted_model(model), []
+    fitted, notices = fitted_model(model), []
     is_training = rows is not None and are_training_rows(model, rows)
     validation: Validation | None = None
     if rows is None or not (cv or rows.is_informative.any()):
@@ -121,22 +123,22 @@ def write_report(
     elif cv or not is_training:
         validation = validate(model, targets, rows, cv=cv or None)
     elif cv is None:
-        n_folds = min(USUAL_FOLDS, state.n_rows)
+        n_folds = min(USUAL_FOLDS, fitted.n_rows)
         if on_refitting is not None:
             on_refitting(n_folds)
         try:
             validation = validate(model, targets, rows, cv=n_folds)
         except CredenetError as error:
-            cautions.append(Notice.of("Cross-validation was not possible. ", notice_of(error)))
+            notices.append(Notice.of("Cross-validation was not possible. ", notice_of(error)))
 
-    was_weighted = state.origin is not None and "sample_weight" in state.origin.roles
+    was_weighted = fitted.origin is not None and "sample_weight" in fitted.origin.roles
     if was_weighted and validation and (validation.rows.weights == 1).all():
         text = "The fit used weights, but these scores do not. Name them with "
-        cautions.append(Notice.of(text, argument("sample_weight", flag="--weight"), "."))
+        notices.append(Notice.of(text, argument("sample_weight", flag="--weight"), "."))
     if rows is not None and policy is not None and policy.priors is not None:
-        cautions += doubt_priors(state, state.batch().add(state.read(rows.table)))
-    warn(*cautions, stacklevel=4)
-    subject = Subject(model, files, rows, is_training, validation, policy, tuple(cautions))
+        notices += doubt_priors(fitted, fitted.batch().add(fitted.read(rows.table)))
+    warn(*notices, stacklevel=4)
+    subject = Subject(model, files, rows, is_training, validation, policy, tuple(notices))
     from credenet._report.summary import summarize  # It brings in Matplotlib.
 
     page = render(summarize(subject))

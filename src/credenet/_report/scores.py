@@ -14,7 +14,7 @@ from credenet._evaluation.survival import kaplan_meier
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
 from credenet._report import judging
 from credenet._report.decisions import stretches
-from credenet._report.parts import Block, Gallery, Grid, Heading, Paragraph, Picture, Section
+from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
 from credenet._report.vocabulary import listed, named, percent
@@ -56,7 +56,7 @@ def scores_section(subject: Subject, basis: str) -> Section:
             header, *lines = subgroup_rows(subgroups, name)
             blocks.append(Heading("By subgroup, with 95% intervals"))
             blocks.append(
-                Grid(["Subgroup", "Rows", *header[2:]], lines, "t".ljust(len(header), "n"))
+                Tabular(["Subgroup", "Rows", *header[2:]], lines, "t".ljust(len(header), "n"))
             )
         if validation.forward is not None and validation.forward.scores()[name]["model"]:
             blocks.append(Heading(f"Forward in time by {named(validation.date_column)}"))
@@ -65,11 +65,13 @@ def scores_section(subject: Subject, basis: str) -> Section:
     return Section("scores", "How well it predicts", blocks)
 
 
-def _score_grid(validation: Validation, name: str, basis: str) -> Grid:
+def _score_grid(validation: Validation, name: str, basis: str) -> Tabular:
     shown = [one for one in FORECASTERS if one in validation.forecasts]
     lines = score_rows([validation.scores()[name][one] for one in shown], intervals=True)
     first, *rest = (_TITLES[one] for one in shown)
-    return Grid([basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a")
+    return Tabular(
+        [basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a"
+    )
 
 
 def _describe_rivals(validation: Validation) -> str:
@@ -170,7 +172,7 @@ def _survival_picture(part: Validation, target: int) -> Picture:
     )
 
 
-def _worst_rows(subject: Subject, part: Validation, target: int) -> Grid:
+def _worst_rows(subject: Subject, part: Validation, target: int) -> Tabular:
     forecast, rows = part.forecasts["model"], part.rows
     tails = np.minimum(forecast.at_most[:, target], 1 - forecast.below[:, target])
     lines = []
@@ -189,7 +191,7 @@ def _worst_rows(subject: Subject, part: Validation, target: int) -> Grid:
         "90% interval",
         "Chance of such a miss",
     ]
-    return Grid(header, lines, "tnnnn", "The worst-predicted rows")
+    return Tabular(header, lines, "tnnnn", "The worst-predicted rows")
 
 
 def _places(part: Validation) -> Any:
@@ -247,12 +249,12 @@ def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
         "Most often taken for",
     ]
     folded = f"Each of the {len(lines):,} classes" if len(lines) > _MOST_OPEN_CLASSES else ""
-    yield Grid(header, lines, "tnnnt", folded)
+    yield Tabular(header, lines, "tnnnt", folded)
 
 
 def _draw_decision_curve(subject: Subject, part: Validation, position: int, ax: Axes) -> None:
     policy, true, marks = subject.policy, part.rows.y[:, 0].astype(int), []
-    if policy is not None and policy.priors is None and len(subject.state.targets.classes) == 2:
+    if policy is not None and policy.priors is None and len(subject.fitted.targets.classes) == 2:
         marks = [low for low, _, _ in stretches(subject, policy, position)][1:]
     highest = np.quantile(part.forecasts["model"].proba[:, position], 0.99)
     thresholds = np.linspace(0, min(max(highest, 0.01, *(1.2 * mark for mark in marks)), 0.95), 100)

@@ -34,7 +34,7 @@ class Files(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """A model, with whatever else there is to go on. ``cautions`` arose while that was gathered."""
+    """A model, with whatever else there is to go on. ``notices`` arose while that was gathered."""
 
     model: BayesianEstimator
     files: Files | None = None
@@ -42,14 +42,14 @@ class Subject:
     are_training_rows: bool = False
     validation: Validation | None = None
     policy: Policy | None = None
-    cautions: tuple[Notice, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     def __post_init__(self) -> None:
         if self.validation is not None and self.validation.scheme == "training":
             raise ValueError("A report never scores a model on its own training rows.")
 
     @property
-    def state(self) -> FittedModel:
+    def fitted(self) -> FittedModel:
         return fitted_model(self.model)
 
     @property
@@ -60,7 +60,7 @@ class Subject:
     def matrix(self) -> FloatArray:
         """The given rows, as the model reads them."""
         assert self.rows is not None
-        return self.state.read(self.rows.table)
+        return self.fitted.read(self.rows.table)
 
     def word(self, notice: Notice) -> str:
         """With its remedy in the terms of whoever asked for the report."""

@@ -21,7 +21,7 @@ from credenet._wording import count
 
 
 def summarize(subject: Subject) -> Summary:
-    state, policy = subject.state, subject.policy
+    fitted, policy = subject.fitted, subject.policy
     basis = _basis(subject)
     sections = [
         data_section(subject),
@@ -33,9 +33,9 @@ def summarize(subject: Subject) -> Summary:
     ]
     name = named(Path(subject.files.model_path).name) if subject.files else "This"
     return Summary(
-        f"Predicting {listed([named(name, 60) for name in state.targets.names], 3)}",
-        f"{name} is a Bayesian {'linear model' if state.is_linear else 'neural network'}, trained "
-        f"on {count(state.n_rows, 'row')} of {count(state.schema.n_used, 'input')}.",
+        f"Predicting {listed([named(name, 60) for name in fitted.targets.names], 3)}",
+        f"{name} is a Bayesian {'linear model' if fitted.is_linear else 'neural network'}, trained "
+        f"on {count(fitted.n_rows, 'row')} of {count(fitted.schema.n_used, 'input')}.",
         basis,
         write_verdict(subject),
         [section for section in sections if section is not None],
@@ -59,7 +59,7 @@ def _basis(subject: Subject) -> tuple[str, str]:
             "For a real test, give the report labelled rows that the model has not seen, or its "
             "training table to cross-validate."
         )
-        if subject.state.own_estimate is None:
+        if subject.fitted.own_estimate is None:
             return "No scores", f"The fit to the training rows says little about new ones. {remedy}"
         return "Leave-one-out estimate", (
             "The one score here is the fit's own estimate of how it would do on a row left out of "

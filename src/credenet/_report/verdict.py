@@ -31,12 +31,12 @@ _MOST_NOVELTY_ROWS = 5000
 
 
 def write_verdict(subject: Subject) -> list[Answer]:
-    state, validation = subject.state, subject.validation
+    fitted, validation = subject.fitted, subject.validation
     if validation is None:
-        skill = [_estimated_skill(state)]
+        skill = [_estimated_skill(fitted)]
         trust = [Finding("caution", "Not checked", "That takes rows which it has not seen.")]
     else:
-        skill = _each_target(validation, lambda target: judge_skill(state, validation, target))
+        skill = _each_target(validation, lambda target: judge_skill(fitted, validation, target))
         trust = _each_target(validation, lambda target: judge_trust(validation, target))
 
     if worries := list(dict.fromkeys(map(subject.word, _worries(subject)))):
@@ -47,11 +47,11 @@ def write_verdict(subject: Subject) -> list[Answer]:
     else:
         limit = "No check can show that it will hold where conditions differ from these data."
         worry = Finding("good", "The checks found nothing else", limit)
-    inputs = _inputs(state)
+    inputs = _inputs(fitted)
     if inputs.tone != "bad" and all(one.tone == "bad" for one in skill):
         doubt = "Since the model shows no skill, this means little."
         inputs = inputs._replace(detail=f"{inputs.detail} {doubt}".lstrip())
-    uncertainty = "probabilities" if state.is_classifier else "error bars"
+    uncertainty = "probabilities" if fitted.is_classifier else "error bars"
     return [
         Answer("How well does it predict?", skill),
         Answer(f"Can its {uncertainty} be trusted?", trust),
@@ -79,11 +79,11 @@ def _each_target(validation: Validation, judge: Callable[[int], Finding]) -> lis
     return [Finding(*key, f"For {listed(groups[key], 12)}.") for key in worst_first]
 
 
-def judge_skill(state: FittedModel, validation: Validation, target: int) -> Finding:
-    finding = _skill(state, validation, target)
+def judge_skill(fitted: FittedModel, validation: Validation, target: int) -> Finding:
+    finding = _skill(fitted, validation, target)
     later = validation.forward
     if later is not None and any(notice.kind == "forward" for notice in validation.notices):
-        ahead = f"Forward in time it does clearly worse. {_errors(state, later, target)}"
+        ahead = f"Forward in time it does clearly worse. {_errors(fitted, later, target)}"
         finding = finding._replace(detail=f"{finding.detail} {ahead}")
     return _within_its_support(finding, validation, "unsupported", "forward")
 
@@ -120,8 +120,8 @@ def _opening_with(words: str, finding: Finding) -> Finding:
 # How well it predicts.
 
 
-def _skill(state: FittedModel, validation: Validation, target: int) -> Finding:
-    part, detail = validation.measured(target), _errors(state, validation, target)
+def _skill(fitted: FittedModel, validation: Validation, target: int) -> Finding:
+    part, detail = validation.measured(target), _errors(fitted, validation, target)
     if len(part.rows) < judging.FEWEST_ROWS or part.n_units < FEWEST_UNITS:
         return Finding("caution", "Too few rows to judge", detail)
     over_naive = judging.lead_over(part, "naive", target)
@@ -129,13 +129,13 @@ def _skill(state: FittedModel, validation: Validation, target: int) -> Finding:
         degree = "Worse" if over_naive.sign else "Not clearly better"
         tone: Tone = "caution" if over_naive.size > over_naive.standard_error else "bad"
         return Finding(tone, f"{degree} than ignoring the inputs", detail)
-    if not state.is_classifier and not judging.is_more_accurate(part, "naive", target):
+    if not fitted.is_classifier and not judging.is_more_accurate(part, "naive", target):
         headline = "Not clearly more accurate than ignoring the inputs"
         return Finding("caution", headline, f"{detail} Its gain is in the error bars.")
-    if "linear" not in part.forecasts or state.is_linear:
+    if "linear" not in part.forecasts or fitted.is_linear:
         return Finding("good", "Clearly better than ignoring the inputs", detail)
 
-    doubt = "probabilities" if state.is_classifier else "error bars"
+    doubt = "probabilities" if fitted.is_classifier else "error bars"
     over_linear = judging.lead_over(part, "linear", target).sign
     if over_linear < 0:
         detail += f" The linear model's NLL, which judges the {doubt} too, is clearly lower."
@@ -147,7 +147,7 @@ def _skill(state: FittedModel, validation: Validation, target: int) -> Finding:
     return Finding("good", f"Better {doubt} than a linear model; no clear gain in accuracy", detail)
 
 
-def _errors(state: FittedModel, validation: Validation, target: int) -> str:
+def _errors(fitted: FittedModel, validation: Validation, target: int) -> str:
     """The leading score, beside the baselines'. For a risk that is its discrimination."""
     scores = validation.scores()[validation.targets.names[target]]
     openings: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -164,14 +164,14 @@ def _errors(state: FittedModel, validation: Validation, target: int) -> str:
     value, is_ranking = spell(scores["model"][key]), key in ("auc", "concordance")
     if is_ranking and (ends := scores["model"]["intervals"].get(key)):
         value += " (95% interval {} to {})".format(*map(spell, ends))
-    has_rival = key in scores.get("linear", ()) and not state.is_linear
+    has_rival = key in scores.get("linear", ()) and not fitted.is_linear
     rivals = [f"{spell(scores['linear'][key])} for a linear model"] if has_rival else []
     rivals.append(f"{spell(0.5 if is_ranking else scores['naive'][key])} for ignoring the inputs")
     return f"{opening.format(value)}, against {listed(rivals)}."
 
 
-def _estimated_skill(state: FittedModel) -> Finding:
-    estimate = state.own_estimate
+def _estimated_skill(fitted: FittedModel) -> Finding:
+    estimate = fitted.own_estimate
     if estimate is None:
         return Finding("caution", "Not measured", "This fit gives no estimate of its own.")
     detail = (
@@ -259,8 +259,8 @@ def _trust_in_probabilities(part: Validation, target: int) -> Finding:
     return Finding("good", "They agree with what happened", detail)
 
 
-def _inputs(state: FittedModel) -> Finding:
-    names, shares, _ = leading_columns(state, len(state.relevance))
+def _inputs(fitted: FittedModel) -> Finding:
+    names, shares, _ = leading_columns(fitted, len(fitted.relevance))
     if len(names) < 2:
         headline = f"It has only one, {named(names[0])}" if names else "No column could be used"
         return Finding("neutral" if names else "bad", headline)
@@ -286,7 +286,7 @@ def _inputs(state: FittedModel) -> Finding:
 
 
 def _worries(subject: Subject) -> Iterator[Notice]:
-    yield from subject.cautions
+    yield from subject.notices
     yield from _of_overlap(subject)
     yield from _of_rows(subject)
     notices = subject.validation.notices if subject.validation else ()
@@ -294,24 +294,24 @@ def _worries(subject: Subject) -> Iterator[Notice]:
     if by_fold := [notice for notice in notices if notice.kind == "fold"]:
         more = f" The folds gave {count(len(by_fold) - 1, 'more such warning')}."
         yield Notice.of(by_fold[0], more * (len(by_fold) > 1))
-    yield from (notice for notice in subject.state.column_notices if notice.kind == "repeated_key")
-    yield from subject.state.notices
-    yield from map(Notice.of, _of_scarcity(subject.state))
+    yield from (notice for notice in subject.fitted.column_notices if notice.kind == "repeated_key")
+    yield from subject.fitted.notices
+    yield from map(Notice.of, _of_scarcity(subject.fitted))
 
 
 def _of_overlap(subject: Subject) -> Iterator[Notice]:
     """Only the whole training table can be recognised. These are the signs of a part of it."""
-    validation, state, files = subject.validation, subject.state, subject.files
+    validation, fitted, files = subject.validation, subject.fitted, subject.files
     if validation is None or validation.n_folds is not None:
         return
     flattery = " If the model was trained on any of them, the scores flatter it: use "
     remedy = Notice.of(flattery, argument("cv", 5), ".")
-    estimate = state.own_estimate
-    if state.origin and files and files.table_name == state.origin.table_name != "-":
+    estimate = fitted.own_estimate
+    if fitted.origin and files and files.table_name == fitted.origin.table_name != "-":
         yield Notice.of(
             "These rows come from a file with the same name as the training file.", remedy
         )
-    elif estimate is not None and len(state.targets.names) == 1:
+    elif estimate is not None and len(fitted.targets.names) == 1:
         nlls = validation.forecasts["model"].nll(validation.rows, 0)
         nll, error = mean_and_error(nlls, validation.rows.weights, validation.units)
         if estimate.nll - nll > 3 * np.hypot(error, estimate.standard_error):
@@ -323,36 +323,36 @@ def _of_overlap(subject: Subject) -> Iterator[Notice]:
 
 
 def _of_rows(subject: Subject) -> Iterator[Notice]:
-    rows, state = subject.rows, subject.state
+    rows, fitted = subject.rows, subject.fitted
     if rows is None:
         return
-    yield from subject.table.cautions if subject.table else ()
-    for name, values in zip(state.targets.names, rows.y.T, strict=True):
+    yield from subject.table.warnings if subject.table else ()
+    for name, values in zip(fitted.targets.names, rows.y.T, strict=True):
         target = pl.Series(name, values, nan_to_null=True)
         if target.count() > 1 and target.drop_nulls().n_unique() == 1:
             yield Notice.of(f"{named(name)} is the same in every row, so the scores say little.")
-        yield from find_leaks(rows.table, target, state.is_classifier)
+        yield from find_leaks(rows.table, target, fitted.is_classifier)
     if subject.are_training_rows:
         return
     sample = subject.matrix[some_rows(len(rows), _MOST_NOVELTY_ROWS)]
-    n_novel = int(np.sum(state.novelty.score(sample) > NOVEL))
+    n_novel = int(np.sum(fitted.novelty.score(sample) > NOVEL))
     if are_too_many_novel(n_novel, len(sample)):
         yield Notice.of(
             f"{percent(n_novel / len(sample))} of these rows are unlike the training data, where "
             "1% is usual. Check for changed units, new categories or a new source."
         )
-    yield from (one for one in state.batch().add(subject.matrix).notices() if one.kind == "drift")
+    yield from (one for one in fitted.batch().add(subject.matrix).notices() if one.kind == "drift")
 
 
-def _of_scarcity(state: FittedModel) -> Iterator[str]:
-    n_used = state.schema.n_used
-    if state.n_rows < max(_FEW_ROWS, 2 * n_used):
+def _of_scarcity(fitted: FittedModel) -> Iterator[str]:
+    n_used = fitted.schema.n_used
+    if fitted.n_rows < max(_FEW_ROWS, 2 * n_used):
         yield (
-            f"It learned from only {count(state.n_rows, 'row')}, with {count(n_used, 'input')}. "
+            f"It learned from only {count(fitted.n_rows, 'row')}, with {count(n_used, 'input')}. "
             "Other rows could well give another picture of which inputs matter."
         )
-    if (shares := state.targets.class_prior) is not None:
-        pairs = zip(state.targets.classes, shares * state.n_rows, strict=True)
+    if (shares := fitted.targets.class_prior) is not None:
+        pairs = zip(fitted.targets.classes, shares * fitted.n_rows, strict=True)
         if rare := [named(label) for label, n in pairs if round(n) < _FEW_CLASS_ROWS]:
             yield (
                 f"It saw fewer than {_FEW_CLASS_ROWS} training rows of "

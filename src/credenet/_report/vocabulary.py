@@ -37,13 +37,13 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
-def describe_model(state: FittedModel) -> Iterator[tuple[str, str]]:
+def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
     """What kind of model it is, as pairs of a topic and some words."""
-    likelihood = state.likelihood
-    yield "Method", f"{state.method}: {METHODS[state.method]}"
-    yield "Network", _describe_network(state)
-    if state.targets.order is not None:
-        yield "Order", " < ".join(str(state.targets.classes[k]) for k in state.targets.order)
+    likelihood = fitted.likelihood
+    yield "Method", f"{fitted.method}: {METHODS[fitted.method]}"
+    yield "Network", _describe_network(fitted)
+    if fitted.targets.order is not None:
+        yield "Order", " < ".join(str(fitted.targets.classes[k]) for k in fitted.targets.order)
     if isinstance(likelihood, NoiseModel):
         yield "Noise", f"{likelihood.name}: {likelihood.description}"
         qualities = {
@@ -54,7 +54,7 @@ def describe_model(state: FittedModel) -> Iterator[tuple[str, str]]:
         }
         if any(qualities.values()):
             yield "Target", "; ".join(words for words, holds in qualities.items() if holds)
-    if groups := state.groups:
+    if groups := fitted.groups:
         yield (
             "Groups",
             f"{groups.n_groups:,}{' sets of replicates' * groups.are_replicates}, with "
@@ -62,18 +62,18 @@ def describe_model(state: FittedModel) -> Iterator[tuple[str, str]]:
         )
 
 
-def _describe_network(state: FittedModel) -> str:
-    if isinstance(state.posterior, RadialPosterior):
+def _describe_network(fitted: FittedModel) -> str:
+    if isinstance(fitted.posterior, RadialPosterior):
         return "radial basis functions"
-    if state.is_linear:
+    if fitted.is_linear:
         return "no hidden layer (a linear model)"
-    sizes = state.hidden_layer_sizes
+    sizes = fitted.hidden_layer_sizes
     return f"hidden layer{'s' * (len(sizes) > 1)} of {' and '.join(map(str, sizes))} units"
 
 
-def coefficient_rows(state: FittedModel) -> list[list[str]]:
+def coefficient_rows(fitted: FittedModel) -> list[list[str]]:
     """For a linear model: each term's name, its posterior mean and its 90% interval."""
-    if (found := coefficients(state)) is None:
+    if (found := coefficients(fitted)) is None:
         return []
     return [
         [

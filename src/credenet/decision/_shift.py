@@ -78,7 +78,7 @@ def doubt_shift(proba: Any, train_priors: Any, classes: Any = None) -> tuple[Not
     """The warning for given priors, by the test of :func:`prior_shift`."""
     if not len(proba):
         return ()
-    return tuple(map(caution, _doubts(*read_likelihoods(proba, train_priors, classes))))
+    return tuple(map(priors_warning, _doubts(*read_likelihoods(proba, train_priors, classes))))
 
 
 def refusal(doubt: str) -> CredenetError:
@@ -88,7 +88,7 @@ def refusal(doubt: str) -> CredenetError:
     )
 
 
-def caution(doubt: str) -> Notice:
+def priors_warning(doubt: str) -> Notice:
     return Notice.of(
         f"{doubt} New priors assume that only the classes' frequencies have changed, so the "
         "corrected probabilities may count the change twice. Check them against labelled rows.",

@@ -19,18 +19,18 @@ def state_of(model: Any, *, numbers_only: bool = False) -> FittedModel:
             f"This plot needs a fitted credenet model, not a {type(model).__name__}. From a "
             "pipeline or a search, pass the model inside it."
         )
-    state = fitted_model(model)
-    if numbers_only and state.is_classifier:
+    fitted = fitted_model(model)
+    if numbers_only and fitted.is_classifier:
         raise CredenetError(
             "This plot is for a model that predicts numbers. For classes, see plot.calibration "
             "and plot.confusion."
         )
-    return state
+    return fitted
 
 
-def output_position(state: FittedModel, target: Any) -> int:
+def output_position(fitted: FittedModel, target: Any) -> int:
     """Find a target by name or position, or a class by label. The default class is the last."""
-    names, classes = state.targets.names, list(state.targets.classes)
+    names, classes = fitted.targets.names, list(fitted.targets.classes)
     if classes:
         wanted = classes[-1] if target is None else target
         return int(class_positions([wanted], classes, "target")[0])
@@ -39,9 +39,9 @@ def output_position(state: FittedModel, target: Any) -> int:
     return 0 if target is None else names.index(resolve_column(target, names))
 
 
-def read_truth(state: FittedModel, y: Any, n_rows: int) -> FloatArray:
+def read_truth(fitted: FittedModel, y: Any, n_rows: int) -> FloatArray:
     """True values of shape (rows, targets), or indicators of shape (rows, classes)."""
-    names, classes = state.targets.names, list(state.targets.classes)
+    names, classes = fitted.targets.names, list(fitted.targets.classes)
     if classes:
         labels, codes = distinct_labels(y, "y")
         if len(codes) != n_rows:
@@ -56,7 +56,7 @@ def read_truth(state: FittedModel, y: Any, n_rows: int) -> FloatArray:
     return values[:, found] if len(found) == len(names) else values
 
 
-def only_input(state: FittedModel) -> int | None:
+def only_input(fitted: FittedModel) -> int | None:
     """The position of the one column that the model uses, if it is a number or a date."""
-    used = [index for index, column in enumerate(state.schema.columns) if column.is_used]
-    return used[0] if len(used) == 1 and state.schema.columns[used[0]].kind != "category" else None
+    used = [index for index, column in enumerate(fitted.schema.columns) if column.is_used]
+    return used[0] if len(used) == 1 and fitted.schema.columns[used[0]].kind != "category" else None

@@ -33,15 +33,15 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
     target : name, position or label, optional
         Which of several targets, or which class: by default the last.
     """
-    state = state_of(model)
-    output = output_position(state, target)
+    fitted = state_of(model)
+    output = output_position(fitted, target)
     index, table, rows = _lay_out(model, X, 200)
-    truth = None if y is None else read_truth(state, y, len(table))[:, output]
-    curve = sweep(state, rows[:1], index, rows[:, index], n_functions=2000)
+    truth = None if y is None else read_truth(fitted, y, len(table))[:, output]
+    curve = sweep(fitted, rows[:1], index, rows[:, index], n_functions=2000)
     ax = style.styled(ax)
     x = style.along(ax, curve.column, curve.grid)
     band: dict[str, Any] = {"color": style.BLUE, "linewidth": 0}
-    if state.targets.classes:
+    if fitted.targets.classes:
         mean = fitted_model(model).probabilities(rows).proba[:, output]
         style.in_percent(ax.yaxis)
         ax.set_ylim(-0.04, 1.04)
@@ -54,7 +54,7 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
     lower, upper = curve.lower[output], curve.upper[output]
     ax.fill_between(x, lower, upper, alpha=0.3, label="Model alone, 90%", **band)
     ax.plot(x, mean, color=style.BLUE, linewidth=1.8, label="Prediction")
-    _finish(ax, state, index, output, table, truth)
+    _finish(ax, fitted, index, output, table, truth)
     style.add_legend(ax)
     return ax
 
@@ -68,12 +68,12 @@ def density(
     It shows what a band cannot: skew, and several answers for one input. Each vertical slice is
     shaded relative to its own peak. The arguments are those of :func:`fit`.
     """
-    state = state_of(model, numbers_only=True)
-    output = output_position(state, target)
+    fitted = state_of(model, numbers_only=True)
+    output = output_position(fitted, target)
     index, table, rows = _lay_out(model, X, 120)
-    truth = None if y is None else read_truth(state, y, len(table))[:, output]
+    truth = None if y is None else read_truth(fitted, y, len(table))[:, output]
     belief = fitted_model(model).numbers(rows)
-    is_discrete = isinstance(state.likelihood, NoiseModel) and state.likelihood.is_discrete
+    is_discrete = isinstance(fitted.likelihood, NoiseModel) and fitted.likelihood.is_discrete
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
     if is_discrete:
@@ -82,7 +82,7 @@ def density(
     below = [belief.cdf(edge).reshape(len(rows), -1)[:, output] for edge in edges]
     mass = np.diff(below, axis=0)
     ax = style.styled(ax, grid=None)
-    x = style.along(ax, state.schema.columns[index], rows[:, index])
+    x = style.along(ax, fitted.schema.columns[index], rows[:, index])
     ax.imshow(
         mass / mass.max(axis=0).clip(1e-300),
         extent=(x[0], x[-1], edges[0], edges[-1]),
@@ -93,7 +93,7 @@ def density(
         vmax=1.4,
         interpolation="nearest" if is_discrete else "bilinear",
     )
-    _finish(ax, state, index, output, table, truth)
+    _finish(ax, fitted, index, output, table, truth)
     return ax
 
 
@@ -115,17 +115,17 @@ def _lay_out(model: Any, X: Any, n_points: int) -> tuple[int, FloatArray, FloatA
 
 def _finish(
     ax: Axes,
-    state: FittedModel,
+    fitted: FittedModel,
     index: int,
     output: int,
     table: FloatArray,
     truth: FloatArray | None,
 ) -> None:
-    column = state.schema.columns[index]
+    column = fitted.schema.columns[index]
     if truth is not None:
         shown = some_rows(len(table), _MOST_POINTS)
         size, alpha = (13, 0.85) if len(shown) <= 150 else (5, 0.5)
         x = style.along(ax, column, table[shown, index])
         ax.scatter(x, truth[shown], s=size, color=style.INK, alpha=alpha, linewidths=0, zorder=3)
     ax.margins(x=0)
-    style.label_axes(ax, column.name, output_label(state, output))
+    style.label_axes(ax, column.name, output_label(fitted, output))

@@ -24,8 +24,8 @@ _MOST_MARKED_POINTS = 12
 
 def relevance(model: Any, *, n_columns: int = 15, ax: Axes | None = None) -> Axes:
     """Draw ``relevance_`` as bars, for the ``n_columns`` largest and then all the others as one."""
-    state = state_of(model)
-    names, shares, n_others = leading_columns(state, whole_number("n_columns", n_columns))
+    fitted = state_of(model)
+    names, shares, n_others = leading_columns(fitted, whole_number("n_columns", n_columns))
     ax = style.styled(ax, grid="x")
     colors = [style.BLUE] * (len(names) - bool(n_others)) + [style.PALE] * bool(n_others)
     bars = ax.barh(range(len(names)), shares, height=0.68, color=colors)
@@ -53,12 +53,14 @@ def effect(
         Which of several targets, or which class. By default the later of two classes, or the
         three whose probabilities move most.
     """
-    state = state_of(model)
-    names = state.schema.names
-    is_open = target is None and len(state.targets.classes) > 2
-    outputs = None if is_open else [output_position(state, target)]
-    response = partial_dependence(state, state.read(X), names.index(resolve_column(column, names)))
-    return draw_effect(ax, state, response, outputs or liveliest_outputs(response))
+    fitted = state_of(model)
+    names = fitted.schema.names
+    is_open = target is None and len(fitted.targets.classes) > 2
+    outputs = None if is_open else [output_position(fitted, target)]
+    response = partial_dependence(
+        fitted, fitted.read(X), names.index(resolve_column(column, names))
+    )
+    return draw_effect(ax, fitted, response, outputs or liveliest_outputs(response))
 
 
 def interaction(
@@ -75,14 +77,14 @@ def interaction(
     Contours that are not parallel show that one column's effect depends on the other. Dots mark
     the rows of X, away from which the surface is a guess. The arguments are as in :func:`effect`.
     """
-    state = state_of(model)
-    names = state.schema.names
+    fitted = state_of(model)
+    names = fitted.schema.names
     pair = [names.index(resolve_column(column, names)) for column in (first, second)]
     if pair[0] == pair[1]:
         raise CredenetError("An interaction takes two different columns. For one, use plot.effect.")
-    output, table = output_position(state, target), state.read(X)
-    across, up, surface = joint_dependence(state, table, *pair)
-    ax, columns = style.styled(ax, grid=None), [state.schema.columns[index] for index in pair]
+    output, table = output_position(fitted, target), fitted.read(X)
+    across, up, surface = joint_dependence(fitted, table, *pair)
+    ax, columns = style.styled(ax, grid=None), [fitted.schema.columns[index] for index in pair]
     dots = table[some_rows(len(table), 300)][:, pair].T
     x, y, dots_x, dots_y = (
         style.along(ax, columns[side], values, "xy"[side])
@@ -97,7 +99,7 @@ def interaction(
     for axis, column, grid in zip((ax.xaxis, ax.yaxis), columns, (x, y), strict=True):
         if column.kind == "category":
             style.label_ticks(axis, column.levels[: len(grid)], width=40 // len(grid) + 4)
-    bar, label = ax.figure.colorbar(shading, ax=ax), style.fitted(output_label(state, output), 34)
+    bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(output_label(fitted, output), 34)
     bar.set_label(label, color=style.INK, **style.as_text(label))
     bar.outline.set_visible(False)
     style.label_axes(ax, columns[0].name, columns[1].name)
@@ -114,35 +116,35 @@ def explanation(
         )
     if not 0 <= whole_number("row", row, least=0) < len(explained.values):
         raise CredenetError(f"row is {row}, but only {len(explained.values)} rows were explained.")
-    state, cells = explained._model, explained._table[row]
-    output = output_position(state, target)
+    fitted, cells = explained._model, explained._table[row]
+    output = output_position(fitted, target)
     values, lower, upper = (
         part[row].reshape(len(cells), -1)[:, output]
         for part in (explained.values, *explained.interval())
     )
-    order = [i for i in np.argsort(-abs(values), kind="stable") if state.schema.is_used[i]]
+    order = [i for i in np.argsort(-abs(values), kind="stable") if fitted.schema.is_used[i]]
     shown = order[: whole_number("n_columns", n_columns)]
     ax = style.styled(ax, grid="x")
     colors = np.where(values[shown] > 0, style.RED, style.BLUE)
     ax.barh(range(len(shown)), values[shown], height=0.68, color=colors, alpha=0.8)
     ax.hlines(range(len(shown)), lower[shown], upper[shown], color=style.INK, linewidth=1.2)
     ax.axvline(0, color=style.GREY, linewidth=0.8)
-    columns = state.schema.columns
-    labels = [f"{style.fitted(columns[i].name, 20)} = {columns[i].spell(cells[i])}" for i in shown]
+    columns = fitted.schema.columns
+    labels = [f"{style.clipped(columns[i].name, 20)} = {columns[i].spell(cells[i])}" for i in shown]
     style.label_ticks(ax.yaxis, labels, width=36)
     ax.yaxis.set_inverted(True)
     base = np.ravel(explained.base_values[row])[output]
     title = f"From {figure(base)} on average to {figure(base + values.sum())}"
     ax.set_title(title, loc="right", fontsize="small", color=style.INK)
-    style.label_axes(ax, f"Contribution to {output_label(state, output)}", "")
+    style.label_axes(ax, f"Contribution to {output_label(fitted, output)}", "")
     return ax
 
 
-def leading_columns(state: FittedModel, most: int) -> tuple[list[str], list[float], int]:
+def leading_columns(fitted: FittedModel, most: int) -> tuple[list[str], list[float], int]:
     """Names and shares of the used columns, and how many of them the last entry pools."""
-    columns = state.schema.columns
-    order = [i for i in np.argsort(-state.relevance, kind="stable") if columns[i].is_used]
-    names, shares = [columns[i].name for i in order], state.relevance[order].tolist()
+    columns = fitted.schema.columns
+    order = [i for i in np.argsort(-fitted.relevance, kind="stable") if columns[i].is_used]
+    names, shares = [columns[i].name for i in order], fitted.relevance[order].tolist()
     n_others = len(order) - most
     if n_others < 2:
         return names, shares, 0
@@ -153,15 +155,15 @@ def liveliest_outputs(response: Response) -> list[int]:
     return sorted(np.argsort(-np.ptp(response.mean, axis=1))[:_MOST_CURVES].tolist())
 
 
-def output_label(state: FittedModel, output: int) -> str:
-    classes = state.targets.classes
+def output_label(fitted: FittedModel, output: int) -> str:
+    classes = fitted.targets.classes
     return (
-        f"Probability of {class_name(classes[output])}" if classes else state.targets.names[output]
+        f"Probability of {class_name(classes[output])}" if classes else fitted.targets.names[output]
     )
 
 
 def draw_effect(
-    ax: Axes | None, state: FittedModel, response: Response, outputs: Sequence[int]
+    ax: Axes | None, fitted: FittedModel, response: Response, outputs: Sequence[int]
 ) -> Axes:
     column = response.column
     is_category = column.kind == "category"
@@ -180,7 +182,7 @@ def draw_effect(
             marker = "o" if len(x) <= _MOST_MARKED_POINTS else ""
             handles += ax.plot(x, mean, linestyle=style.DASHES[rank], marker=marker, **look)
 
-    measure = output_label(state, outputs[0]) if len(outputs) == 1 else "Probability"
+    measure = output_label(fitted, outputs[0]) if len(outputs) == 1 else "Probability"
     if is_category:
         style.label_ticks(ax.yaxis, column.levels[: len(x)], width=14)
         ax.set_ylim(len(x) - 0.5, -0.5)
@@ -193,10 +195,10 @@ def draw_effect(
             is_whole = bool(np.all(x == x.round()))
             ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
         style.label_axes(ax, column.name, measure)
-    if state.targets.classes:
+    if fitted.targets.classes:
         style.in_percent(*((ax.xaxis, 3) if is_category else (ax.yaxis, 6)))
     if len(outputs) > 1:
-        labels = [style.fitted(state.targets.classes[output], 24) for output in outputs]
+        labels = [style.clipped(fitted.targets.classes[output], 24) for output in outputs]
         n_columns = 3 if sum(map(len, labels)) <= 15 else 1
         style.add_legend(ax, n_columns, list(zip(handles, labels, strict=True)))
     return ax

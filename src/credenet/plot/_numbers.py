@@ -119,11 +119,11 @@ def draw_coverage(ax: Axes | None, pit: FloatArray) -> Axes:
 def _forecast(
     model: Any, X: Any, y: Any, target: Any, measurement: dict[str, Any]
 ) -> tuple[str, NumberForecast, FloatArray, int]:
-    state = state_of(model, numbers_only=True)
-    output = output_position(state, target)
-    table = state.read(X)
-    truth, censored = read_truth(state, y, len(table)), measurement.pop("censored", None)
+    fitted = state_of(model, numbers_only=True)
+    output = output_position(fitted, target)
+    table = fitted.read(X)
+    truth, censored = read_truth(fitted, y, len(table)), measurement.pop("censored", None)
     if censored is not None:
         censored = np.broadcast_to(np.reshape(censored, (len(truth), -1)), truth.shape)
-    forecast = NumberForecast.of(state.numbers(table, **measurement), truth, censored)
-    return state.targets.names[output], forecast, truth, output
+    forecast = NumberForecast.of(fitted.numbers(table, **measurement), truth, censored)
+    return fitted.targets.names[output], forecast, truth, output

@@ -35,21 +35,21 @@ class Response(NamedTuple):
 
 # The products are small, and on a busy machine BLAS threads spend far longer waiting than working.
 @single_threaded_blas()
-def partial_dependence(state: FittedModel, table: FloatArray, index: int) -> Response:
+def partial_dependence(fitted: FittedModel, table: FloatArray, index: int) -> Response:
     """Set one column of some rows to each value in turn, and average the predictions."""
-    column = state.schema.columns[index]
+    column = fitted.schema.columns[index]
     values = known_values(column, table[:, index])
     grid = grid_along(column, values)
     many = table[some_rows(len(table), _AVERAGED_ROWS)]
     # Whole functions are costly, and more so with many outputs, so they run on a few rows only.
-    n_outputs = len(state.output_names)
+    n_outputs = len(fitted.output_names)
     few = some_rows(len(many), max(2 * _BAND_ROWS // max(n_outputs, 2), 16))
-    response = sweep(state, many[few], index, grid, _N_FUNCTIONS)
+    response = sweep(fitted, many[few], index, grid, _N_FUNCTIONS)
     # A few networks on all the rows then show how far those rows are from typical.
-    rough = _rough_curves(state, many, index, grid)
+    rough = _rough_curves(fitted, many, index, grid)
     shift = rough.mean(axis=-1) - rough[..., few].mean(axis=-1)
     mean, lower, upper = (
-        np.clip(curve + shift, *state.likelihood.support)
+        np.clip(curve + shift, *fitted.likelihood.support)
         for curve in (response.mean, response.lower, response.upper)
     )
     marks = np.quantile(values, np.arange(1, 20) / 20, method="nearest")
@@ -58,18 +58,18 @@ def partial_dependence(state: FittedModel, table: FloatArray, index: int) -> Res
 
 @single_threaded_blas()
 def joint_dependence(
-    state: FittedModel, table: FloatArray, first: int, second: int
+    fitted: FittedModel, table: FloatArray, first: int, second: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The grids of two columns, and the mean prediction over them, (outputs, first, second)."""
     rows = table[some_rows(len(table), _BAND_ROWS)]
     across, up = (
-        grid_along(state.schema.columns[i], known_values(state.schema.columns[i], table[:, i]))
+        grid_along(fitted.schema.columns[i], known_values(fitted.schema.columns[i], table[:, i]))
         for i in (first, second)
     )
     slices = []
     for value in across:
         rows[:, first] = value
-        slices.append(_rough_curves(state, rows, second, up).mean(axis=-1))
+        slices.append(_rough_curves(fitted, rows, second, up).mean(axis=-1))
     return across, up, np.stack(slices, axis=1)
 
 
@@ -84,13 +84,13 @@ def grid_along(column: Column, values: FloatArray) -> FloatArray:
 
 
 def _rough_curves(
-    state: FittedModel, table: FloatArray, index: int, grid: FloatArray
+    fitted: FittedModel, table: FloatArray, index: int, grid: FloatArray
 ) -> FloatArray:
     """Each row's prediction at each value, of shape (outputs, points, rows)."""
-    predictor, rows = state.thinned(_ROUGH_NETWORKS).predictor, _at_each(table, index, grid)
+    predictor, rows = fitted.thinned(_ROUGH_NETWORKS).predictor, _at_each(table, index, grid)
     outputs = (predictor.central_outputs(rows[part]) for part in predictor.batches(rows))
-    means = np.hstack([state.likelihood.expectations(one).mean(axis=0) for one in outputs])
-    return state.in_units(means).reshape(-1, len(grid), len(table))
+    means = np.hstack([fitted.likelihood.expectations(one).mean(axis=0) for one in outputs])
+    return fitted.in_units(means).reshape(-1, len(grid), len(table))
 
 
 def _at_each(table: FloatArray, index: int, grid: FloatArray) -> FloatArray:
@@ -100,13 +100,13 @@ def _at_each(table: FloatArray, index: int, grid: FloatArray) -> FloatArray:
 
 
 def sweep(
-    state: FittedModel, background: FloatArray, index: int, grid: FloatArray, n_functions: int
+    fitted: FittedModel, background: FloatArray, index: int, grid: FloatArray, n_functions: int
 ) -> Response:
     """Average whole functions from the posterior, so that the band is that of the average."""
-    draws = state.functions(_at_each(background, index, grid), n_functions)
+    draws = fitted.functions(_at_each(background, index, grid), n_functions)
     curves = draws.reshape(n_functions, -1, len(grid), len(background)).mean(axis=-1, dtype=float)
     lower, upper = np.quantile(curves, [0.05, 0.95], axis=0)
-    return Response(state.schema.columns[index], grid, curves.mean(axis=0), lower, upper, grid[:0])
+    return Response(fitted.schema.columns[index], grid, curves.mean(axis=0), lower, upper, grid[:0])
 
 
 def known_values(column: Column, values: FloatArray) -> FloatArray:

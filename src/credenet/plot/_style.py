@@ -65,19 +65,19 @@ def as_text(*texts: str) -> dict[str, Any]:
     return properties
 
 
-def fitted(text: object, width: int) -> str:
+def clipped(text: object, width: int) -> str:
     """Shorten a text to about ``width`` Latin letters. Ideographs are twice as wide."""
     is_wide = any(unicodedata.east_asian_width(letter) == "W" for letter in str(text))
     return shortened(text, width * 3 // 5 if is_wide else width)
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    for axis, text in ((ax.xaxis, fitted(x, 40)), (ax.yaxis, fitted(y, 34))):
+    for axis, text in ((ax.xaxis, clipped(x, 40)), (ax.yaxis, clipped(y, 34))):
         axis.set_label_text(text, color=INK, **as_text(text))
 
 
 def label_ticks(axis: Axis, names: Sequence[object], width: int = 24, **properties: Any) -> None:
-    texts = [fitted(name, width) for name in names]
+    texts = [clipped(name, width) for name in names]
     axis.set_ticks(range(len(texts)), texts, **as_text(*texts), **properties)
     axis.set_tick_params(length=0)
 

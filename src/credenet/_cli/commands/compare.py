@@ -7,7 +7,7 @@ import click
 from credenet._cli import options
 from credenet._cli.messages import say, say_json, warn
 from credenet._cli.values import parse_widths
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 _EVIDENCE = (
     "The evidence is how probable the targets are under each model, so higher is better, and a "
@@ -28,7 +28,7 @@ def compare(
     goal: options.TargetFlags,
     contest: options.ComparisonFlags,
     as_json: bool,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Rank networks of several sizes, and the linear model, with no rows held out."""
     from credenet._cli.job import job_to_fit, named_roles

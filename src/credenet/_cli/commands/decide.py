@@ -4,7 +4,7 @@ import click
 
 from credenet._cli import options
 from credenet._errors import CredenetError, warn
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 
 @click.command()
@@ -29,7 +29,7 @@ def decide(
     columns: tuple[str, ...],
     classes: str | None,
     defuse: bool,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Turn any model's class probabilities into decisions, by priors, costs and rejection.
 

@@ -6,7 +6,7 @@ from credenet._cli import options
 from credenet._cli.invocation import given_flags
 from credenet._cli.messages import say, say_json, warn
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 
 @click.command()
@@ -32,7 +32,7 @@ def evaluate(
     roles: options.RoleFlags,
     by: str | None,
     settings: options.ModelFlags,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Score predictions against the truth, beside a linear and a naive baseline.
 

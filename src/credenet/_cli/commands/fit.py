@@ -11,7 +11,7 @@ from credenet._cli.commands.report import check_report, write
 from credenet._cli.invocation import typed_flags
 from credenet._cli.messages import command_line, say
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
 # These say where the work was done, and have no effect on the model.
@@ -41,7 +41,7 @@ def fit(
     by: str | None,
     settings: options.ModelFlags,
     scheduler: str | None,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Learn to predict a column of a table from the others, and save the model.
 

@@ -6,7 +6,7 @@ import click
 
 from credenet._cli.messages import say, say_json, say_table
 from credenet._cli.options import json_option, reader_options
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 from credenet._wording import count, figure
 
 
@@ -14,7 +14,7 @@ from credenet._wording import count, figure
 @click.argument("table")
 @json_option
 @reader_options
-def inspect(table: str, as_json: bool, reading: Options) -> None:
+def inspect(table: str, as_json: bool, reading: ReadOptions) -> None:
     """Show how a file is read: its dialect, the kinds of its columns, and its gaps.
 
     TABLE is delimited text, a workbook or Parquet, or - for standard input.

@@ -10,7 +10,7 @@ from credenet._cli.invocation import given_flags
 from credenet._cli.messages import note
 from credenet._cli.values import LEVEL, PROBABILITY, Number
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 _MOST_BACKGROUND_ROWS = 50
 
@@ -86,7 +86,7 @@ def predict(
     rules: options.DecisionFlags,
     refer_below: float | None,
     defuse: bool,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Add predictions, their uncertainty and a novelty score to each row of a table.
 
@@ -102,22 +102,22 @@ def predict(
 
     files.check_output(output, [model_path, table, rules.loss, background])
     check_table_name(output)
-    state = fitted_model(load(model_path))
+    fitted = fitted_model(load(model_path))
     of_numbers = ("quantiles", "limits", "below", "exposure", "y_std")
     if unfit := given_flags(
-        *(of_numbers if state.is_classifier else (*rules._fields, "refer_below"))
+        *(of_numbers if fitted.is_classifier else (*rules._fields, "refer_below"))
     ):
-        predicted = "a class" if state.is_classifier else "a number"
+        predicted = "a class" if fitted.is_classifier else "a number"
         raise CredenetError(f"This model predicts {predicted}, so leave out {' and '.join(unfit)}.")
 
     measurement: dict[str, Sequence[str]] = {"y_std": y_std.split(",")} if y_std else {}
-    if usual := [exposure] if exposure else state.origin and state.origin.roles.get("exposure"):
+    if usual := [exposure] if exposure else fitted.origin and fitted.origin.roles.get("exposure"):
         measurement["exposure"] = usual
-    elif getattr(state.likelihood, "has_exposure", False):
+    elif getattr(fitted.likelihood, "has_exposure", False):
         note("The counts are for an exposure of 1. To give each row's own, use --exposure.")
     request = Request(
-        state,
-        Decider.read(rules, state.targets.classes),
+        fitted,
+        Decider.read(rules, fitted.targets.classes),
         level,
         bool(given_flags("level")),
         quantiles,
@@ -125,19 +125,19 @@ def predict(
         below,
         refer_below,
         measurement,
-        None if background is None else _read_background(state, background, reading),
+        None if background is None else _read_background(fitted, background, reading),
     )
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
-    conventions = state.conventions
-    batches = batches_for_model(table, reading, state.schema, conventions, others)
+    conventions = fitted.conventions
+    batches = batches_for_model(table, reading, fitted.schema, conventions, others)
     files.write_results(request.answer(files.remarking(batches)), output, defuse)
 
 
-def _read_background(state: Any, path: str, reading: Options) -> Any:
+def _read_background(fitted: Any, path: str, reading: ReadOptions) -> Any:
     from credenet._cli.files import read_inputs
     from credenet._data.rows import some_rows
 
-    table = state.read(read_inputs(state, path, reading))
+    table = fitted.read(read_inputs(fitted, path, reading))
     if len(table) > _MOST_BACKGROUND_ROWS:
         note(f"Contributions are measured from {_MOST_BACKGROUND_ROWS} random rows of {path}.")
     return table[some_rows(len(table), _MOST_BACKGROUND_ROWS)]

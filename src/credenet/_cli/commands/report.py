@@ -9,7 +9,7 @@ from credenet._cli import options
 from credenet._cli.invocation import given_flags, typed_flags
 from credenet._cli.messages import command_line, note
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 
 @click.command()
@@ -44,7 +44,7 @@ def report(
     by: str | None,
     jobs: int,
     rules: options.DecisionFlags,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Write one HTML file that says how good a model is, what it relies on, and what to watch.
 
@@ -58,24 +58,24 @@ def report(
 
     output = output or Path(model_path).stem + ".html"
     check_report(output, [model_path, table, rules.loss])
-    idle = given_flags("targets", "weight", "by", *roles._fields, *Options.__dataclass_fields__)
+    idle = given_flags("targets", "weight", "by", *roles._fields, *ReadOptions.__dataclass_fields__)
     idle += ["--cv"] * bool(n_folds) + ["--priors estimate"] * (rules.priors == ("estimate",))
     if table is None and idle:
         raise CredenetError(f"Give a TABLE after the model, or leave out {' and '.join(idle)}.")
     model = load(model_path)
-    state = fitted_model(model)
-    if not state.is_classifier and (unfit := given_flags(*rules._fields)):
+    fitted = fitted_model(model)
+    if not fitted.is_classifier and (unfit := given_flags(*rules._fields)):
         raise CredenetError(f"This model predicts a number, so leave out {' and '.join(unfit)}.")
-    decider = Decider.read(rules, state.targets.classes) if rules.is_wanted else None
+    decider = Decider.read(rules, fitted.targets.classes) if rules.is_wanted else None
 
     job = None
     if table is not None:
         named = named_roles(weight, roles, by)
-        job = job_for_model(state, table, reading, targets, named, needs_truth=bool(n_folds))
+        job = job_for_model(fitted, table, reading, targets, named, needs_truth=bool(n_folds))
     name = Path(model_path).name
     files = [name, *([job.name] if job else []), "-o", Path(output).name]
     flags = typed_flags(without=("model_path", "table", "output", "jobs"))
-    commands = [[*state.origin.command, "-o", name]] if state.origin else []
+    commands = [[*fitted.origin.command, "-o", name]] if fitted.origin else []
     commands.append(["credenet", "report", *files, *flags])
     write(output, model, model_path, commands, job, n_folds, jobs, decider)
 
@@ -109,11 +109,11 @@ def write(
             f"{n_folds} times to cross-validate. To skip that, use --cv 0."
         )
 
-    state = fitted_model(model)
-    targets, rows = job.rows(model) if job else (state.targets, None)
+    fitted = fitted_model(model)
+    targets, rows = job.rows(model) if job else (fitted.targets, None)
     files = Files(
         model_path, tuple(map(command_line, commands)), *((job.name, job.table) if job else ())
     )
-    policy = decider and settle_policy(state, rows, *decider.rules)
+    policy = decider and settle_policy(fitted, rows, *decider.rules)
     write_report(path, for_refits(model, n_jobs), targets, rows, n_folds, policy, files, announce)
     note(f"Wrote the report to {path}.")

@@ -6,7 +6,7 @@ import click
 
 from credenet._cli import options
 from credenet._errors import CredenetError
-from credenet._io.options import Options
+from credenet._io.options import ReadOptions
 
 
 @click.command()
@@ -54,7 +54,7 @@ def suggest(
     constraints: tuple[str, ...],
     seed: int,
     defuse: bool,
-    reading: Options,
+    reading: ReadOptions,
 ) -> None:
     """Choose the next experiments, given the TABLE of those run so far."""
     from credenet._cli import files
@@ -66,21 +66,21 @@ def suggest(
 
     files.check_output(output, [model_path, table, candidates])
     check_table_name(output)
-    state = fitted_model(model := load(model_path))
+    fitted = fitted_model(model := load(model_path))
 
     def read(path: str, with_all_columns: bool) -> Any:
         """The model's columns as it reads them, and the file's other cells as they are."""
-        found = read_for_model(path, reading, state.schema, state.conventions)
+        found = read_for_model(path, reading, fitted.schema, fitted.conventions)
         files.pass_on_remarks(found)
         cells = found.cells.to_dict()
         own = [
             found.frame[column.name]
             if column.is_used
             else cells.get(column.name, found.frame[column.name])
-            for column in state.schema.columns
+            for column in fitted.schema.columns
         ]
-        others = [cells[name] for name in cells if name not in state.schema.names]
-        keeps_others = with_all_columns and state.schema.has_names and found.dialect.header
+        others = [cells[name] for name in cells if name not in fitted.schema.names]
+        keeps_others = with_all_columns and fitted.schema.has_names and found.dialect.header
         return append_columns(found.frame.select(), own + (others if keeps_others else []))
 
     runs = suggest(
@@ -88,7 +88,7 @@ def suggest(
         read(table, with_all_columns=False),
         n_runs,
         goal=_read_goals(goals),
-        ranges=dict(_read_range(text, state.schema) for text in ranges),
+        ranges=dict(_read_range(text, fitted.schema) for text in ranges),
         candidates=None if candidates is None else read(candidates, with_all_columns=True),
         constraints=constraints,
         random_state=seed,

@@ -11,7 +11,7 @@ import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.schema import Schema
-from credenet._fitted.novelty.mixture import Mixture
+from credenet._fitted.novelty.mixture import GaussianMixture
 from credenet._records import record
 
 # Something never seen outranks any ordinary row, and a value ten deviations out outranks that.
@@ -125,7 +125,7 @@ class Density:
     category_columns: IntArray
     numbers: Numbers
     categories: tuple[Category, ...]
-    mixtures: tuple[Mixture, ...]
+    mixtures: tuple[GaussianMixture, ...]
 
     @classmethod
     def fit(
@@ -156,7 +156,9 @@ class Density:
         n_components = max(min(supported, _MOST_WORK // len(features), _MOST_COMPONENTS), 1)
         # Few rows cannot show that a direction is thin, so the floor rises as they get scarce.
         floor = _VARIANCE_FLOOR + (len(blocks[0]) / (len(blocks[0]) + n_distinct)) ** 2
-        mixtures = (Mixture.fit(b, weights, is_distinct, n_components, floor, rng) for b in blocks)
+        mixtures = (
+            GaussianMixture.fit(b, weights, is_distinct, n_components, floor, rng) for b in blocks
+        )
         return cls(numeric, categorical, numbers, categories, tuple(mixtures))
 
     def anomaly(self, table: FloatArray) -> FloatArray:

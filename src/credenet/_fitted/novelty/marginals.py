@@ -123,13 +123,13 @@ class Marginals:
         n_ends = 2 * np.where(self.is_date, 1, np.isfinite(self.low).sum())
         # In a short table the ends also set the density, so the two tests' false alarms add up.
         shares, n_rows = np.ones(len(table)), self.sizes.sum()
-        caution = 1 + _SHORT_TABLE / n_rows
+        inflation = 1 + _SHORT_TABLE / n_rows
         for side, (end, passes) in enumerate([(self.low, np.less), (self.high, np.greater)]):
             rows, columns = np.nonzero(passes(table, end))
             with np.errstate(over="ignore"):
                 distances = abs(table[rows, columns] - end[columns]) / self.tails[side, columns]
             tail = (1 + distances) ** -_TAIL_POWER
-            np.minimum.at(shares, rows, n_ends[columns] * caution / (n_rows + 1) * tail)
+            np.minimum.at(shares, rows, n_ends[columns] * inflation / (n_rows + 1) * tail)
         return shares
 
 

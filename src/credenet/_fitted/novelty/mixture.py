@@ -21,7 +21,7 @@ _SEXTILES = np.array([-0.97, -0.43, 0.0, 0.43, 0.97])
 
 @record("novelty.mixture")
 @dataclass(frozen=True)
-class Mixture:
+class GaussianMixture:
     """A mixture of multivariate Student densities.
 
     ``means`` has shape (components, features). ``whiteners``, of shape (components, features,

@@ -12,7 +12,7 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._model.model import Data
 
-_MOST_CAUTION = 3.0
+_MOST_FORFEITED = 3.0
 # Training starts by assuming little noise, so that the network takes up whatever signal there is.
 _FIRST_NOISE_SHARE = 0.05
 
@@ -21,14 +21,14 @@ _FIRST_NOISE_SHARE = 0.05
 class NoisePrior:
     """The prior on each target's noise variance. All fields have shape (targets, 1).
 
-    The log variance has a density proportional to ``variance ** (caution / 2)`` between ``least``
-    and ``most``. That takes ``caution`` rows off the count, and stops a model with as many
+    The log variance has a density proportional to ``variance ** (n_forfeited / 2)`` between
+    ``least`` and ``most``. That takes so many rows off the count, and stops a model with as many
     weights as rows from passing through every point and concluding that there is no noise.
     """
 
     least: FloatArray
     most: FloatArray
-    caution: FloatArray
+    n_forfeited: FloatArray
     n_measured: FloatArray
 
     @classmethod
@@ -39,7 +39,7 @@ class NoisePrior:
         # The noise is at most what the intercept alone would leave.
         most = np.maximum(squares / np.maximum(n_measured - 1, n_measured / 2), floor**2)
         crowding = np.minimum(n_weights / len(n_measured) / n_measured, 1.0)
-        return cls(floor**2, most, _MOST_CAUTION * crowding**2, n_measured)
+        return cls(floor**2, most, _MOST_FORFEITED * crowding**2, n_measured)
 
     def start(self, looseness: float) -> FloatArray:
         """A start that expects little of the weights also expects more of the noise."""
@@ -51,5 +51,5 @@ class NoisePrior:
     ) -> FloatArray:
         """Each target's new variance, from its squared error and its share of the parameters."""
         spare_rows = np.maximum(self.n_measured - gammas, 1e-9 * self.n_measured)
-        unbounded = (squares + self.caution * variance) / spare_rows
+        unbounded = (squares + self.n_forfeited * variance) / spare_rows
         return np.asarray(np.clip(unbounded, self.least, self.most))

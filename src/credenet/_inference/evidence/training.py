@@ -23,7 +23,7 @@ from credenet._model.priors import Prior
 _MOST_DAMPING_TRIES = 12
 
 
-class State(NamedTuple):
+class Iterate(NamedTuple):
     weights: FloatArray  # the network's, and then any group effects
     precisions: FloatArray  # one for each group of weights
     noise_variance: FloatArray | None  # (targets, 1), if it is learned
@@ -72,7 +72,7 @@ class Objective:
             noise_prior = NoisePrior.build(floor, data, model.network.n_weights)
         return cls(model, data, prior, noise_prior, effects)
 
-    def start(self, rng: np.random.Generator, looseness: float = 1.0) -> State:
+    def start(self, rng: np.random.Generator, looseness: float = 1.0) -> Iterate:
         """Small random weights, under priors that are ``looseness`` times as wide as usual."""
         network = self.model.network
         weights = np.zeros(len(self.prior.grouping.of_weight))
@@ -85,14 +85,14 @@ class Objective:
         noise_variance = None if self.noise_prior is None else self.noise_prior.start(looseness)
         typical = self.prior.typical
         precisions = np.where(self.prior.is_learned, typical / looseness**2, typical)
-        return State(weights, precisions, noise_variance)
+        return Iterate(weights, precisions, noise_variance)
 
-    def model_at(self, state: State) -> Model:
+    def model_at(self, state: Iterate) -> Model:
         if state.noise_variance is None:
             return self.model
         return replace(self.model, likelihood=FixedGaussian(np.sqrt(state.noise_variance)))
 
-    def weight_precisions(self, state: State) -> FloatArray:
+    def weight_precisions(self, state: Iterate) -> FloatArray:
         return state.precisions[self.prior.grouping.of_weight]
 
     def outputs(self, weights: FloatArray) -> FloatArray:
@@ -102,13 +102,13 @@ class Objective:
         forward = self.effects.forward(self.model.network, weights, self.data.inputs)
         return np.asarray(self.model.arrange(np, forward.outputs))
 
-    def error(self, state: State) -> float:
+    def error(self, state: Iterate) -> float:
         """The negative log likelihood."""
         likelihood, outputs = self.model_at(state).likelihood, self.outputs(state.weights)
         log_densities = likelihood.log_density(np, outputs, self.data.targets)
         return float(-np.sum(self.data.weights * log_densities))
 
-    def quadratic(self, state: State) -> Quadratic | GroupedQuadratic:
+    def quadratic(self, state: Iterate) -> Quadratic | GroupedQuadratic:
         expand = gauss_newton if self.effects is None else self.effects.gauss_newton
         return expand(self.model_at(state), state.weights, self.data)
 
@@ -128,7 +128,7 @@ class Schedule(NamedTuple):
 class Mode(NamedTuple):
     """Where training ended, the Gaussian there, and the evidence for standardised targets."""
 
-    state: State
+    state: Iterate
     covariance_root: FloatArray  # lower triangular
     log_evidence: float
     log_occam_factor: float
@@ -136,7 +136,7 @@ class Mode(NamedTuple):
 
 
 def maximize_evidence(
-    objective: Objective, state: State, schedule: Schedule, tick: Progress
+    objective: Objective, state: Iterate, schedule: Schedule, tick: Progress
 ) -> Mode:
     """Raise the posterior in the weights and the evidence in the precisions, by turns."""
     data = objective.data
@@ -159,12 +159,14 @@ def maximize_evidence(
     return _summarize(objective, state)
 
 
-def _reestimate(objective: Objective, state: State, laplace: Laplace, weights: FloatArray) -> State:
+def _reestimate(
+    objective: Objective, state: Iterate, laplace: Laplace, weights: FloatArray
+) -> Iterate:
     """Update the precisions for new ``weights``, reusing the curvature from one step earlier."""
     determined = laplace.determined()
     precisions = objective.prior.reestimate(state.precisions, weights, determined)
     if objective.noise_prior is None or state.noise_variance is None:
-        return State(weights, precisions, None)
+        return Iterate(weights, precisions, None)
 
     model, data = objective.model_at(state), objective.data
     residuals = data.targets - objective.outputs(weights)[0]
@@ -175,17 +177,17 @@ def _reestimate(objective: Objective, state: State, laplace: Laplace, weights: F
     elif len(squares) > 1:  # An approximation: every measured value pays the same share.
         gammas = gammas * data.weights.sum(axis=1) / data.weights.sum()
     variance = objective.noise_prior.reestimate(state.noise_variance, squares, gammas[:, None])
-    return State(weights, precisions, variance)
+    return Iterate(weights, precisions, variance)
 
 
-def _change(old: State, new: State) -> float:
+def _change(old: Iterate, new: Iterate) -> float:
     ratios = new.precisions / old.precisions
     if old.noise_variance is not None and new.noise_variance is not None:
         ratios = np.append(ratios, new.noise_variance / old.noise_variance)
     return float(np.abs(np.log(ratios)).max())
 
 
-def _summarize(objective: Objective, state: State) -> Mode:
+def _summarize(objective: Objective, state: Iterate) -> Mode:
     quadratic = objective.quadratic(state)
     laplace = quadratic.laplace(objective.weight_precisions(state))
     log_occam = laplace.log_occam_factor(state.weights)
@@ -196,15 +198,15 @@ def _summarize(objective: Objective, state: State) -> Mode:
     return Mode(state, laplace.root, log_evidence, log_occam, float(laplace.determined().sum()))
 
 
-class Step(NamedTuple):
+class DampedStep(NamedTuple):
     weights: FloatArray
     damping: float  # for the next step
     gain: float  # by how much the objective fell, in nats
 
 
 def levenberg_marquardt_step(
-    objective: Objective, state: State, quadratic: Quadratic | GroupedQuadratic, damping: float
-) -> Step:
+    objective: Objective, state: Iterate, quadratic: Quadratic | GroupedQuadratic, damping: float
+) -> DampedStep:
     """Take Newton's step, shortened by as much ``damping`` as it needs to lead downhill."""
     weights, prior_precisions = state.weights, objective.weight_precisions(state)
     before = quadratic.error + 0.5 * prior_precisions @ weights**2
@@ -215,12 +217,12 @@ def levenberg_marquardt_step(
         predicted = 0.5 * move @ (trial_damping * move - gradient)
         moved = weights + move
         if predicted <= 1e-13 * (abs(before) + 1):
-            return Step(moved, damping, 0.0)  # Too small a gain for the objective to show.
+            return DampedStep(moved, damping, 0.0)  # Too small a gain for the objective to show.
         error = objective.error(state._replace(weights=moved))
         gain = before - error - 0.5 * prior_precisions @ moved**2
         if gain > 0:
             # Nielsen's rule: the nearer the gain is to the predicted one, the less damping.
             change = max(1 / 3, 1 - (2 * min(gain / predicted, 1.0) - 1) ** 3)
-            return Step(moved, trial_damping * change, float(gain))
+            return DampedStep(moved, trial_damping * change, float(gain))
         trial_damping = max(trial_damping * 2 ** (attempt + 1), 0.1 * prior_precisions.min())
-    return Step(weights, damping, 0.0)
+    return DampedStep(weights, damping, 0.0)

@@ -136,7 +136,7 @@ class Kernel:
         for lookup in lookups:
             means[self._input_rows[lookup.span]] = lookup.means
         runs = [(self._input_rows[one.first], len(one.means), one.is_ramps) for one in lookups]
-        self._layout = passes.Layout(
+        self._layout = passes.WeightLayout(
             np.array(layers, np.intp),
             direct,
             constants,

@@ -30,7 +30,7 @@ TILE = 32  # rows
 FORWARD, ERROR, SLOPE, BACKWARD = 1, 2, 4, 8
 
 
-class Layout(NamedTuple):
+class WeightLayout(NamedTuple):
     """Where things lie in the padded vector of weights, and the addresses of the formulas."""
 
     layers: IntArray  # for each: its matrix's start, sources, width, and start in a tile's units
@@ -78,11 +78,11 @@ def product(shape, left, strides, right, start, start_stride, out):
 
     ``left`` has any ``strides``. A ``start_stride`` of zero adds the same start to every row.
     """
-    wide = shape[2] - shape[2] % 16
-    for at in range(0, wide, 16):
+    rest = shape[2] - shape[2] % 16
+    for at in range(0, rest, 16):
         strip_product(16, shape, left, strides, right + at, start + at, start_stride, out + at)
-    if wide < shape[2]:
-        strip_product(8, shape, left, strides, right + wide, start + wide, start_stride, out + wide)
+    if rest < shape[2]:
+        strip_product(8, shape, left, strides, right + rest, start + rest, start_stride, out + rest)
 
 
 @inner

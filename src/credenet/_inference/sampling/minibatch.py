@@ -49,18 +49,18 @@ def sample_minibatch(
     n_rounds = max(n_gradients // _STEPS_PER_TRAJECTORY, _FEWEST_TRAJECTORIES)
     n_warmup = int(_WARMUP_SHARE * n_rounds)
     to_keep = kept_rounds(n_rounds, n_warmup, n_kept)
-    kept, n_divergences, caution, next_basis = [], 0, 0.3, 0
+    kept, n_divergences, step_share, next_basis = [], 0, 0.3, 0
     for index in range(n_rounds):
         age = index / (_HELD_SHARE * n_rounds)
         precision = early_precisions(target, state, age)
         if index == next_basis:
             metric = Metric.estimate(rng, target.kernel, state.weights, precision)
             next_basis += 2 + index // 3
-            caution /= 2
+            step_share /= 2
 
         heat = np.exp(np.interp(index / n_rounds, [0.2, 0.9], np.log(_HEATS)))
         allowed_step = np.sqrt(heat / (_STEPS_PER_TRAJECTORY * n_batches))
-        step_size = caution * min(allowed_step, _LARGEST_STEP)
+        step_size = step_share * min(allowed_step, _LARGEST_STEP)
         momentum = rng.normal(size=len(precision))
         count = min(_STEPS_PER_TRAJECTORY + 1, int(n_batches))
         order = rng.choice(n_tiles, (count, batch_size), replace=False)
@@ -77,10 +77,10 @@ def sample_minibatch(
         if np.mean(proposal.momentum**2) < 5 * (1 + heat):
             state = state._replace(weights=proposal.weights)
             metric = metric.moved_towards(proposal.gradient_variance / n_batches, gain=0.1)
-            caution = min(caution * 1.1, 1.0)
+            step_share = min(step_share * 1.1, 1.0)
         else:
             n_divergences += index >= n_warmup
-            caution *= 0.6
+            step_share *= 0.6
 
         state = early_gibbs(rng, target, state, age)
         if index in to_keep:
