@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from credenet import BayesianMLPRegressor
 from credenet._data.encoding import Encoding
-from credenet._data.encoding_parts import Ramps, Scaled, Season
+from credenet._data.encoding_parts import Month, Ramps, Scaled, Season, place_in_month
 from credenet._data.schema import Schema
 
 
@@ -142,3 +143,33 @@ def test_the_weekly_inputs_can_give_each_weekday_its_own_level(rng):
     levels = rng.normal(size=7)[days.astype(int) % 7]
     basis = np.vstack([Season(0, 7.0, 3)(days), np.ones(70)]).T
     assert_allclose(basis @ np.linalg.lstsq(basis, levels)[0], levels, atol=1e-9)
+
+
+def test_the_place_in_the_month_follows_the_calendar():
+    days = np.arange("1599-01-01", "2401-01-01", dtype="M8[D]")
+    months = days.astype("M8[M]")
+    gone, left = place_in_month(days.astype(float) + 0.75)
+    assert_array_equal(gone, (days - months).astype(int))
+    assert_array_equal(left, (months + 1 - days).astype(int) - 1)
+
+
+@pytest.mark.parametrize(
+    ("dates", "has_months"),
+    [
+        (np.arange("2023-01-01", "2023-04-01", dtype="M8[D]"), True),
+        (np.arange("2023-01-01", "2023-02-10", dtype="M8[D]"), False),
+        (np.arange("2020-01", "2024-01", dtype="M8[M]").astype("M8[D]"), False),
+        (np.arange("2020-01", "2024-01", dtype="M8[M]").astype("M8[D]") - 1, False),
+    ],
+)
+def test_dates_get_the_month_if_they_move_about_in_it(dates, has_months):
+    assert any(isinstance(p, Month) for p in learn({"when": dates})[0].parts) == has_months
+
+
+def test_a_rise_on_each_months_last_days_is_found_in_months_to_come(rng):
+    days = np.arange("2022-01-01", "2023-09-01", dtype="M8[D]")
+    is_late = (days + 3).astype("M8[M]") > days.astype("M8[M]")
+    y = 10 * is_late + rng.normal(size=len(days))
+    model = BayesianMLPRegressor(effort=0.1).fit({"day": days[:500]}, y[:500])
+    later = model.predict({"day": days[500:]})
+    assert later[is_late[500:]].mean() - later[~is_late[500:]].mean() == pytest.approx(10, abs=2)

@@ -13,12 +13,14 @@ from credenet._data.encoding_parts import (
     Gap,
     Groups,
     Logarithm,
+    Month,
     OneHot,
     Part,
     Ramps,
     Scaled,
     Season,
     Spare,
+    place_in_month,
 )
 from credenet._data.inputs import GROUP, Inputs
 from credenet._data.schema import Column, Schema
@@ -156,6 +158,9 @@ def _plain_parts(
             n_phases = len(np.unique(np.round(values / period % 1, 4) % 1))
             if np.ptp(values) >= 0.9 * period and n_phases > 1:
                 yield Season(index, period, n_harmonics)
+        # A month's end stands apart from the trend only once it has come twice.
+        if np.ptp(values) >= 60 and min(map(np.ptp, place_in_month(values))) > 0:
+            yield Month(index)
 
 
 def _spans_decades(scaled: Scaled, values: FloatArray) -> bool:

@@ -19,6 +19,7 @@ from credenet._records import record
 _SOFTENING_START = 2.5
 _SOFTENING_END = 1e4
 _FARTHEST = 1e30
+_FADES = (2, 5)  # days
 
 
 @record("encoding.scaled")
@@ -158,6 +159,51 @@ class Season:
         return np.where(np.isnan(values), 0.0, waves)
 
 
+@record("encoding.month")
+@dataclass(frozen=True)
+class Month:
+    """Where a date falls in its calendar month, which no wave of a fixed period can follow.
+
+    Pay, bills and targets crowd into a month's first and last days. So besides one wave over the
+    month, each end has inputs that fade with the distance from it, one quickly and one slowly.
+    """
+
+    column: int
+
+    terms = (
+        "sin(2π {} / month)",
+        "cos(2π {} / month)",
+        *(
+            f"{{}} within ~{n} days of the month's {end}"
+            for n in _FADES
+            for end in ("start", "end")
+        ),
+    )
+    width = len(terms)
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        gone, left = place_in_month(values)
+        angle = 2 * np.pi * (gone + 0.5) / (gone + left + 1)
+        # Each is less its mean, and about as widely spread as a wave.
+        ends = [2 * (np.exp(-days / n) - (n + 0.5) / 30) for n in _FADES for days in (gone, left)]
+        return np.where(np.isnan(values), 0.0, np.stack([np.sin(angle), np.cos(angle), *ends]))
+
+
+def place_in_month(days: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The whole days of its month before each date, and after it, for days since 1970."""
+
+    def gone(day: FloatArray) -> FloatArray:
+        # Plain arithmetic, which an export can follow. Counted from 1 March of the year 0, a leap
+        # day ends its year and its century, and every five months have 153 days.
+        in_century = np.floor((4 * (day + 719_468) + 3) % 146_097 / 4)
+        in_year = np.floor((4 * in_century + 3) % 1461 / 4)
+        return np.floor((5 * in_year + 2) % 153 / 5)
+
+    day = np.floor(np.clip(days, -1e8, 1e8))
+    before = gone(day)
+    return before, 30 - before - gone(day - before + 31)
+
+
 @record("encoding.ramps")
 @dataclass(frozen=True)
 class Ramps:
@@ -219,4 +265,4 @@ def _rise(knots: FloatArray, values: FloatArray) -> FloatArray:
     return np.asarray(np.clip(position - np.arange(len(knots) - 1)[:, None], 0.0, 1.0))
 
 
-Part = Scaled | Logarithm | Gap | OneHot | Season | Ramps | Spare
+Part = Scaled | Logarithm | Gap | OneHot | Season | Month | Ramps | Spare

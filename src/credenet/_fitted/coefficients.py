@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._data.encoding_parts import Gap, OneHot, Scaled, Season
+from credenet._data.encoding_parts import Gap, Month, OneHot, Scaled, Season
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.pooling import has_role
 from credenet._model.likelihoods import NoiseModel
@@ -76,6 +76,9 @@ def _terms(model: FittedModel) -> tuple[list[str], FloatArray]:
                 period = part.period_days / (harmonic + 1)
                 name = f"{('sin', 'cos')[wave]}(2π {column.name} / {period:.6g})"
                 own[name] = unit[k] / (harmonic + 1)
+        elif isinstance(part, Month):
+            origin[first : first + part.width] = 0
+            own = {term.format(column.name): unit[k] for k, term in enumerate(part.terms)}
         for name, step in own.items():
             terms.append((part.column, name, np.zeros_like(origin)))
             terms[-1][2][first : first + part.width] = step
