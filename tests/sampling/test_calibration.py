@@ -11,8 +11,8 @@ from scipy import stats
 
 from credenet._auto.priors import sampling_prior
 from credenet._data.inputs import Inputs
-from credenet._inference.kernel.kernel import Kernel
-from credenet._inference.sampling.chain import State, Target
+from credenet._inference.compiled.model import CompiledModel
+from credenet._inference.sampling.chain import Position, Target
 from credenet._inference.sampling.hmc import transition
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.scales import move_scales
@@ -70,16 +70,18 @@ def test_each_move_preserves_the_posterior(rng, move):
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
         targets = MODEL.outputs(np, weights, inputs)[0] + rng.normal(size=(1, 4))
-        kernel = Kernel(MODEL, Data(Inputs(np.arange(2), inputs, ()), targets, np.ones((1, 4))))
-        target, state = Target(PRIOR, kernel, kernel.leapfrog), State(weights, precisions, 0.4)
+        compiled = CompiledModel(
+            MODEL, Data(Inputs(np.arange(2), inputs, ()), targets, np.ones((1, 4)))
+        )
+        target, position = Target(PRIOR, compiled), Position(weights, precisions)
         for _ in range(5):
             with np.errstate(all="ignore"):
                 if move == "weights":
-                    state, _ = transition(rng, target, state, metric, n_steps=4)
+                    position, _ = transition(rng, target, position, metric, 0.4, n_steps=4)
                 else:
-                    state, _ = move_scales(rng, target, state, metric.fisher, 0.7)
-        n_moved += not np.allclose(state.weights, weights)
-        ends.append([*state.weights, *state.precisions.of_group[PRIOR.is_learned]])
+                    position, _ = move_scales(rng, target, position, metric.fisher, 0.7)
+        n_moved += not np.allclose(position.weights, weights)
+        ends.append([*position.weights, *position.precisions.of_group[PRIOR.is_learned]])
         truths.append([*weights, *precisions.of_group[PRIOR.is_learned]])
     assert n_moved > 200
     shifts = np.log(np.abs(ends)) - np.log(np.abs(truths))

@@ -2,16 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 
 from credenet import BayesianMLPRegressor
 from credenet._auto import sampling as engine
 from credenet._auto.options import Options
 from credenet._auto.sampling_plan import plan_sampling
 from credenet._auto.stacking import is_stuck, stacking_share
-from credenet._inference.sampling.hmc import sample_hmc
-from credenet._inference.sampling.minibatch import sample_minibatch
-from credenet._inference.sampling.running import Chain, run_chains, run_in_step
 from credenet.datasets import make_gap_curve
 
 
@@ -19,33 +15,6 @@ def wave(rng, n_rows):
     X = rng.uniform(-2, 2, (n_rows, 2))
     truth = np.sin(2 * X[:, 0]) + 0.5 * X[:, 1]
     return X, truth + 0.2 * rng.normal(size=n_rows), truth
-
-
-@pytest.mark.parametrize("sampler", [sample_hmc, sample_minibatch])
-def test_chains_run_in_step_draw_what_they_draw_alone(conjugate, sampler):
-    targets = [conjugate(600).target]
-    chains = [Chain(sampler, 0, 600, 5, (0, index)) for index in range(3)]
-    alone = run_chains(chains, targets, 1, lambda share: None)
-    batched = run_in_step(chains, targets, lambda share: None)
-    for one, other in zip(alone, batched, strict=True):
-        assert_allclose(other.weights, one.weights, atol=2e-3)
-    assert not np.allclose(batched[0].weights, batched[1].weights, atol=2e-2)
-
-
-def test_a_whole_fit_takes_the_batched_path_when_there_is_an_accelerator(rng, monkeypatch):
-    calls = []
-
-    def counted(chains, *arguments):
-        calls.append(len(chains))
-        return run_in_step(chains, *arguments)
-
-    monkeypatch.setattr(engine, "run_in_step", counted)
-    monkeypatch.setattr(engine, "has_accelerator", lambda: True)
-    monkeypatch.setattr(engine, "suits_an_accelerator", lambda *job: True)
-    X, y, truth = wave(rng, 150)
-    model = BayesianMLPRegressor(noise="constant", prior_precision=1.0, effort=0.5).fit(X, y)
-    assert set(calls) == {4}
-    assert np.std(model.predict(X) - truth) < 0.12
 
 
 def test_minibatches_predict_as_hmc_does(rng):
@@ -60,15 +29,6 @@ def test_minibatches_predict_as_hmc_does(rng):
     assert np.std(minibatch.mean - hmc.mean) < 0.04
     assert minibatch.logpdf(y_test).mean() == pytest.approx(hmc.logpdf(y_test).mean(), abs=0.03)
     assert 0.5 < minibatch.model_std.mean() / hmc.model_std.mean() < 2
-
-
-def test_a_chain_that_fails_in_step_ends_the_others_with_its_own_error(conjugate):
-    def fail(*arguments):
-        raise ZeroDivisionError
-
-    chains = [Chain(sampler, 0, 600, 5, (0,)) for sampler in (sample_hmc, fail)]
-    with pytest.raises(ZeroDivisionError):
-        run_in_step(chains, [conjugate().target], lambda share: None)
 
 
 def test_the_defaults_follow_a_short_curve_and_doubt_its_gap():

@@ -1,5 +1,8 @@
 """The samplers against the exact posterior of a linear-Gaussian model."""
 
+import itertools
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,9 +10,10 @@ from scipy import stats
 from credenet import BayesianMLPRegressor
 from credenet._auto.diagnostics import is_descending
 from credenet._inference.sampling import hmc
-from credenet._inference.sampling.chain import State
+from credenet._inference.sampling.chain import Chain, Position
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.minibatch import sample_minibatch
+from credenet._inference.sampling.minibatch import Minibatch
+from credenet._inference.sampling.stages import draw, warm_up
 
 
 def is_standard_normal(draws):
@@ -24,31 +28,54 @@ def is_standard_normal(draws):
 
 
 def run(case, sampler, n_gradients, n_kept, seed=0):
-    return sampler(
-        np.random.default_rng(seed), case.target, n_gradients, n_kept, lambda share: None
-    )
+    return draw(Chain(sampler(n_gradients), (seed,)), case.target, n_kept)
 
 
 def coarse_draws(case):
     """Take steps so long that only a right acceptance test keeps the posterior."""
     rng, target = np.random.default_rng(1), case.target
-    state = State(case.mean.astype(np.float32), target.prior.start(), step_size=1.4)
+    position = Position(case.mean.astype(np.float32), target.prior.start())
     metric = Metric.estimate(
-        rng, target.kernel, state.weights, target.weight_precisions(state.precisions)
+        rng, target.compiled, position.weights, target.weight_precisions(position.precisions)
     )
     draws = []
     for _ in range(2400):
-        state, _ = hmc.transition(rng, target, state, metric, n_steps=1)
-        draws.append(state.weights)
+        position, _ = hmc.transition(rng, target, position, metric, 1.4, n_steps=1)
+        draws.append(position.weights)
     return case.whiten(np.array(draws[::4]))
 
 
 def test_a_whole_chain_recovers_the_exact_posterior(conjugate):
     case = conjugate()
-    draws = run(case, hmc.sample_hmc, 40_000, 370)
-    assert is_standard_normal(case.whiten(draws.weights))
+    draws = run(case, hmc.HMC, 40_000, 370)
+    assert is_standard_normal(case.whiten(draws.networks))
     assert draws.acceptance > 0.7
     assert draws.n_divergences == 0
+
+
+def test_a_chain_that_warms_up_on_other_rows_still_draws_from_the_exact_posterior(conjugate):
+    case = conjugate()
+    chain = warm_up(Chain(hmc.HMC(40_000), (0,)), case.target.take(np.arange(8)))
+    assert case.whiten(chain.networks).std() > 1.5
+    for _ in range(2):
+        chain = draw(chain, case.target, 160, length=0.5)
+    assert len(chain.networks) == 320
+    assert is_standard_normal(case.whiten(chain.networks))
+
+
+@pytest.mark.parametrize("sampler", [hmc.HMC(1000), Minibatch(1000)])
+@pytest.mark.parametrize("until", [0.0, 0.5, 0.56, 1.0])
+def test_a_warm_up_can_stop_anywhere_and_resume_in_another_process(conjugate, sampler, until):
+    target, shares = conjugate().target, []
+    stopped = warm_up(Chain(sampler, (0,)), target, shares.append, until)
+    spent = sum(sampler.warmup_steps[: stopped.n_done]) / sum(sampler.warmup_steps)
+    assert spent == pytest.approx(until, abs=0.06)
+    assert sum(shares) == pytest.approx(1)
+    assert np.array_equal(stopped.networks[-1], stopped.position.weights)
+    here, there = (draw(one, target, 5) for one in (stopped, pickle.loads(pickle.dumps(stopped))))
+    assert here.n_done == len(sampler.warmup_steps) + sampler.n_draws
+    assert here.networks.shape == (5, 5)
+    assert np.array_equal(here.networks, there.networks)
 
 
 def test_coarse_steps_are_still_exact(conjugate):
@@ -69,14 +96,14 @@ def test_the_same_check_rejects_a_wrong_acceptance_rule(conjugate, monkeypatch, 
 
 def test_minibatches_come_close_to_the_exact_posterior(conjugate):
     case = conjugate(2000)
-    draws = case.whiten(run(case, sample_minibatch, 24_000, 240).weights)
+    draws = case.whiten(run(case, Minibatch, 24_000, 240).networks)
     assert np.abs(draws.mean(axis=0)).max() < 0.35
     assert np.all((draws.std(axis=0) > 0.75) & (draws.std(axis=0) < 1.35))
 
 
 def test_minibatches_arrive_on_a_long_table(conjugate):
     case = conjugate(50_000)
-    chains = (run(case, sample_minibatch, 32_000, 16, seed).weights for seed in range(8))
+    chains = (run(case, Minibatch, 32_000, 16, seed).networks for seed in range(8))
     draws = case.whiten(np.vstack(list(chains)))
     assert np.abs(draws.mean(axis=0)).max() < 0.8
     assert 0.75 < np.sqrt(np.mean(draws**2)) < 1.35
@@ -99,7 +126,7 @@ def test_chains_that_still_descend_are_noticed(rng):
 
 
 def test_the_adaptation_fades():
-    lengths = [len(epoch) for epoch in hmc.epochs(10_000)]
-    assert sum(lengths) == 10_000
-    assert lengths[-2] > 500
+    epochs = list(itertools.takewhile(lambda epoch: epoch.start < 10_000, hmc.epochs(0)))
+    assert list(itertools.chain(*epochs)) == list(range(epochs[-1].stop))
+    assert len(epochs[-2]) > 500
     assert hmc.gain(10_000) < 0.01 < hmc.gain(0)

@@ -13,7 +13,9 @@ def travel(case, weights, momentum, step_size, n_steps, metric=None):
     target = case.target
     precision = target.weight_precisions(target.prior.start())
     weights = weights.astype(np.float32)
-    metric = metric or Metric.estimate(np.random.default_rng(0), target.kernel, weights, precision)
+    metric = metric or Metric.estimate(
+        np.random.default_rng(0), target.compiled, weights, precision
+    )
     with np.errstate(all="ignore"):
         return propose(target, weights, momentum, precision, metric, step_size, n_steps)
 
@@ -56,9 +58,9 @@ def test_the_mass_makes_a_correlated_gaussian_round(conjugate, rng):
     case = conjugate()
     target = case.target
     precision = target.weight_precisions(target.prior.start())
-    metric = Metric.estimate(rng, target.kernel, case.mean.astype(np.float32), precision)
+    metric = Metric.estimate(rng, target.compiled, case.mean.astype(np.float32), precision)
     scaled_basis = metric.bases[0].matrix / np.sqrt(
-        metric.mass(target.kernel.model.network, precision)
+        metric.mass(target.compiled.model.network, precision)
     )
     assert_allclose(scaled_basis.T @ case.precision @ scaled_basis, np.eye(5), atol=1e-3)
 

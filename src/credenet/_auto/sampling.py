@@ -21,20 +21,18 @@ from credenet._auto.sampling_plan import (
     chain_lengths,
     gradient_cost,
     plan_sampling,
-    suits_an_accelerator,
 )
 from credenet._auto.stacking import held_out_scores, is_stuck, stacking_share
 from credenet._auto.wide_design import WideDesign, suits_wide_design
 from credenet._data.encoding import Encoding
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
 from credenet._inference import parallel
-from credenet._inference.accelerator import has_accelerator
-from credenet._inference.kernel.kernel import Kernel
-from credenet._inference.sampling.chain import Draws, Target
-from credenet._inference.sampling.hmc import sample_hmc
-from credenet._inference.sampling.minibatch import sample_minibatch
-from credenet._inference.sampling.running import Chain, Sampler, run_chains, run_in_step
-from credenet._inference.sampling.start import warm_start
+from credenet._inference.compiled.model import CompiledModel
+from credenet._inference.sampling.chain import Chain, Target
+from credenet._inference.sampling.hmc import HMC
+from credenet._inference.sampling.minibatch import Minibatch
+from credenet._inference.sampling.stages import draw, warm_up
+from credenet._inference.sampling.start import count_start, warm_start
 from credenet._model.model import Model
 from credenet._model.weight_groups import group_weights
 
@@ -53,28 +51,23 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     encoding = learn_encoding(problem, options, plan.n_ramps)
     targets = _targets(problem, encoding, plan, options)
 
-    sampler: Sampler = sample_hmc
-    if method == "minibatch":
-        sampler = functools.partial(sample_minibatch, batch_rows=plan.rows_per_step)
     costs = [
-        gradient_cost(t.kernel.model.network, t.kernel.data.inputs, plan.rows_per_step)
+        gradient_cost(t.compiled.model.network, t.compiled.data.inputs, plan.rows_per_step)
         for t in targets
     ]
     lengths = chain_lengths(plan, costs, options.effort)
-    work, n_cells = plan.n_chains * lengths[-1] * costs[-1], encoding.n_inputs * len(problem.rows.y)
-    is_accelerated = suits_an_accelerator(work, n_cells) and has_accelerator()
-    shared = targets if is_accelerated else parallel.share(targets)
+    samplers = [HMC(n) if method == "hmc" else Minibatch(n, plan.rows_per_step) for n in lengths]
+    shared = parallel.share(targets)
 
-    def run(designs: list[int], first_index: int) -> list[Draws]:
+    def run(designs: list[int], first_index: int) -> list[Chain]:
         chains = [
-            Chain(sampler, design, lengths[design], plan.n_kept, (options.seed, index))
+            (Chain(samplers[design], (options.seed, index)), design)
             for index, design in enumerate(designs, first_index)
         ]
         n_planned = min(len(chains), plan.n_chains - first_index)
         tick = _scaled(options.progress, n_planned / plan.n_chains)
-        if is_accelerated:
-            return run_in_step(chains, targets, tick)
-        return run_chains(chains, shared, options.n_jobs, tick) if chains else []
+        task = functools.partial(_run_chain, chains, plan.n_kept)
+        return parallel.run_tasks(task, len(chains), options.n_jobs, tick, shared) if chains else []
 
     if len(targets) == 1:
         designs = [0] * plan.n_chains
@@ -95,9 +88,20 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     outcome = _pool(problem, encoding, kept, [draws[i] for i in sound])
     if method == "hmc" and suits_wide_design(problem, encoding.without_ramps(), options):
         rival = statistics.mode(designs)
-        chain = Chain(sampler, 0, int(_REFIT_SHARE * lengths[rival]), plan.n_kept, (options.seed,))
+        chain = Chain(HMC(int(_REFIT_SHARE * lengths[rival])), (options.seed,))
         return _with_wide_design(problem, outcome, targets[rival], chain, options)
     return outcome
+
+
+def _run_chain(
+    chains: list[tuple[Chain, int]],
+    n_kept: int,
+    index: int,
+    tick: parallel.Progress,
+    targets: list[Target],
+) -> Chain:
+    (chain, place), half = chains[index], _scaled(tick, 0.5)
+    return draw(warm_up(chain, targets[place], half), targets[place], n_kept, half)
 
 
 def sample_pilot(
@@ -111,9 +115,10 @@ def sample_pilot(
     shortness = np.clip(1000 / len(problem.rows.y), 1, 4)
     n_gradients = int(_PILOT_GRADIENTS * np.clip(options.effort * shortness, 0.3, 4) ** 0.5)
     with np.errstate(all="ignore"), single_threaded_blas():
-        states = warm_start(rng, target, n_gradients)
-    weights = np.array([state.weights for state in states[-n_networks:]])
-    return encoding, Networks(target.kernel.model, weights)
+        chain = Chain(HMC(n_gradients), (options.seed,))
+        steps = list(warm_start(rng, target, chain, count_start(n_gradients)))
+    weights = np.array([step.position.weights for step in steps[-n_networks:]])
+    return encoding, Networks(target.compiled.model, weights)
 
 
 def learn_encoding(problem: Problem, options: Options, n_ramps: int) -> Encoding:
@@ -133,8 +138,8 @@ def build_target(
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
     prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
     order = _row_order(n_rows, options.seed)
-    kernel = Kernel(model, problem.encode(encoding, np.float32, sparse=True).take(order))
-    return Target(prior, kernel, kernel.leapfrog)
+    compiled = CompiledModel(model, problem.encode(encoding, np.float32, sparse=True).take(order))
+    return Target(prior, compiled)
 
 
 def _targets(problem: Problem, encoding: Encoding, plan: Plan, options: Options) -> list[Target]:
@@ -148,18 +153,19 @@ def _with_wide_design(
     problem: Problem, outcome: Outcome, rival: Target, chain: Chain, options: Options
 ) -> Outcome:
     """Give the wide design its share of the chains' places."""
-    model, data = rival.kernel.model, rival.kernel.data
+    model, data = rival.compiled.model, rival.compiled.data
     order = _row_order(data.n_rows, options.seed)
 
     def refit(masks: list[BoolArray]) -> FloatArray:
         rests = (data._replace(weights=data.weights * ~mask[order]) for mask in masks)
-        kernels = [Kernel(model, rest) for rest in rests]
-        targets = [Target(rival.prior, kernel, kernel.leapfrog) for kernel in kernels]
-        chains = [chain._replace(target=i, seed=(*chain.seed, i, 1)) for i in range(len(masks))]
+        kernels = [CompiledModel(model, rest) for rest in rests]
+        targets = [Target(rival.prior, compiled) for compiled in kernels]
+        chains = [(chain._replace(seed=(*chain.seed, i, 1)), i) for i in range(len(masks))]
         scores = np.zeros(data.weights.shape)
-        all_draws = run_chains(chains, targets, options.n_jobs, lambda share: None)
+        task = functools.partial(_run_chain, chains, 32)
+        all_draws = parallel.run_tasks(task, len(masks), options.n_jobs, None, targets)
         for mask, draws in zip(masks, all_draws, strict=True):
-            each = _log_densities(rival.kernel, draws.weights)
+            each = _log_densities(rival.compiled, draws.networks)
             pooled = logsumexp(each, axis=0, b=1 / len(each)).reshape(scores.shape)
             scores[:, mask] = pooled[:, np.argsort(order)][:, mask]
         return scores
@@ -185,46 +191,46 @@ def _layers(chains: tuple[Networks, ...]) -> tuple[int, ...]:
     return statistics.mode(chain.model.network.hidden_layer_sizes for chain in chains)
 
 
-def _stepped_share(targets: list[Target], pilots: list[Draws]) -> float:
+def _stepped_share(targets: list[Target], pilots: list[Chain]) -> float:
     kernels = [_scored_rows(target, _MOST_SCORED_ROWS) for target in targets]
     smooth, stepped = (
-        held_out_scores(_log_densities(kernel, pilot.weights))
-        for kernel, pilot in zip(kernels, pilots, strict=True)
+        held_out_scores(_log_densities(compiled, pilot.networks))
+        for compiled, pilot in zip(kernels, pilots, strict=True)
     )
     # The weights were scaled up to stand for all the rows, but only these have been seen.
-    seen = kernels[0].data.n_rows / targets[0].kernel.data.n_rows
+    seen = kernels[0].data.n_rows / targets[0].compiled.data.n_rows
     return stacking_share(smooth, stepped, seen * kernels[0].data.weights.ravel())
 
 
-def _sound_chains(targets: list[Target], designs: list[int], draws: list[Draws]) -> list[int]:
+def _sound_chains(targets: list[Target], designs: list[int], draws: list[Chain]) -> list[int]:
     kernels = [_scored_rows(target, _MOST_SCORED_ROWS // 4) for target in targets]
     fits = [
-        [-kernels[design].error(weights) for weights in chain.weights[-4:]]
+        [-kernels[design].error(weights) for weights in chain.networks[-4:]]
         for design, chain in zip(designs, draws, strict=True)
     ]
     per_value = np.array([np.median(fit) for fit in fits]) / kernels[0].data.weights.sum()
     return np.flatnonzero(~is_stuck(per_value, np.array(designs))).tolist()
 
 
-def _scored_rows(target: Target, n_rows: int) -> Kernel:
+def _scored_rows(target: Target, n_rows: int) -> CompiledModel:
     """The same rows for every design."""
-    return target.kernel.sample(np.random.default_rng(0), n_rows)
+    return target.compiled.sample(np.random.default_rng(0), n_rows)
 
 
-def _log_densities(kernel: Kernel, networks: FloatArray) -> FloatArray:
+def _log_densities(compiled: CompiledModel, networks: FloatArray) -> FloatArray:
     """Those of each network for each value, (networks, values)."""
-    outputs = np.stack([kernel.outputs(weights) for weights in networks], axis=1)
-    log_densities = kernel.model.likelihood.log_density(np, outputs, kernel.data.targets)
+    outputs = np.stack([compiled.outputs(weights) for weights in networks], axis=1)
+    log_densities = compiled.model.likelihood.log_density(np, outputs, compiled.data.targets)
     return np.asarray(log_densities).reshape(len(networks), -1)
 
 
 def _pool(
-    problem: Problem, encoding: Encoding, targets: list[Target], draws: list[Draws]
+    problem: Problem, encoding: Encoding, targets: list[Target], draws: list[Chain]
 ) -> Outcome:
     # Designs differ in the length of their chains, but each chain is to count the same.
-    n_kept = min(len(chain.weights) for chain in draws)
+    n_kept = min(len(chain.networks) for chain in draws)
     chains = tuple(
-        Networks(Model(target.kernel.model.network, problem.likelihood), chain.weights).thinned(
+        Networks(Model(target.compiled.model.network, problem.likelihood), chain.networks).thinned(
             n_kept
         )
         for target, chain in zip(targets, draws, strict=True)
@@ -237,7 +243,7 @@ def _pool(
         len(chains),
         float(np.mean(rates)) if rates else None,
         sum(chain.n_divergences for chain in draws),
-        sum(chain.n_trajectories for chain in draws),
+        sum(len(chain.energy_changes) for chain in draws),
     )
     return Outcome(encoding, SampledPosterior(chains), _layers(chains), record)
 

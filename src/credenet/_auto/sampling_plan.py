@@ -25,9 +25,7 @@ _MOST_LENGTHENING = 1.75  # of the cheaper design's chains
 _STEP_OVERHEAD = 1e6
 _LOOKUP_COST = 20  # for each unit
 _LANES = 8
-_JAX_COMPILATION = 3e11
 _MOST_PER_CHAIN = 1.5e12
-_MOST_DENSE_CELLS = 500_000_000
 
 
 class Plan(NamedTuple):
@@ -94,8 +92,3 @@ def chain_lengths(plan: Plan, costs: list[float], effort: float) -> list[int]:
     """Each design's number of gradients, such that all chains take about equally long."""
     budget = min(plan.n_gradients * max(costs), _MOST_PER_CHAIN * effort**0.6)
     return [int(min(budget / cost, _MOST_LENGTHENING * plan.n_gradients)) for cost in costs]
-
-
-def suits_an_accelerator(work: float, n_cells: int) -> bool:
-    """Whether a job outlasts its compilation by JAX, and its inputs fit in memory when formed."""
-    return work > _JAX_COMPILATION and n_cells <= _MOST_DENSE_CELLS

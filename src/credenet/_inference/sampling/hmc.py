@@ -1,101 +1,119 @@
 """Hamiltonian Monte Carlo on the weights, alternating with Gibbs draws of their precisions.
 
-This is the scheme of Neal (1996), with a mass matrix and a step size that tune themselves, and
-with a further move of the precisions in `scales`.
+This is the scheme of Neal (1996). One `transition` is:
+
+1. Draw a momentum for each weight.
+2. Follow the dynamics with `leapfrog` steps, which nearly conserve the energy.
+3. Accept the end with probability ``min(1, exp(-energy change))``, or else stay.
+4. Draw the precisions given the weights.
+
+`HMC` repeats that, with a mass matrix and a step size that tune themselves, and with a further
+move of the precisions in `scales`.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._inference.parallel import Progress
-from credenet._inference.sampling.chain import Draws, State, Target, kept_rounds
+from credenet._inference.sampling.chain import Chain, Position, Target
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.proposal import LARGEST_STEP, propose
 from credenet._inference.sampling.scales import move_scales
-from credenet._inference.sampling.start import warm_start
+from credenet._inference.sampling.start import START_STEPS, count_start, warm_start
 
-_STEPS_PER_TRAJECTORY = 60
+_MOST_STEPS = 60  # in a trajectory
 _TARGET_ACCEPTANCE = 0.7
-_WARM_START_SHARE = 0.2  # of the gradients
-_WARMUP_SHARE = 0.3  # of the trajectories after that
+_START_SHARE, _TUNING_SHARE, _DRAWS_SHARE = 0.2, 0.24, 0.56  # of the gradients
 _SHORTEST_EPOCH = 3
 _EPOCHS_PER_BASIS = 2  # A new basis costs as much as a trajectory does.
-_DIVERGENT_ENERGY = 1000.0
 
 
 def transition(
-    rng: np.random.Generator, target: Target, state: State, metric: Metric, n_steps: int
-) -> tuple[State, float]:
-    """One step that leaves the posterior unchanged. Returns the state and the energy change.
+    rng: np.random.Generator,
+    target: Target,
+    position: Position,
+    metric: Metric,
+    step_size: float,
+    n_steps: int,
+) -> tuple[Position, float]:
+    """One step that leaves the posterior unchanged. Returns the position and the energy change.
 
     The mass may depend on the precisions, because they stay fixed while the weights move.
     """
     # Jitter keeps the trajectory's length from matching a period of the motion.
-    step_size = state.step_size * rng.uniform(0.6, 1.2)
-    momentum = rng.normal(size=len(state.weights))
-    precision = target.weight_precisions(state.precisions)
-    proposal = propose(target, state.weights, momentum, precision, metric, step_size, n_steps)
+    step_size *= rng.uniform(0.6, 1.2)
+    momentum = rng.normal(size=len(position.weights))
+    precision = target.weight_precisions(position.precisions)
+    proposal = propose(target, position.weights, momentum, precision, metric, step_size, n_steps)
     is_accepted = rng.exponential() > proposal.energy_change
-    weights = proposal.weights if is_accepted else state.weights
-    precisions = target.prior.gibbs(rng, weights, state.precisions)
-    return State(weights, precisions, state.step_size), proposal.energy_change
+    weights = proposal.weights if is_accepted else position.weights
+    precisions = target.prior.gibbs(rng, weights, position.precisions)
+    return Position(weights, precisions), proposal.energy_change
 
 
-def sample_hmc(
-    rng: np.random.Generator, target: Target, n_gradients: int, n_kept: int, tick: Progress
-) -> Draws:
-    """Run one chain: a warm start, a spell of tuning, and then evenly spaced draws.
+@dataclass(frozen=True)
+class HMC:
+    """A warm start, a spell of tuning, and then draws, in about ``n_gradients`` altogether.
 
     The curvature of a network keeps changing as its weights wander, and frozen tuning goes stale.
     So the mass is renewed between `epochs` of growing length and is fixed within each, and the step
     sizes adapt with a `gain` that falls to zero. A long chain thus spends ever more of its time in
     what is, ever more nearly, one exact Markov chain.
     """
-    n_warm, network = int(_WARM_START_SHARE * n_gradients), target.kernel.model.network
-    *_, state = warm_start(rng, target, n_warm, lambda share: tick(share * _WARM_START_SHARE))
-    state, scale_step = state._replace(step_size=state.step_size / 2), LARGEST_STEP
-    n_steps = min(_STEPS_PER_TRAJECTORY, max(n_gradients // 40, 10))
-    n_rounds = max((n_gradients - n_warm) // n_steps, 12)
-    n_warmup = int(_WARMUP_SHARE * n_rounds)
-    to_keep = kept_rounds(n_rounds, n_warmup, n_kept)
 
-    kept, changes = [], []
-    for number, epoch in enumerate(epochs(n_rounds)):
-        if number % _EPOCHS_PER_BASIS == 0:
-            precision = target.weight_precisions(state.precisions)
-            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
-        else:
-            metric = metric.updated(rng, state.weights, gain=1.0)
-        fisher = metric.fisher_of_weights(network)
-        for index in epoch:
-            state, change = transition(rng, target, state, metric, n_steps)
-            step_size = _adapted(state.step_size, change, index)
-            state = state._replace(step_size=min(step_size, LARGEST_STEP))
-            changes.append(max(change, 0.0))
-            if target.prior.is_learned.any():
-                state, change = move_scales(rng, target, state, fisher, scale_step)
-                scale_step = min(_adapted(scale_step, change, index), 2 * LARGEST_STEP)
-            if index in to_keep:
-                kept.append(state.weights)
-            tick((1 - _WARM_START_SHARE) / n_rounds)
+    n_gradients: int
+    is_exact = True
 
-    rises = np.array(changes[n_warmup:])
-    acceptance = float(np.mean(np.exp(-rises)))
-    return Draws(np.array(kept), acceptance, int(np.sum(rises > _DIVERGENT_ENERGY)), len(rises))
+    @property
+    def n_steps(self) -> int:
+        return min(_MOST_STEPS, max(self.n_gradients // 40, 10))
+
+    @property
+    def n_start(self) -> int:
+        return count_start(_START_SHARE * self.n_gradients)
+
+    @property
+    def warmup_steps(self) -> list[int]:
+        n_tuning = max(int(_TUNING_SHARE * self.n_gradients / self.n_steps), 3)
+        return [START_STEPS] * self.n_start + [self.n_steps] * n_tuning
+
+    @property
+    def n_draws(self) -> int:
+        return max(round(_DRAWS_SHARE * self.n_gradients / self.n_steps), 9)
+
+    def run(self, rng: np.random.Generator, target: Target, chain: Chain) -> Iterator[Chain]:
+        if chain.n_done <= self.n_start:
+            chain = yield from warm_start(rng, target, chain, self.n_start)
+            chain = chain._replace(step_size=chain.step_size / 2, scale_step_size=LARGEST_STEP)
+        position, step, scale_step = chain.position, chain.step_size, chain.scale_step_size
+        for number, epoch in enumerate(epochs(chain.n_done - self.n_start)):
+            if number % _EPOCHS_PER_BASIS == 0:
+                precision = target.weight_precisions(position.precisions)
+                metric = Metric.estimate(rng, target.compiled, position.weights, precision)
+            else:
+                metric = metric.updated(rng, position.weights, gain=1.0)
+            fisher = metric.fisher_of_weights(target.compiled.model.network)
+            for index in epoch:
+                position, change = transition(rng, target, position, metric, step, self.n_steps)
+                step = min(_adapted(step, change, index), LARGEST_STEP)
+                if target.prior.is_learned.any():
+                    position, scale_change = move_scales(rng, target, position, fisher, scale_step)
+                    scale_step = min(_adapted(scale_step, scale_change, index), 2 * LARGEST_STEP)
+                chain = chain.advanced(position, step, change)._replace(scale_step_size=scale_step)
+                yield chain
 
 
-def epochs(n_rounds: int) -> Iterator[range]:
-    """Consecutive runs of rounds, each about a tenth as long as all before it."""
-    first = 0
-    while first < n_rounds:
-        length = _SHORTEST_EPOCH + first // 10
-        yield range(first, min(first + length, n_rounds))
-        first += length
+def epochs(first: int) -> Iterator[range]:
+    """Consecutive runs of trajectories, each about a tenth as long as all before it."""
+    while True:
+        epoch = range(first, first + _SHORTEST_EPOCH + first // 10)
+        yield epoch
+        first = epoch.stop
 
 
 def gain(index: int) -> float:
-    """The Robbins-Monro gain of a round. These tend to zero, and their sum is infinite."""
+    """The Robbins-Monro gain of a trajectory. These tend to zero, and their sum is infinite."""
     return float(1.5 / (index + 2) ** 0.6)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.inputs import Inputs
-from credenet._inference.kernel.kernel import Kernel
+from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.leapfrog import Bases, Rotation, to_basis
 from credenet._model.network import Network
 
@@ -39,15 +39,19 @@ class Metric:
     bases: Bases
     squares: Bases  # of the bases' elements, which carry a diagonal matrix into them
     fisher: FloatArray  # the diagonal of the Fisher information, in the bases
-    rows: Kernel | None = None  # the sample that it is estimated on
+    rows: CompiledModel | None = None  # the sample that it is estimated on
     readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
 
     @classmethod
     def estimate(
-        cls, rng: np.random.Generator, kernel: Kernel, weights: FloatArray, precision: FloatArray
+        cls,
+        rng: np.random.Generator,
+        compiled: CompiledModel,
+        weights: FloatArray,
+        precision: FloatArray,
     ) -> Self:
         """Choose new bases at these weights."""
-        network, rows = kernel.model.network, kernel.sample(rng, _SAMPLED_ROWS)
+        network, rows = compiled.model.network, compiled.sample(rng, _SAMPLED_ROWS)
         deltas, values = _deltas_and_values(rng, rows, weights)
         formed, sources, variances = _form_sources(rows.data.inputs)
         bases: list[Rotation | None] = [None] * len(network.blocks)
@@ -94,7 +98,7 @@ class Metric:
 
 
 def _deltas_and_values(
-    rng: np.random.Generator, rows: Kernel, weights: FloatArray
+    rng: np.random.Generator, rows: CompiledModel, weights: FloatArray
 ) -> tuple[list[FloatArray], list[FloatArray]]:
     """Backpropagate output gradients whose covariance is the likelihood's curvature.
 

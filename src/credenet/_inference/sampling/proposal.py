@@ -37,18 +37,18 @@ def propose(
     batches: IntArray | None = None,
 ) -> Proposal:
     """Follow Hamiltonian dynamics on all rows, or on one of the ``batches`` of tiles a step."""
-    kernel = target.kernel
-    mass = metric.mass(kernel.model.network, precision)
+    compiled = target.compiled
+    mass = metric.mass(compiled.model.network, precision)
     root_mass = np.sqrt(mass)
     if batches is None:
-        batches, limit = np.arange(kernel.n_tiles)[None], np.inf
+        batches, limit = np.arange(compiled.n_tiles)[None], np.inf
     else:
-        limit = _BATCH_GRADIENT_LIMIT * (kernel.n_tiles / batches.shape[1]) ** 0.5
+        limit = _BATCH_GRADIENT_LIMIT * (compiled.n_tiles / batches.shape[1]) ** 0.5
     step = np.float32(step_size)
     dynamics = Dynamics(
         precision, metric.bases, 1 / mass, limit * root_mass, step, np.int32(n_steps), batches
     )
-    end = target.leapfrog(weights, (momentum * root_mass).astype(np.float32), dynamics)
+    end = compiled.leapfrog(weights, (momentum * root_mass).astype(np.float32), dynamics)
 
     # The terms are large and nearly cancel, so they are summed in double precision.
     end_momentum = end.momentum.astype(float) / root_mass

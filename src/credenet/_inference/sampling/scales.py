@@ -11,30 +11,34 @@ import numpy as np
 from scipy.special import expit
 
 from credenet._arrays import FloatArray
-from credenet._inference.sampling.chain import State, Target
+from credenet._inference.sampling.chain import Position, Target
 
 N_STEPS = 4
 
 
 def move_scales(
-    rng: np.random.Generator, target: Target, state: State, fisher: FloatArray, step_size: float
-) -> tuple[State, float]:
-    """One step that leaves the posterior unchanged. Returns the state and the energy change.
+    rng: np.random.Generator,
+    target: Target,
+    position: Position,
+    fisher: FloatArray,
+    step_size: float,
+) -> tuple[Position, float]:
+    """One step that leaves the posterior unchanged. Returns the position and the energy change.
 
     ``fisher`` estimates each weight's Fisher information. A scale is ``knee * softplus(z)``. Below
     the knee its prior rules, whose curvature is even in the logarithm. Above it the likelihood
     does, whose curvature is even in the scale itself. So one step size suits every z.
     """
     prior, of_weight = target.prior, target.prior.grouping.of_weight
-    old = state.precisions.of_group**-0.5
-    standard = state.weights / old[of_weight]
+    old = position.precisions.of_group**-0.5
+    standard = position.weights / old[of_weight]
     mass = 2 + 4 * prior.shape
     knees = np.sqrt(mass / (np.bincount(of_weight, fisher * standard**2) + 1e-12))
 
     def energy_and_gradient(z: FloatArray) -> tuple[float, FloatArray]:
         scales = knees * (softplus := np.logaddexp(0, z))
         weights = standard * scales[of_weight]
-        error, gradient = target.kernel.error_and_gradient(weights)
+        error, gradient = target.compiled.error_and_gradient(weights)
         log_prior, prior_slope = prior.log_density_of_scales(scales)
         jacobian = expit(z) / softplus  # of the log scale in z
         by_log_scale = np.bincount(of_weight, gradient * weights) - prior_slope
@@ -56,4 +60,4 @@ def move_scales(
     scales = knees * np.logaddexp(0, z) if rng.exponential() > change else old
     weights = (standard * scales[of_weight]).astype(np.float32)
     # The families' rates were integrated out, and so must be drawn afresh.
-    return State(weights, prior.with_rates(rng, scales**-2.0), state.step_size), change
+    return Position(weights, prior.with_rates(rng, scales**-2.0)), change

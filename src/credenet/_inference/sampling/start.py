@@ -4,11 +4,12 @@ Left free from the start, the noise would explain the rows that are not fitted *
 ones or outliers, and they would stop pulling on the mean.
 """
 
+from collections.abc import Generator
+
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray
-from credenet._inference.parallel import Progress
-from credenet._inference.sampling.chain import State, Target
+from credenet._inference.sampling.chain import Chain, Position, Target
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.proposal import LARGEST_STEP, propose
 
@@ -19,61 +20,52 @@ _HOLDING_FACTOR = 1e4
 # Weights that were just let go are still tiny, which says nothing about their proper scale.
 _SETTLED_AGE = 1.4
 
-_STEPS_PER_TRAJECTORY = 25
+START_STEPS = 25  # in a trajectory
 _PERSISTENCE = 0.5
 _ENERGY_GAIN_PER_WEIGHT = 0.02
 
 
+def count_start(n_gradients: float) -> int:
+    """The number of trajectories in a warm start of about this many gradients."""
+    return max(int(n_gradients / START_STEPS), 12)
+
+
 def warm_start(
-    rng: np.random.Generator,
-    target: Target,
-    n_gradients: int,
-    tick: Progress = lambda share: None,
-    held_share: float = 0.5,
-) -> list[State]:
-    """Run short trajectories, each keeping part of the last one's momentum, and list the states.
+    rng: np.random.Generator, target: Target, chain: Chain, stop: int, held_share: float = 0.5
+) -> Generator[Chain, None, Chain]:
+    """Run short trajectories up to number ``stop``, each keeping part of the last one's momentum.
 
     The step grows until a trajectory gains too much energy. That one is undone, and the step cut.
     For the first ``held_share`` of them the noise is held constant, and the precisions too.
     """
-    states = [state := initial_state(rng, target)]
-    n_rounds = max(n_gradients // _STEPS_PER_TRAJECTORY, 12)
-    momentum: FloatArray = np.zeros(len(state.weights))
-    persistence = 0.0
-    for index in range(n_rounds):
-        age = index / (held_share * n_rounds)
-        precision = early_precisions(target, state, age)
-        if index < 3 or index % 8 == 0:
-            metric = Metric.estimate(rng, target.kernel, state.weights, precision)
+    if (first := chain.n_done) == 0:
+        chain = chain._replace(position=initial_position(rng, target), step_size=0.1)
+    position, step = chain.position, chain.step_size
+    momentum: FloatArray = np.zeros(len(position.weights))
+    for index in range(first, stop):
+        age = index / (held_share * stop)
+        precision = early_precisions(target, position, age)
+        if index < 3 or index % 8 == 0 or index == first:
+            metric = Metric.estimate(rng, target.compiled, position.weights, precision)
             persistence = 0.0
         elif index % 2 == 0:
-            metric = metric.updated(rng, state.weights, gain=0.7)
+            metric = metric.updated(rng, position.weights, gain=0.7)
 
         fresh = rng.normal(size=len(momentum))
         momentum = persistence * momentum + np.sqrt(1 - persistence**2) * fresh
-        proposal = propose(
-            target,
-            state.weights,
-            momentum,
-            precision,
-            metric,
-            state.step_size,
-            _STEPS_PER_TRAJECTORY,
-        )
+        proposal = propose(target, position.weights, momentum, precision, metric, step, START_STEPS)
         if proposal.energy_change < 5 + _ENERGY_GAIN_PER_WEIGHT * len(momentum):
-            momentum, persistence = proposal.momentum, _PERSISTENCE
-            state = State(
-                proposal.weights, state.precisions, min(state.step_size * 1.1, LARGEST_STEP)
-            )
+            position, momentum = position._replace(weights=proposal.weights), proposal.momentum
+            persistence, step = _PERSISTENCE, min(step * 1.1, LARGEST_STEP)
         else:
-            persistence = 0.0
-            state = state._replace(step_size=state.step_size * 0.6)
-        states.append(state := early_gibbs(rng, target, state, age))
-        tick(1 / n_rounds)
-    return states
+            persistence, step = 0.0, step * 0.6
+        position = early_gibbs(rng, target, position, age)
+        chain = chain.advanced(position, step, proposal.energy_change)
+        yield chain
+    return chain
 
 
-def initial_state(rng: np.random.Generator, target: Target) -> State:
+def initial_position(rng: np.random.Generator, target: Target) -> Position:
     """Hidden units drawn from the prior, with faint ramps, under outputs that are almost flat."""
     grouping, precisions = target.prior.grouping, target.prior.start()
     damping = [
@@ -81,25 +73,27 @@ def initial_state(rng: np.random.Generator, target: Target) -> State:
         for group in grouping.groups
     ]
     std = np.where(_is_noise(target), 0, damping) * np.minimum(precisions.of_group**-0.5, 1.5)
-    return State(rng.normal(scale=std[grouping.of_weight]).astype(np.float32), precisions, 0.1)
+    return Position(rng.normal(scale=std[grouping.of_weight]).astype(np.float32), precisions)
 
 
-def early_precisions(target: Target, state: State, age: float) -> FloatArray:
+def early_precisions(target: Target, position: Position, age: float) -> FloatArray:
     """Each weight's prior precision. The noise is held until ``age`` reaches 1."""
     factors = np.where(_is_noise(target) & (age < 1), _HOLDING_FACTOR, 1.0)
-    precisions = state.precisions._replace(of_group=state.precisions.of_group * factors)
+    precisions = position.precisions._replace(of_group=position.precisions.of_group * factors)
     return target.weight_precisions(precisions)
 
 
-def early_gibbs(rng: np.random.Generator, target: Target, state: State, age: float) -> State:
+def early_gibbs(
+    rng: np.random.Generator, target: Target, position: Position, age: float
+) -> Position:
     """Draw those precisions whose weights have had the time to find their size."""
     if age < 1:
-        return state
-    drawn = target.prior.gibbs(rng, state.weights, state.precisions)
+        return position
+    drawn = target.prior.gibbs(rng, position.weights, position.precisions)
     if age < _SETTLED_AGE:
-        kept = np.where(_is_noise(target), state.precisions.of_group, drawn.of_group)
+        kept = np.where(_is_noise(target), position.precisions.of_group, drawn.of_group)
         drawn = drawn._replace(of_group=kept)
-    return state._replace(precisions=drawn)
+    return position._replace(precisions=drawn)
 
 
 def _is_noise(target: Target) -> BoolArray:

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import Array, FloatArray, IntArray
 from credenet._data.inputs import Inputs, Lookup
-from credenet._inference.kernel import passes
-from credenet._inference.kernel.formulas import Formula, compile_formula
-from credenet._inference.kernel.passes import BACKWARD, ERROR, FORWARD, SLOPE, TILE
+from credenet._inference.compiled import passes
+from credenet._inference.compiled.formulas import Formula, compile_formula
+from credenet._inference.compiled.passes import BACKWARD, ERROR, FORWARD, SLOPE, TILE
 from credenet._inference.leapfrog import Bases, Dynamics, Endpoint
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.model import Data, Model
@@ -20,7 +20,7 @@ from credenet._model.model import Data, Model
 _NEGLIGIBLE = 1e-18
 
 
-class Kernel:
+class CompiledModel:
     """The error of a model on its data, its gradient, and trajectories under that gradient.
 
     ``data.inputs`` is an `Inputs`. Tile t holds the `TILE` rows from ``t * TILE`` on. The methods
@@ -40,23 +40,26 @@ class Kernel:
         self._tiles, self._local = self._pack(data), threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self.model, self.data)  # Addresses mean nothing in another process.
+        return CompiledModel, (self.model, self.data)  # Addresses mean nothing in another process.
 
     @property
     def n_tiles(self) -> int:
         return len(self._tiles.observed)
 
-    def sample(self, rng: np.random.Generator, n_rows: int, stands_for_all: bool = True) -> Self:
-        """The kernel of this many random rows, by default weighted to stand for all of them."""
-        if n_rows >= self.data.n_rows:
-            return self
-        data = self.data.take(np.sort(rng.choice(self.data.n_rows, n_rows, replace=False)))
-        other = object.__new__(type(self))
+    def take(self, rows: IntArray, factor: float = 1.0) -> Self:
+        """The same model on these rows, each with ``factor`` times its weight."""
+        other, data = object.__new__(type(self)), self.data.take(rows)
         vars(other).update(vars(self))
-        factor = self.data.n_rows / n_rows if stands_for_all else 1.0
         other.data = data._replace(weights=data.weights * factor)
         other._tiles = self._pack(other.data)
         return other
+
+    def sample(self, rng: np.random.Generator, n_rows: int, stands_for_all: bool = True) -> Self:
+        """The same model on this many random rows, by default weighted to stand for them all."""
+        if n_rows >= self.data.n_rows:
+            return self
+        rows = np.sort(rng.choice(self.data.n_rows, n_rows, replace=False))
+        return self.take(rows, self.data.n_rows / n_rows if stands_for_all else 1.0)
 
     def error(self, weights: FloatArray) -> float:
         """The negative log likelihood."""

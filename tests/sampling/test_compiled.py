@@ -1,4 +1,4 @@
-"""The compiled kernel against the plain NumPy network, in double precision."""
+"""The compiled model against the plain NumPy network, in double precision."""
 
 import os
 import pickle
@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet._data.inputs import Inputs, Lookup
-from credenet._inference.kernel.kernel import Kernel
-from credenet._inference.kernel.passes import TILE
-from credenet._inference.kernel.vectors import entry
+from credenet._inference.compiled.model import CompiledModel
+from credenet._inference.compiled.passes import TILE
+from credenet._inference.compiled.vectors import entry
 from credenet._inference.leapfrog import Dynamics, leapfrog, to_basis
 from credenet._inference.sampling.metric import Metric
 from credenet._model.activations import ACTIVATIONS
@@ -48,23 +48,23 @@ def build(rng, likelihood, targets, inputs, layers=(16, 16), activation="silu"):
         likelihood, inputs.shape[0], n_targets, layers, activation, direct_path=True
     )
     data = Data(inputs, targets, rng.integers(0, 3, targets.shape[-2:]).astype(float))
-    return Kernel(model, data), rng.normal(scale=0.2, size=model.network.n_weights)
+    return CompiledModel(model, data), rng.normal(scale=0.2, size=model.network.n_weights)
 
 
-def formed(kernel):
-    return kernel.data._replace(inputs=kernel.data.inputs.toarray())
+def formed(compiled):
+    return compiled.data._replace(inputs=compiled.data.inputs.toarray())
 
 
 def assert_close(actual, expected, tolerance=2e-5):
     assert_allclose(actual, expected, rtol=0, atol=tolerance * (1 + np.abs(expected).max()))
 
 
-def assert_matches_numpy(kernel, weights, tolerance=2e-5):
-    expected = kernel.model.error_and_gradient(np, weights, formed(kernel))
-    error, gradient = kernel.error_and_gradient(weights)
+def assert_matches_numpy(compiled, weights, tolerance=2e-5):
+    expected = compiled.model.error_and_gradient(np, weights, formed(compiled))
+    error, gradient = compiled.error_and_gradient(weights)
     assert_close(error, expected[0], tolerance)
     assert_close(gradient, expected[1], tolerance)
-    assert kernel.error(weights) == error
+    assert compiled.error(weights) == error
 
 
 @settings(max_examples=40)
@@ -78,9 +78,9 @@ def assert_matches_numpy(kernel, weights, tolerance=2e-5):
 def test_any_shape_of_network_gives_what_numpy_does(layers, kinds, activation, n_rows, n_targets):
     rng = np.random.default_rng(0)
     inputs, targets = random_inputs(rng, n_rows, kinds), rng.normal(size=(n_targets, n_rows))
-    kernel, weights = build(rng, UNIT_NOISE, targets, inputs, layers, activation)
-    assert_matches_numpy(kernel, weights)
-    assert_close(kernel.outputs(weights), kernel.model.outputs(np, weights, inputs.toarray()))
+    compiled, weights = build(rng, UNIT_NOISE, targets, inputs, layers, activation)
+    assert_matches_numpy(compiled, weights)
+    assert_close(compiled.outputs(weights), compiled.model.outputs(np, weights, inputs.toarray()))
 
 
 @pytest.mark.parametrize("noise", NOISE_MODELS)
@@ -94,18 +94,18 @@ def test_every_noise_model_gives_what_numpy_does(rng, noise):
 @pytest.mark.parametrize("size", [1, 10])
 def test_classes_give_what_numpy_does_even_for_extreme_logits(rng, likelihood, size):
     labels = rng.integers(0, likelihood.n_classes, (1, 70)).astype(float)
-    kernel, weights = build(rng, likelihood, labels, random_inputs(rng, 70))
-    assert_matches_numpy(kernel, size * weights)
+    compiled, weights = build(rng, likelihood, labels, random_inputs(rng, 70))
+    assert_matches_numpy(compiled, size * weights)
 
 
 @pytest.mark.parametrize("n_batches", [1, 3])
 def test_a_compiled_trajectory_is_the_one_that_leapfrog_defines(rng, n_batches):
     n_rows = 6 * TILE
-    kernel, weights = build(
+    compiled, weights = build(
         rng, UNIT_NOISE, rng.normal(size=(1, n_rows)), random_inputs(rng, n_rows)
     )
-    model, precision = kernel.model, rng.uniform(1, 9, len(weights))
-    metric = Metric.estimate(rng, kernel, weights, precision)
+    model, precision = compiled.model, rng.uniform(1, 9, len(weights))
+    metric = Metric.estimate(rng, compiled, weights, precision)
     mass = metric.mass(model.network, precision)
     batches = rng.permutation(6).reshape(n_batches, -1)
     dynamics = Dynamics(precision, metric.bases, 1 / mass, 2 * np.sqrt(mass), 0.03, 7, batches)
@@ -113,21 +113,23 @@ def test_a_compiled_trajectory_is_the_one_that_leapfrog_defines(rng, n_batches):
 
     def estimate(weights, batch):
         rows = np.arange(n_rows).reshape(6, TILE)[batch].ravel()
-        error, gradient = model.error_and_gradient(np, weights, formed(kernel).take(rows))
+        error, gradient = model.error_and_gradient(np, weights, formed(compiled).take(rows))
         return n_batches * error, n_batches * gradient
 
     expected = leapfrog(model.network, estimate, weights, momentum, dynamics)
-    for actual, wanted in zip(kernel.leapfrog(weights, momentum, dynamics), expected, strict=True):
+    for actual, wanted in zip(
+        compiled.leapfrog(weights, momentum, dynamics), expected, strict=True
+    ):
         assert_close(actual, wanted, 1e-4)
 
 
 def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
     """With unit noise, a residual of one makes a row's gradient the root of its information."""
     inputs = random_inputs(rng, 50)
-    kernel, weights = build(rng, UNIT_NOISE, np.zeros((1, 50)), inputs, (5, 3))
-    model, data = kernel.model, formed(kernel)
+    compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 50)), inputs, (5, 3))
+    model, data = compiled.model, formed(compiled)
     data = Data(data.inputs, model.outputs(np, weights, data.inputs)[0] + 1, data.weights**0.5)
-    metric = Metric.estimate(rng, kernel, weights, np.ones(len(weights)))
+    metric = Metric.estimate(rng, compiled, weights, np.ones(len(weights)))
     gradients = [model.error_and_gradient(np, weights, data.take([row]))[1] for row in range(50)]
     squares = [to_basis(np, model.network, metric.bases, gradient) ** 2 for gradient in gradients]
     assert_close(metric.fisher, np.sum(squares, axis=0))
@@ -135,16 +137,15 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
 
 def test_every_level_of_a_wide_category_has_mass_though_few_rows_are_sampled(rng):
     inputs = random_inputs(rng, 12_000, "nc", n_levels=3000)
-    kernel, weights = build(rng, UNIT_NOISE, np.zeros((1, 12_000)), inputs, ())
-    metric = Metric.estimate(rng, kernel, weights, np.ones(len(weights)))
+    compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 12_000)), inputs, ())
+    metric = Metric.estimate(rng, compiled, weights, np.ones(len(weights)))
     assert_allclose(metric.fisher[1:-1], 12_000 / 3000, rtol=0.1)
 
 
-def test_a_kernel_can_be_sent_to_another_process(rng):
-    kernel, weights = build(rng, UNIT_NOISE, rng.normal(size=(1, 40)), random_inputs(rng, 40))
-    copy, integrator = pickle.loads(pickle.dumps((kernel, kernel.leapfrog)))
-    assert integrator.__self__ is copy
-    assert_array_equal(copy.outputs(weights), kernel.outputs(weights))
+def test_a_compiled_model_can_be_sent_to_another_process(rng):
+    compiled, weights = build(rng, UNIT_NOISE, rng.normal(size=(1, 40)), random_inputs(rng, 40))
+    copy = pickle.loads(pickle.dumps(compiled))
+    assert_array_equal(copy.outputs(weights), compiled.outputs(weights))
 
 
 def test_a_function_with_nowhere_to_cache_is_still_compiled():

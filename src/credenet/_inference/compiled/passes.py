@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._inference.kernel.vectors import (
+from credenet._inference.compiled.vectors import (
     call,
     entry,
     inner,

@@ -2,7 +2,7 @@
 
 The formula is called once, on `Traced` arrays. Each of their elements stands for a vector of
 rows, and each operation on them emits an LLVM instruction. Compiling those takes some tens of
-milliseconds, so the large kernel is compiled once for all likelihoods, and calls them by address.
+milliseconds, so the large passes are compiled once for all likelihoods, and call them by address.
 """
 
 import functools
@@ -20,7 +20,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from credenet._arrays import Array
-from credenet._inference.kernel.vectors import FEATURES, FUSED, broadcast, emit_load, emit_store
+from credenet._inference.compiled.vectors import FEATURES, FUSED, broadcast, emit_load, emit_store
 
 _FLOAT, _INTEGER, _COUNT = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 

@@ -1,0 +1,76 @@
+"""The two stages of a chain's life: its warm-up, and the draws that are kept.
+
+Each takes a chain and returns it further on, so each can be a task of its own on any machine. The
+rows may change between calls. A chain that warms up without some of them can be scored on those,
+and then goes on with them all.
+"""
+
+import itertools
+
+import numpy as np
+
+from credenet._arrays import FloatArray
+from credenet._inference.parallel import Progress
+from credenet._inference.sampling.chain import Chain, Target
+
+_MOST_WARM_NETWORKS = 16
+_SETTLING_SHARE = 0.05  # of the planned draws, in which a chain adapts to rows that are new to it
+
+
+def warm_up(
+    chain: Chain, target: Target, tick: Progress = lambda share: None, until: float = 1.0
+) -> Chain:
+    """Start or resume the warm-up, and stop when a share ``until`` of its gradients is spent.
+
+    The chain's ``networks`` are then from the last third of its trajectories.
+    """
+    spent = np.cumsum(chain.sampler.warmup_steps)
+    stop = int(np.searchsorted(spent[:-1], until * spent[-1])) + 1
+    if stop <= chain.n_done:
+        return chain
+    late = range(max(2 * stop // 3, chain.n_done), stop)
+    chain, networks, _ = _advance(chain, target, late, _MOST_WARM_NETWORKS, tick)
+    return chain._replace(networks=networks)
+
+
+def draw(
+    chain: Chain,
+    target: Target,
+    n_kept: int,
+    tick: Progress = lambda share: None,
+    length: float = 1.0,
+) -> Chain:
+    """Continue a warm chain for ``length`` times its planned draws, and keep at most ``n_kept``.
+
+    The first call replaces the ``networks`` of the warm-up, and later ones add to its own.
+    """
+    chain, n_planned = warm_up(chain, target), chain.sampler.n_draws
+    is_first = not chain.energy_changes
+    n_settling = round(_SETTLING_SHARE * n_planned) if is_first else 0
+    n_rounds = max(round(length * n_planned), n_settling + 1)
+    drawn = range(chain.n_done + n_settling, chain.n_done + n_rounds)
+    chain, networks, changes = _advance(chain, target, drawn, n_kept, tick)
+    return chain._replace(
+        networks=networks if is_first else np.concatenate([chain.networks, networks]),
+        energy_changes=(*chain.energy_changes, *changes),
+    )
+
+
+def _advance(
+    chain: Chain, target: Target, watched: range, n_kept: int, tick: Progress
+) -> tuple[Chain, FloatArray, list[float]]:
+    """Run to the end of the ``watched`` trajectories, and keep evenly spaced networks of those."""
+    rng, first = np.random.default_rng((*chain.seed, chain.n_done)), chain.n_done
+    count = min(n_kept, len(watched))
+    to_keep = {watched[-1 - place * len(watched) // count] for place in range(count)}
+    networks, changes = [], []
+    run = itertools.islice(chain.sampler.run(rng, target, chain), watched.stop - first)
+    # A trajectory that blows up is rejected, so its overflows are no cause for a warning.
+    with np.errstate(all="ignore"):
+        for index, chain in enumerate(run, first):
+            if index in watched:
+                changes.append(chain.energy_change)
+            if index in to_keep:
+                networks.append(chain.position.weights)
+            tick(1 / (watched.stop - first))
+    return chain, np.array(networks), changes
