@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from estimators.cheap import SAMPLER
 from lifelines import LogNormalAFTFitter
 from numpy.testing import assert_allclose
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -65,6 +66,18 @@ def test_a_bound_has_its_own_probability_and_nothing_passes_it(rng, X):
     assert model.coef_[0] == pytest.approx(10, abs=0.6)
     assert max(belief.mean.max(), belief.interval()[1].max(), belief.sample(9).max()) == 100
     assert np.exp(belief.logpdf(100)).mean() == pytest.approx(np.mean(y == 100), abs=0.02)
+
+
+def test_a_floor_of_zero_is_not_taken_for_a_log_link(rng):
+    X = rng.uniform(-1, 1, (150, 2))
+    y = np.maximum(X[:, 0] + 0.3 * rng.normal(size=150), 0)
+    at_zero, shifted = (
+        BayesianMLPRegressor(bounds=(floor, None), noise="constant", **SAMPLER)
+        .fit(X, y + floor)
+        .predict([[-1.5, 0], [-1.05, 0], [1.5, 0]])
+        for floor in (0, 1)
+    )
+    assert_allclose(at_zero + 1, shifted, atol=0.1)
 
 
 def test_one_sided_noise_leaves_the_mean_right(rng, X):

@@ -136,13 +136,6 @@ def _widened(
     """Outputs with more variance in their locations, and what that adds to the target's own."""
     if not has_role(noise_model, "scale").any():
         return outputs, variance
-    widened = noise_model.widened(outputs, np.broadcast_to(variance, outputs.shape[1:]))
-    if noise_model.support == (0, np.inf):
-        # The mean is exponential in the location. Doubt about it should not inflate it.
-        step = 1e-3 * has_role(noise_model, "location")[:, None, None, None]
-        before, stepped, after = (
-            np.log(noise_model.mean(each)) for each in (outputs, outputs + step, widened)
-        )
-        widened -= step * (after - before) / np.maximum(stepped - before, 1e-12)
+    widened = noise_model.doubted(outputs, np.broadcast_to(variance, outputs.shape[1:]))
     added = member_variances(noise_model, widened) - member_variances(noise_model, outputs)
     return widened, np.maximum(added, 0.0)

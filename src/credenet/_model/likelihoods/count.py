@@ -150,6 +150,9 @@ class Count(NoiseModel):
         location, scale = super().widened(outputs, variance)
         return np.stack([location + self.spread * variance / 2, scale])
 
+    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        return super().widened(outputs, variance)
+
     def _mean(self, xp: Namespace, outputs: Array) -> Array:
         return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -_REACH, _REACH))
 

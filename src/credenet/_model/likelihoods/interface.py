@@ -244,6 +244,10 @@ class NoiseModel(Likelihood):
             ]
         )
 
+    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Like `widened`, for doubt, which should not inflate a mean that has a log link."""
+        return self.widened(outputs, variance)
+
 
 @dataclass(frozen=True)
 class FlooredNoise(NoiseModel):

@@ -148,6 +148,9 @@ class Measured(NoiseModel):
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         return self.noise.widened(outputs, variance)
 
+    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        return self.noise.doubted(outputs, variance)
+
     def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
         return replace(self, noise=self.noise.with_y_std(xp, y_std))
 

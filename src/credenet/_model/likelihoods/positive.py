@@ -121,6 +121,15 @@ class Positive(FlooredNoise):
     def as_locations(self, targets: FloatArray) -> tuple[FloatArray, FloatArray]:
         return np.log(targets) / self.spread, 1 / (targets * self.spread)
 
+    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        location, scale = widened = self.widened(outputs, variance)
+        before, by_location, _ = self._log_variance(np, outputs)
+        after, _, _ = self._log_variance(np, widened)
+        # The log of the mean has risen by half the added variance. A Newton step takes that back,
+        # which is exact but for the floor. Where the floor rules, the mean barely has a slope.
+        slope = np.maximum(self.spread + before * by_location, self.spread / 2)
+        return np.stack([location - (after - before) / (2 * slope), scale])
+
     def _log_median(self, outputs: FloatArray) -> FloatArray:
         # The bound is far beyond any data, and keeps the variance finite.
         return floats(np.clip(self.spread * outputs[0], -150, 150))
