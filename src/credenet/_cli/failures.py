@@ -22,6 +22,19 @@ class PoliteGroup(click.Group):
         """In the order of the work, not of the alphabet."""
         return list(self.commands)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Click would keep the last value of a repeated flag, and drop the others in silence."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            trial = click.Context(command, ctx, resilient_parsing=True)
+            *_, typed = command.make_parser(trial).parse_args(list(rest))
+            for flag in typed:
+                has_value = not getattr(flag, "is_flag", False) or flag.secondary_opts
+                if has_value and not flag.multiple and typed.count(flag) > 1:
+                    spelled = "/".join(flag.opts + flag.secondary_opts)
+                    raise CredenetError(f"{spelled} takes one value. Give it once.")
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():

@@ -1,7 +1,7 @@
 """From a file and the flags to the arguments of `fit` and `evaluate`."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,15 +29,16 @@ from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all, resolve_column, resolve_columns
 from credenet._io.options import ReadOptions
 from credenet._io.sources import as_labels
+from credenet._row_fields import FIELDS
 from credenet._wording import count
 
 Roles = dict[str, Sequence[str]]
 """The columns that were named for each of Python's per-row arguments, and for ``event``."""
 
-_FLAGS = {"sample_weight": "--weight", "groups": "--group", "y_std": "--y-std"}
+_FLAGS = {"sample_weight": "--weight", "groups": "--group"}
 _MAY_BE_INPUTS = ("time", "by")
-_ONE_FOR_EACH_TARGET = ("censored", "event", "y_std")
-_NUMBERS = ("sample_weight", "censored", "y_std", "exposure")
+_ONE_FOR_EACH_TARGET = ("event", *(name for name, field in FIELDS.items() if field.is_per_target))
+_NUMBERS = ("sample_weight", *FIELDS)
 _EVENTS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 
 
@@ -72,18 +73,30 @@ class Job(NamedTuple):
         return BayesianMLPClassifier(order=order or None, **arguments)
 
 
-def named_roles(weight: str | None, flags: RoleFlags, by: str | None = None) -> dict[str, str]:
-    if flags.censored and flags.event:
+def named_roles(weight: str | None, flags: RoleFlags, by: str | None = None) -> Roles:
+    if flags.get("censored") and flags.get("event"):
         raise CredenetError("--censored and --event say the same in two ways. Give one of them.")
-    named = {"sample_weight": weight, **flags._asdict(), "by": by}
-    return {role: name for role, name in named.items() if name is not None}
+    named = {"sample_weight": weight, **flags, "by": by}
+    return {
+        role: [own] if isinstance(own, str) else own
+        for role, own in named.items()
+        if own not in (None, ())
+    }
+
+
+def split_by_target(named: Roles, n_targets: int) -> Roles:
+    """A flag that takes a column for each of several targets may list them with commas."""
+    return {
+        role: ",".join(own).split(",") if role in _ONE_FOR_EACH_TARGET and n_targets > 1 else own
+        for role, own in named.items()
+    }
 
 
 def job_to_fit(
     path: str,
     reading: ReadOptions,
     goal: TargetFlags,
-    named: Mapping[str, str],
+    named: Roles,
     settings: ModelFlags,
 ) -> Job:
     """Read a table to train on, and tell the user what was assumed about it."""
@@ -97,10 +110,10 @@ def job_to_fit(
         )
     names = resolve_columns(goal.targets, columns)
     roles: Roles = {
-        role: resolve_columns([name], columns)
+        role: resolve_columns(own, columns)
         if role in _ONE_FOR_EACH_TARGET
-        else [resolve_column(name, columns)]
-        for role, name in named.items()
+        else [resolve_column(name, columns) for name in dict.fromkeys(own)]
+        for role, own in named.items()
     }
     set_aside = names + [n for role in roles if role not in _MAY_BE_INPUTS for n in roles[role]]
     for role, own in (("target", names), *roles.items()):
@@ -133,20 +146,19 @@ def job_for_model(
     path: str,
     reading: ReadOptions,
     targets: Sequence[str],
-    named: Mapping[str, str],
+    named: Roles,
     needs_truth: bool = True,
 ) -> Job:
     """``targets`` names the columns of true values, if they are not called as in training."""
     names = list(targets or fitted.targets.names)
-    if len(set(names) - {*fitted.schema.names, *named.values()}) != len(fitted.targets.names):
+    roles = split_by_target(named, len(names))
+    if len(set(names).difference(fitted.schema.names, *roles.values())) != len(
+        fitted.targets.names
+    ):
         raise CredenetError(
             f"The model predicts {quote_all(fitted.targets.names)}. Give one --target for each, "
             "and none that is also an input or is named by another flag."
         )
-    roles: Roles = {
-        role: name.split(",") if role in _ONE_FOR_EACH_TARGET and len(names) > 1 else [name]
-        for role, name in named.items()
-    }
     # How the fit's rows were measured and related holds for these too. Their weights may not.
     settled = {
         "sample_weight",
@@ -194,7 +206,7 @@ def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:
 
 
 def _flag(role: str) -> str:
-    return _FLAGS.get(role, f"--{role}")
+    return _FLAGS.get(role, argument(role).command)
 
 
 def _per_row(frame: pl.DataFrame, roles: Roles, y: pl.DataFrame | None) -> dict[str, Any]:
@@ -209,7 +221,7 @@ def _per_row(frame: pl.DataFrame, roles: Roles, y: pl.DataFrame | None) -> dict[
         elif role == "sample_weight":
             arguments[role] = _weights(columns[0])
         else:
-            arguments[role] = columns[0]
+            arguments[role] = columns[0] if len(columns) == 1 else pl.DataFrame(columns)
     return arguments
 
 
@@ -239,10 +251,10 @@ def _bad_cell(what: str, column: pl.Series, row: Any, remedy: str) -> CredenetEr
     )
 
 
-def _dictated_task(goal: TargetFlags, named: Mapping[str, str], settings: ModelFlags) -> str | None:
+def _dictated_task(goal: TargetFlags, named: Roles, settings: ModelFlags) -> str | None:
     """Some flags suit only a number, and one only a class."""
     given = {"noise": settings.noise != "auto", "bounds": settings.bounds}
-    given |= {role: role in named for role in (*_ONE_FOR_EACH_TARGET, "exposure")}
+    given |= {role: role in named for role in ("event", *FIELDS)}
     of_numbers = [argument(name).command for name in given if given[name]]
     if of_numbers and (settings.order or goal.task == "classification"):
         raise CredenetError(f"{of_numbers[0]} describes a number, not a class. Leave it out.")

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import click
 
 from credenet._cli import values
+from credenet._errors import argument
 from credenet._io.options import ReadOptions
+from credenet._row_fields import CONDITIONS, FIELDS
 
 NOISE_CHOICES = ("auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count")
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+RoleFlags = dict[str, Any]
+"""The column or columns that each flag named, by the name of Python's argument."""
 
 
 class TargetFlags(NamedTuple):
@@ -29,17 +33,6 @@ class ModelFlags(NamedTuple):
     jobs: int
     bounds: tuple[float | None, float | None] | None = None
     order: str | None = None
-
-
-class RoleFlags(NamedTuple):
-    """Columns that are no inputs, or that say how to score, by the name of Python's argument."""
-
-    groups: str | None = None
-    time: str | None = None
-    censored: str | None = None
-    event: str | None = None
-    y_std: str | None = None
-    exposure: str | None = None
 
 
 class ComparisonFlags(NamedTuple):
@@ -126,18 +119,31 @@ target_options = _group(
     _option("--weight", "A column that says how many times each row counts.", metavar="COL"),
 )
 
+
+def _field_option(name: str) -> click.Option:
+    field, flag = FIELDS[name], argument(name).command
+    return _option(flag, field.help, metavar="COL", multiple=field.is_per_target)
+
+
 role_options = _group(
     "roles",
-    RoleFlags,
-    _option("--group groups", "Rows with the same value here are related.", metavar="COL"),
+    dict,
+    _option(
+        "--group groups",
+        "Rows with the same value here are related. Repeat it for each level.",
+        metavar="COL",
+        multiple=True,
+    ),
     _option("--time", "Validate forward in the order of this column.", metavar="COL"),
     _option(
-        "--censored", "-1 where the truth is below the target, 1 above, else 0.", metavar="COL"
+        "--event",
+        "1 where the event was seen, 0 where it was yet to come.",
+        metavar="COL",
+        multiple=True,
     ),
-    _option("--event", "1 where the event was seen, 0 where it was yet to come.", metavar="COL"),
-    _option("--y-std", "The target's known measurement error.", metavar="COL"),
-    _option("--exposure", "What a count is proportional to.", metavar="COL"),
+    *map(_field_option, FIELDS),
 )
+condition_options = _group("conditions", dict, *map(_field_option, CONDITIONS))
 by_option = click.option("--by", metavar="COL", help="Also score each subgroup of this column.")
 
 _SEED = _option("--seed", "Fixes the randomness.", type=click.IntRange(0), default=0, metavar="N")

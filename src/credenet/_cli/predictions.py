@@ -13,9 +13,9 @@ from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._cli.decisions import Decider
 from credenet._cli.files import naming_lines
 from credenet._cli.messages import note, warn
-from credenet._data.measurement import read_exposure, read_y_std
+from credenet._data.measurement import read_fields
 from credenet._data.table import Table
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, argument
 from credenet._explain.shapley import explain
 from credenet._fitted.distributions.arguments import interval_levels
 from credenet._fitted.model import FittedModel
@@ -35,7 +35,7 @@ Columns = dict[str, FloatArray]
 
 @dataclass(frozen=True)
 class Request:
-    """What the flags ask for. ``measurement`` names the columns of ``exposure`` and ``y_std``."""
+    """What the flags ask for. ``measurement`` names the columns of the row fields."""
 
     fitted: FittedModel
     decider: Decider
@@ -83,15 +83,10 @@ class Request:
         names, given = self.fitted.targets.names, {}
         for role, columns in self.measurement.items():
             for absent in set(columns) - set(table.frame.columns):
-                raise CredenetError(
-                    f"{table.lacks(absent)} Name it with --{role.replace('_', '-')}."
-                )
-            values = np.column_stack([table.frame.get_column(name).to_numpy() for name in columns])
-            # These are checked here, while the rows still have their places in the batch.
-            every = np.ones((len(matrix), len(names)), bool)
-            given[role] = (
-                read_y_std(values, every) if role == "y_std" else read_exposure(values, every[:, 0])
-            )
+                raise CredenetError(f"{table.lacks(absent)} Name it with ", argument(role), ".")
+            given[role] = np.column_stack([table.frame[name].to_numpy() for name in columns])
+        # These are checked here, while the rows still have their places in the batch.
+        given = read_fields(given, np.ones((len(matrix), len(names)), bool))
 
         def predict(rows: slice) -> Columns:
             belief = self.fitted.numbers(

@@ -1,4 +1,4 @@
-"""Reading what else is known of a numeric target: censoring, known errors and exposure."""
+"""Reading the row fields: what else is known of a numeric target."""
 
 from typing import Any
 
@@ -8,66 +8,61 @@ from credenet._arrays import BoolArray, FloatArray
 from credenet._data.rows import Rows, Table
 from credenet._data.targets import Targets, read_limits
 from credenet._errors import CredenetError, argument, row_at
+from credenet._row_fields import FIELDS, given_fields
 
 
 def read_numeric_rows(
-    table: Table,
-    y: Any,
-    weights: FloatArray,
-    *,
-    censored: Any = None,
-    y_std: Any = None,
-    exposure: Any = None,
+    table: Table, y: Any, weights: FloatArray, **fields: Any
 ) -> tuple[Targets, Rows[Table]]:
-    """Bundle the rows. A value with no exposure says nothing, and so becomes unmeasured."""
+    """Bundle the rows. A value of size zero says nothing, and so becomes unmeasured."""
     targets, values, signs = read_limits(y, len(weights))
-    if signs is not None and censored is not None:
-        raise CredenetError(
-            "The target has cells such as <1, which already say what is censored. Leave out ",
-            argument("censored"),
-            ".",
-        )
-    censored = censored if signs is None else signs
+    if signs is not None:
+        if fields.get("censored") is not None:
+            raise CredenetError(
+                "The target has cells such as <1, which already say what is censored. Leave out ",
+                argument("censored"),
+                ".",
+            )
+        fields["censored"] = signs
     counts = ~np.isnan(values) & (weights > 0)[:, None]
-    if censored is not None:
-        censored = _read("censored", censored, counts)
-        meaning = "-1 where the truth is below the value, 1 where it is above, and otherwise 0"
-        _refuse("censored", censored, ~np.isin(censored, (-1, 0, 1)), f"Give {meaning}.")
-    if exposure is not None:
-        exposure = read_exposure(exposure, np.asarray(counts.any(axis=1)))
-        is_idle = (exposure == 0)[:, None] & counts
-        remedy = "Nothing can be counted without exposure, so correct it or the count."
-        _refuse("exposure", exposure[:, None], is_idle & (values != 0), remedy)
-        values = np.where(is_idle, np.nan, values)
-    return targets, Rows(
-        table,
-        values,
-        weights,
-        censored=censored if censored is not None and censored.any() else None,
-        y_std=None if y_std is None else read_y_std(y_std, counts),
-        exposure=exposure,
-    )
+    found: dict[str, Any] = read_fields(fields, counts)
+    for name, array in found.items():
+        field, cells = FIELDS[name], array.reshape(len(values), -1)
+        _refuse(name, cells, counts & ~np.asarray(field.suits(cells, values)), field.clash)
+        if field.size_for:
+            counts = counts & (cells > 0)
+            values = np.where((cells == 0) & (weights > 0)[:, None], np.nan, values)
+    if not np.any(found.get("censored", 0)):
+        found.pop("censored", None)
+    return targets, Rows(table, values, weights, **found)
 
 
-def refuse_measurement(measurement: dict[str, Any]) -> None:
-    for name in (name for name, given in measurement.items() if given is not None):
+def refuse_measurement(fields: dict[str, Any]) -> None:
+    for name in given_fields(fields):
         raise CredenetError(argument(name), " is for a numeric target, not for classes.")
 
 
+def read_fields(fields: dict[str, Any], is_needed: BoolArray) -> dict[str, FloatArray]:
+    """Check the given fields. Each is zero where it is not needed.
+
+    One that is per target is shaped like ``is_needed``, (rows, targets), and the others (rows,).
+    """
+    found = {}
+    for name, given in given_fields(fields).items():
+        field = FIELDS[name]
+        where = is_needed if field.is_per_target else is_needed.any(axis=1, keepdims=True)
+        values = _read(name, given, where)
+        _refuse(name, values, ~field.is_valid(values), field.remedy)
+        found[name] = values if field.is_per_target else values[:, 0]
+    return found
+
+
 def read_y_std(given: Any, is_needed: BoolArray) -> FloatArray:
-    """Known errors shaped like ``is_needed``, (rows, targets), and zero where they are not."""
-    y_std = _read("y_std", given, is_needed)
-    remedy = "Give each value's standard deviation, or 0 where it has no known error."
-    _refuse("y_std", y_std, ~(np.isfinite(y_std) & (y_std >= 0)), remedy)
-    return y_std
+    return read_fields({"y_std": given}, is_needed)["y_std"]
 
 
 def read_exposure(given: Any, is_needed: BoolArray) -> FloatArray:
-    """Exposures shaped like ``is_needed``, (rows,), and zero where they are not."""
-    exposure = _read("exposure", given, is_needed[:, None])
-    remedy = "Give the time or the size over which each row counts, from 0 up."
-    _refuse("exposure", exposure, ~(np.isfinite(exposure) & (exposure >= 0)), remedy)
-    return exposure[:, 0]
+    return read_fields({"exposure": given}, is_needed[:, None])["exposure"]
 
 
 def _read(name: str, given: Any, is_needed: BoolArray) -> FloatArray:

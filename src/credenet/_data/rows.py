@@ -1,12 +1,13 @@
 """The one bundle of rows: a table, its targets, and what else is known about each row."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._errors import CredenetError, Notice
+from credenet._row_fields import CONDITIONS, FIELDS
 
 Table = TypeVar("Table")
 
@@ -25,10 +26,8 @@ class Rows(Generic[Table]):
         How many times each row counts.
     groups : integer array of shape (rows,), optional
         Rows with the same number are related. The labels behind the numbers are not kept.
-    censored, y_std : arrays shaped like ``y``, optional
-        -1 where the truth is below ``y`` and +1 where it is above; known measurement errors.
-    exposure : array of shape (rows,), optional
-        What the mean of a count is proportional to.
+    censored, y_std, y_upper, entry, exposure, trials : arrays, optional
+        The `FIELDS`. Those that are per target are shaped like ``y``, and the others (rows,).
     time, by, lines : arrays of shape (rows,), optional
         For evaluation only: each row's place in time, its subgroup, and its line in a file.
     """
@@ -43,19 +42,39 @@ class Rows(Generic[Table]):
     time: FloatArray | None = None
     by: np.ndarray | None = None
     lines: IntArray | None = None
+    trials: FloatArray | None = None
+    y_upper: FloatArray | None = None
+    entry: FloatArray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
-        present = self._present(*(field.name for field in fields(self)))
+        present = self._present(*vars(self))
         return replace(self, **{name: array[positions] for name, array in present.items()})
 
     @property
     def extras(self) -> dict[str, Any]:
         """What ``fit`` takes besides the table, the targets and the weights, by its name there."""
-        return self._present("groups", "censored", "y_std", "exposure")
+        return self._present("groups", *FIELDS)
+
+    @property
+    def fields(self) -> dict[str, FloatArray]:
+        """All that is known of the targets, besides their values."""
+        return self._present(*FIELDS)
+
+    @property
+    def conditions(self) -> dict[str, FloatArray]:
+        """The `fields` that a prediction takes."""
+        return self._present(*CONDITIONS)
+
+    @property
+    def is_lifetime(self) -> bool:
+        """Whether the targets are like times or concentrations: limited, and never negative."""
+        is_limited = bool(self.fields.keys() - self.conditions.keys())
+        starts_range = self.y_upper is not None and self.y_upper > self.y
+        return is_limited and not np.any((self.y < 0) | ((self.y == 0) & (starts_range == 0)))
 
     @property
     def is_informative(self) -> BoolArray:

@@ -16,31 +16,33 @@ from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NOISE_MODELS
+from credenet._row_fields import CONDITIONS, SIZES, given_fields, takes_fields
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):
-    def predict(self, X: Any, return_std: bool = False, *, exposure: Any = None) -> Any:
+    @takes_fields(SIZES)
+    def predict(self, X: Any, return_std: bool = False, **sizes: Any) -> Any:
         """The predictive mean, and with ``return_std`` its standard deviation, noise included.
 
         A count is predicted for each row's ``exposure``, or else for an exposure of one.
         """
-        distribution = fitted_model(self).numbers(self._read(X), exposure=exposure)
+        distribution = fitted_model(self).numbers(self._read(X), **given_fields(sizes, SIZES))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
-    def predict_distribution(
-        self, X: Any, *, exposure: Any = None, y_std: Any = None
-    ) -> RegressionDistribution:
+    @takes_fields(CONDITIONS)
+    def predict_distribution(self, X: Any, **conditions: Any) -> RegressionDistribution:
         """Each row's whole predictive distribution. Its parts are computed when asked for.
 
         ``exposure`` is as in `predict`. With ``y_std`` the distribution is that of a measurement
         with this known error, and without it that of one with none.
         """
         table = self._read(X, to_keep=True)
-        return fitted_model(self).numbers(table, exposure=exposure, y_std=y_std)
+        return fitted_model(self).numbers(table, **given_fields(conditions, CONDITIONS))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+    @takes_fields(SIZES)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **sizes: Any) -> float:
         """R², the share of the variance of ``y`` that `predict` accounts for."""
-        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+        return float(r2_score(y, self.predict(X, **sizes), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -130,16 +132,9 @@ class BayesianMLPRegressor(BayesianRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
+    @takes_fields()
     def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        censored: Any = None,
-        y_std: Any = None,
-        exposure: Any = None,
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fields: Any
     ) -> Self:
         """Infer the posterior from a table.
 
@@ -161,8 +156,8 @@ class BayesianMLPRegressor(BayesianRegressor):
         exposure : array of shape (rows,), optional
             For counts: the time or size to which each row's mean is proportional.
         """
-        measurement = {"censored": censored, "y_std": y_std, "exposure": exposure}
-        return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups, **measurement)
+        fields = given_fields(fields)
+        return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups, **fields)
 
     def _options(self) -> Options:
         return replace(

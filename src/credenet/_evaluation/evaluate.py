@@ -12,8 +12,10 @@ from credenet._evaluation.rows import read_rows
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.tables import describe
 from credenet._evaluation.validation import validate
+from credenet._row_fields import given_fields, takes_fields
 
 
+@takes_fields()
 def evaluate(
     model: Any,
     X: Any,
@@ -24,9 +26,7 @@ def evaluate(
     time: Any = None,
     by: Any = None,
     sample_weight: Any = None,
-    censored: Any = None,
-    y_std: Any = None,
-    exposure: Any = None,
+    **fields: Any,
 ) -> "Evaluation":
     """Score a model on rows that it has not seen, beside a linear and a naive baseline.
 
@@ -34,8 +34,8 @@ def evaluate(
     ----------
     model : estimator
         It is left unchanged, and need not be fitted if ``cv`` is given.
-    X, y, sample_weight, censored, y_std, exposure
-        As for ``fit``.
+    X, y, sample_weight, **fields
+        As for ``fit``: ``censored``, ``exposure`` and so on.
     cv : None, int or scikit-learn splitter
         None scores the model as it is. Otherwise clones are refitted, as parallel tasks on the
         model's ``n_jobs``. A number of folds keeps copies, replicates and rows that share a key
@@ -64,19 +64,10 @@ def evaluate(
     >>> round(scores["model"]["rmse"], 1), scores["naive"]["rmse"] > 1.5
     (0.2, True)
     """
-    targets, rows = read_rows(
-        model,
-        X,
-        y,
-        sample_weight=sample_weight,
-        groups=groups,
-        time=time,
-        by=by,
-        censored=censored,
-        y_std=y_std,
-        exposure=exposure,
-    )
-    warn(*misaligned(X, y=y, groups=groups, time=time, by=by, sample_weight=sample_weight))
+    per_row = {"sample_weight": sample_weight, "groups": groups, "time": time, "by": by}
+    per_row |= given_fields(fields)
+    targets, rows = read_rows(model, X, y, **per_row)
+    warn(*misaligned(X, y=y, **per_row))
     return Evaluation(validate(model, targets, rows, cv=cv))
 
 

@@ -39,10 +39,8 @@ def read_rows(
     groups: Any = None,
     time: Any = None,
     by: Any = None,
-    censored: Any = None,
-    y_std: Any = None,
-    exposure: Any = None,
     lines: IntArray | None = None,
+    **fields: Any,
 ) -> tuple[Targets, FrameRows]:
     """Read all the given rows, with NaN for a target that is unknown.
 
@@ -57,17 +55,16 @@ def read_rows(
     table = _as_frame(X, fitted.schema if fitted else None)
     n_rows, known = len(table), fitted.targets if fitted else None
     weights = read_weights(sample_weight, n_rows)
-    measurement = {"censored": censored, "y_std": y_std, "exposure": exposure}
     if y is None and known:
         targets, rows = known, Rows(table, np.full((n_rows, len(known.names)), np.nan), weights)
     elif is_classifier(model):
-        refuse_measurement(measurement)
+        refuse_measurement(fields)
         targets, positions = _read_classes(_column(y, "y", n_rows), known)
         if not known and (order := own_order(y)) is not None:
             targets = replace(targets, order=rank_classes(targets.classes, order))
         rows = Rows(table, positions, weights)
     else:
-        targets, rows = read_numeric_rows(table, y, weights, **measurement)
+        targets, rows = read_numeric_rows(table, y, weights, **fields)
     if not fitted and (name := getattr(groups, "name", None)) in table.columns:
         rows = replace(rows, table=pl.DataFrame([one for one in table if one.name != name]))
     if known and len(targets.names) != len(known.names):

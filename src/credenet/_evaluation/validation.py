@@ -35,7 +35,7 @@ from credenet._evaluation.scores import Scheme, Validation
 from credenet._fitted.model import FittedModel
 from credenet._inference.parallel import Progress, run_tasks, share
 from credenet._io.names import quote_all
-from credenet._model.likelihoods import NoiseModel
+from credenet._row_fields import SIZES
 
 _FEWEST_BASELINE_ROWS = 20
 # The check that nobody asked for is kept cheap: together its refits cost about two fits.
@@ -62,8 +62,7 @@ def validate(
         raise CredenetError("The model is not fitted. Fit it first, or cross-validate with cv=5.")
     if cv is not None and not targets.classes:
         # An impossible value is refused now, while the rows still have the user's numbering.
-        measurement = {name: array for name, array in rows.extras.items() if name != "groups"}
-        model._read_targets(rows.y, rows.y, rows.weights, **measurement)
+        model._read_targets(rows.y, rows.y, rows.weights, **rows.fields)
     schema = fitted_model(model).schema if is_fitted(model) else Schema.learn(rows.table)
     scored = rows.take(positions)
     study = _Study(model, schema, targets, scored, positions, find_relations(schema, scored))
@@ -94,7 +93,7 @@ class _Study:
     def score_as_fitted(self) -> Validation:
         fitted, rows = fitted_model(self.model), self.rows
         stored = fitted.origin.baselines if fitted.origin else {}
-        _refuse_lack_of_exposure(fitted, rows)
+        _refuse_lack_of_size(fitted, rows)
         forecasts = self._forecasts(self.model, stored, rows)
         sources = dict.fromkeys(forecasts, _FROM_TRAINING)
         for name, baseline in stored.items():
@@ -235,7 +234,7 @@ class _Study:
     def _forecast(self, fitted: FittedModel, rows: FrameRows) -> Any:
         table = fitted.read(rows.table)
         if not fitted.is_classifier:
-            distribution = fitted.numbers(table, exposure=rows.exposure, y_std=rows.y_std)
+            distribution = fitted.numbers(table, **rows.conditions)
             return NumberForecast.of(distribution, rows.y, rows.censored, self._times)
         proba = fitted.probabilities(table).proba
         return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
@@ -291,11 +290,10 @@ def _run_fold(
     return study.run_fold(folds, n_jobs, index, tick)
 
 
-def _refuse_lack_of_exposure(fitted: FittedModel, rows: FrameRows) -> None:
-    likelihood = fitted.likelihood
-    if isinstance(likelihood, NoiseModel) and likelihood.has_exposure and rows.exposure is None:
+def _refuse_lack_of_size(fitted: FittedModel, rows: FrameRows) -> None:
+    for name in set(SIZES).intersection(fitted.likelihood.fields) - rows.fields.keys():
         raise CredenetError(
-            "The model predicts a rate, so the counts need their ", argument("exposure"), " too."
+            "The model predicts a rate, so the counts need their ", argument(name), " too."
         )
 
 

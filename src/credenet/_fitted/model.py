@@ -133,20 +133,12 @@ class FittedModel:
         """An empty tally of new rows, to hold against the training rows."""
         return Batch(self.novelty.marginals, self.schema)
 
-    def numbers(
-        self, table: FloatArray, *, exposure: Any = None, y_std: Any = None
-    ) -> RegressionDistribution:
+    def numbers(self, table: FloatArray, **conditions: Any) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            self.predictor,
-            self.likelihood,
-            self.scaling,
-            table,
-            self.targets.is_flat,
-            exposure,
-            y_std,
+            self.predictor, self.likelihood, self.scaling, table, self.targets.is_flat, **conditions
         )
 
     def probabilities(self, table: FloatArray, priors: Any = None) -> ClassDistribution:

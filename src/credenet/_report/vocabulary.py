@@ -7,6 +7,7 @@ from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._model.likelihoods import NoiseModel
+from credenet._row_fields import FIELDS
 from credenet._wording import figure, shortened
 
 # Unicode's isolates keep a right-to-left name from reordering the sentence around it.
@@ -46,14 +47,11 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
         yield "Order", " < ".join(str(fitted.targets.classes[k]) for k in fitted.targets.order)
     if isinstance(likelihood, NoiseModel):
         yield "Noise", f"{likelihood.name}: {likelihood.description}"
-        qualities = {
-            "some values are censored": likelihood.is_censored,
-            "bounded by {:.12g} and {:.12g}".format(*likelihood.support): likelihood.bounds,
-            "known errors add to the noise": likelihood.has_y_std,
-            "proportional to the exposure": likelihood.has_exposure,
-        }
-        if any(qualities.values()):
-            yield "Target", "; ".join(words for words, holds in qualities.items() if holds)
+        qualities = [FIELDS[name].quality for name in likelihood.fields]
+        if likelihood.bounds:
+            qualities.append("bounded by {:.12g} and {:.12g}".format(*likelihood.support))
+        if qualities:
+            yield "Target", "; ".join(qualities)
     if groups := fitted.groups:
         yield (
             "Groups",

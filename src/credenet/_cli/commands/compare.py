@@ -37,7 +37,7 @@ def compare(
     method, candidates, effort, seed, jobs = contest
     sizes = [parse_widths(text) for text in candidates] or None
     settings = options.ModelFlags(method, "auto", None, effort, seed, jobs)
-    job = job_to_fit(table, reading, goal, named_roles(goal.weight, options.RoleFlags()), settings)
+    job = job_to_fit(table, reading, goal, named_roles(goal.weight, {}), settings)
     template = job.estimator(settings)
     assert job.y is not None
     y = job.y if job.y.width > 1 else job.y.to_series()

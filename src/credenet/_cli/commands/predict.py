@@ -1,6 +1,5 @@
 """``credenet predict``"""
 
-from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -11,6 +10,7 @@ from credenet._cli.messages import note
 from credenet._cli.values import LEVEL, PROBABILITY, Number
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
+from credenet._row_fields import FIELDS, SIZES
 
 _MOST_BACKGROUND_ROWS = 50
 
@@ -55,8 +55,7 @@ def _levels(
     metavar="VALUE",
     help="Add the chance that the target is less than this value.",
 )
-@click.option("--exposure", metavar="COL", help="Each row's exposure, if not named as in training.")
-@click.option("--y-std", metavar="COL", help="Predict a measurement with this known error.")
+@options.condition_options
 @click.option(
     "--explain",
     "background",
@@ -80,8 +79,7 @@ def predict(
     quantiles: tuple[float, ...],
     limits: tuple[float, ...],
     below: tuple[float, ...],
-    exposure: str | None,
-    y_std: str | None,
+    conditions: options.RoleFlags,
     background: str | None,
     rules: options.DecisionFlags,
     refer_below: float | None,
@@ -94,6 +92,7 @@ def predict(
     """
     from credenet._cli import files
     from credenet._cli.decisions import Decider
+    from credenet._cli.job import named_roles, split_by_target
     from credenet._cli.predictions import Request
     from credenet._data.reading import batches_for_model
     from credenet._estimators.base import fitted_model
@@ -103,18 +102,19 @@ def predict(
     files.check_output(output, [model_path, table, rules.loss, background])
     check_table_name(output)
     fitted = fitted_model(load(model_path))
-    of_numbers = ("quantiles", "limits", "below", "exposure", "y_std")
+    of_numbers = ("quantiles", "limits", "below", *conditions)
     if unfit := given_flags(
         *(of_numbers if fitted.is_classifier else (*rules._fields, "refer_below"))
     ):
         predicted = "a class" if fitted.is_classifier else "a number"
         raise CredenetError(f"This model predicts {predicted}, so leave out {' and '.join(unfit)}.")
 
-    measurement: dict[str, Sequence[str]] = {"y_std": y_std.split(",")} if y_std else {}
-    if usual := [exposure] if exposure else fitted.origin and fitted.origin.roles.get("exposure"):
-        measurement["exposure"] = usual
-    elif getattr(fitted.likelihood, "has_exposure", False):
-        note("The counts are for an exposure of 1. To give each row's own, use --exposure.")
+    measurement = split_by_target(named_roles(None, conditions), len(fitted.targets.names))
+    for size in set(SIZES).intersection(fitted.likelihood.fields) - measurement.keys():
+        if fitted.origin and size in fitted.origin.roles:
+            measurement[size] = fitted.origin.roles[size]
+        else:
+            note(f"The counts are for {FIELDS[size].unit}. To give each row's own, use --{size}.")
     request = Request(
         fitted,
         Decider.read(rules, fitted.targets.classes),

@@ -58,7 +58,7 @@ def report(
 
     output = output or Path(model_path).stem + ".html"
     check_report(output, [model_path, table, rules.loss])
-    idle = given_flags("targets", "weight", "by", *roles._fields, *ReadOptions.__dataclass_fields__)
+    idle = given_flags("targets", "weight", "by", *roles, *ReadOptions.__dataclass_fields__)
     idle += ["--cv"] * bool(n_folds) + ["--priors estimate"] * (rules.priors == ("estimate",))
     if table is None and idle:
         raise CredenetError(f"Give a TABLE after the model, or leave out {' and '.join(idle)}.")

@@ -83,6 +83,11 @@ class Likelihood(ABC):
         return None
 
     @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of the row fields that it was fitted with."""
+        return ()
+
+    @property
     def learned_noise_floor(self) -> FloatArray | None:
         """The least noise, (targets, 1), if the evidence engine is to estimate one noise level."""
         return None

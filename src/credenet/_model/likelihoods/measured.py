@@ -96,6 +96,11 @@ class Measured(NoiseModel):
         return floats(np.sum(weights * means, axis=0))
 
     @property
+    def fields(self) -> tuple[str, ...]:
+        has = {"censored": self.is_censored, "y_std": self.has_y_std, "exposure": self.has_exposure}
+        return tuple(name for name in has if has[name])
+
+    @property
     def support(self) -> tuple[float, float]:
         low, high = self.bounds or (-math.inf, math.inf)
         return max(low, self.noise.support[0]), min(high, self.noise.support[1])
