@@ -152,9 +152,8 @@ def job_for_model(
     """``targets`` names the columns of true values, if they are not called as in training."""
     names = list(targets or fitted.targets.names)
     roles = split_by_target(named, len(names))
-    if len(set(names).difference(fitted.schema.names, *roles.values())) != len(
-        fitted.targets.names
-    ):
+    unclaimed = set(names).difference(fitted.schema.names, *roles.values())
+    if len(unclaimed) != len(fitted.targets.names):
         raise CredenetError(
             f"The model predicts {quote_all(fitted.targets.names)}. Give one --target for each, "
             "and none that is also an input or is named by another flag."

@@ -50,7 +50,7 @@ def read_fields(fields: dict[str, Any], is_needed: BoolArray) -> dict[str, Float
     found = {}
     for name, given in given_fields(fields).items():
         field = FIELDS[name]
-        where = is_needed if field.is_per_target else is_needed.any(axis=1, keepdims=True)
+        where = is_needed if field.is_per_target else np.max(is_needed, axis=1, keepdims=True)
         values = _read(name, given, where)
         _refuse(name, values, ~field.is_valid(values), field.remedy)
         found[name] = values if field.is_per_target else values[:, 0]

@@ -83,12 +83,15 @@ def suggest(
         keeps_others = with_all_columns and fitted.schema.has_names and found.dialect.header
         return append_columns(found.frame.select(), own + (others if keeps_others else []))
 
+    limits = dict(_read_range(text, fitted.schema) for text in ranges)
+    if len(limits) < len(ranges):
+        raise CredenetError("Two --range flags name the same column. Give one for each.")
     runs = suggest(
         model,
         read(table, with_all_columns=False),
         n_runs,
         goal=_read_goals(goals),
-        ranges=dict(_read_range(text, fitted.schema) for text in ranges),
+        ranges=limits,
         candidates=None if candidates is None else read(candidates, with_all_columns=True),
         constraints=constraints,
         random_state=seed,
