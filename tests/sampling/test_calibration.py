@@ -66,7 +66,7 @@ def test_each_move_preserves_the_posterior(rng, move):
     Over many data sets, the chain's last states must therefore follow the prior (Geweke 2004).
     """
     inputs, ends, truths, n_moved = rng.normal(size=(2, 4)), [], [], 0
-    metric = Metric((None, None), (None, None), np.full(MODEL.network.n_weights, 10.0, np.float32))
+    metric = Metric.diagonal(MODEL.network, np.full(MODEL.network.n_weights, 10.0, np.float32))
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
         targets = MODEL.outputs(np, weights, inputs)[0] + rng.normal(size=(1, 4))

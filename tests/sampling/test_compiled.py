@@ -14,9 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from credenet._data.inputs import Inputs, Lookup
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.compiled.passes import TILE
-from credenet._inference.compiled.vectors import entry
-from credenet._inference.leapfrog import Dynamics, leapfrog, to_basis
-from credenet._inference.sampling.metric import Metric
+from credenet._inference.compiled.trajectory import Dynamics, Rotation, follow
+from credenet._inference.sampling.metric import Metric, to_basis
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.likelihoods import NOISE_MODELS, FixedGaussian, Logistic, Softmax
 from credenet._model.model import Data, Model
@@ -99,7 +98,7 @@ def test_classes_give_what_numpy_does_even_for_extreme_logits(rng, likelihood, s
 
 
 @pytest.mark.parametrize("n_batches", [1, 3])
-def test_a_compiled_trajectory_is_the_one_that_leapfrog_defines(rng, n_batches):
+def test_a_compiled_trajectory_is_the_textbook_one(rng, n_batches):
     n_rows = 6 * TILE
     compiled, weights = build(
         rng, UNIT_NOISE, rng.normal(size=(1, n_rows)), random_inputs(rng, n_rows)
@@ -108,18 +107,24 @@ def test_a_compiled_trajectory_is_the_one_that_leapfrog_defines(rng, n_batches):
     metric = Metric.estimate(rng, compiled, weights, precision)
     mass = metric.mass(model.network, precision)
     batches = rng.permutation(6).reshape(n_batches, -1)
-    dynamics = Dynamics(precision, metric.bases, 1 / mass, 2 * np.sqrt(mass), 0.03, 7, batches)
+    limit, step, n_steps = 2 * np.sqrt(mass), 0.03, 7
     momentum = rng.normal(size=len(weights)) * np.sqrt(mass)
+    dynamics = Dynamics(precision, 0 * mass, 1 / mass, limit, metric.packed, step, n_steps, batches)
+    end = follow(compiled, weights, momentum, dynamics)
 
-    def estimate(weights, batch):
-        rows = np.arange(n_rows).reshape(6, TILE)[batch].ravel()
+    back = tuple(basis and Rotation(basis.sources, basis.matrix.T) for basis in metric.bases)
+    errors, squares = [], 0
+    for index in range(n_steps + 1):
+        rows = np.arange(n_rows).reshape(6, TILE)[batches[index % n_batches]].ravel()
         error, gradient = model.error_and_gradient(np, weights, formed(compiled).take(rows))
-        return n_batches * error, n_batches * gradient
-
-    expected = leapfrog(model.network, estimate, weights, momentum, dynamics)
-    for actual, wanted in zip(
-        compiled.leapfrog(weights, momentum, dynamics), expected, strict=True
-    ):
+        gradient = to_basis(model.network, metric.bases, n_batches * gradient + precision * weights)
+        gradient = gradient.clip(-limit, limit)
+        errors, squares = [*errors, n_batches * error], squares + gradient**2
+        momentum = momentum - (step if 0 < index < n_steps else step / 2) * gradient
+        if index < n_steps:
+            weights = weights + step * to_basis(model.network, back, momentum / mass)
+    expected = weights, momentum, errors[0], errors[-1], squares
+    for actual, wanted in zip(end, expected, strict=True):
         assert_close(actual, wanted, 1e-4)
 
 
@@ -131,7 +136,7 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
     data = Data(data.inputs, model.outputs(np, weights, data.inputs)[0] + 1, data.weights**0.5)
     metric = Metric.estimate(rng, compiled, weights, np.ones(len(weights)))
     gradients = [model.error_and_gradient(np, weights, data.take([row]))[1] for row in range(50)]
-    squares = [to_basis(np, model.network, metric.bases, gradient) ** 2 for gradient in gradients]
+    squares = [to_basis(model.network, metric.bases, gradient) ** 2 for gradient in gradients]
     assert_close(metric.fisher, np.sum(squares, axis=0))
 
 
@@ -148,17 +153,33 @@ def test_a_compiled_model_can_be_sent_to_another_process(rng):
     assert_array_equal(copy.outputs(weights), compiled.outputs(weights))
 
 
-def test_a_function_with_nowhere_to_cache_is_still_compiled():
-    exec("def double(x): return 2 * x", made := {})
-    assert entry(made["double"])(4) == 8
+OTHER_VECTORS = """
+import sys, pytest
+from credenet._inference.compiled import machine
+
+machine.LANES = 24 - machine.LANES
+machine.load.__defaults__ = machine.spread.__defaults__ = (machine.LANES,)
+sys.exit(pytest.main([sys.argv[1], "-k", "textbook or mass_is or each_strip"]))
+"""
+
+
+def test_the_vectors_of_another_kind_of_processor_give_the_same():
+    assert subprocess.run([sys.executable, "-c", OTHER_VECTORS, __file__]).returncode == 0
+
+
+@pytest.mark.parametrize("width", range(8, 113, 8))
+def test_each_strip_of_vectors_is_passed_once(rng, width):
+    targets, inputs = rng.normal(size=(1, 40)), random_inputs(rng, 40)
+    assert_matches_numpy(*build(rng, UNIT_NOISE, targets, inputs, (width, width)))
 
 
 FORKING = """
-import os, signal
+import os, resource, signal
 import numpy as np
 from credenet import BayesianMLPRegressor
 
 X = np.linspace(-1, 1, 40)[:, None]
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # The disk is full.
 model = BayesianMLPRegressor(hidden_layer_sizes=(3,), noise="constant", effort=0.05, n_jobs=2)
 before = model.fit(X, X[:, 0] ** 2).predict(X)
 if not os.fork():
@@ -169,5 +190,5 @@ raise SystemExit(os.wait()[1] != 0)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
-def test_a_forked_child_fits_as_its_parent_did():
-    assert subprocess.run([sys.executable, "-c", FORKING]).returncode == 0
+def test_a_fit_writes_no_file_and_a_forked_child_fits_as_its_parent_did():
+    assert subprocess.run([sys.executable, "-B", "-c", FORKING]).returncode == 0

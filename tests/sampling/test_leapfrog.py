@@ -24,7 +24,7 @@ def test_motion_in_a_quadratic_bowl_follows_the_closed_form(conjugate, rng):
     case = conjugate()
     start, momentum = case.mean + 0.1 * rng.normal(size=5), rng.normal(size=5)
     mass = np.array([3.0, 3.0, 3.0, 3.0, 0.01]) + 200
-    metric = Metric((None,), (None,), np.full(5, 200.0, np.float32))
+    metric = Metric.diagonal(case.target.compiled.model.network, np.full(5, 200.0, np.float32))
 
     end = travel(case, start, momentum, 0.01, 200, metric)
 

@@ -8,79 +8,59 @@ milliseconds, so the large passes are compiled once for all likelihoods, and cal
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
-import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
-from numba import config
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
 from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.polynomial import Chebyshev, Polynomial
 
 from credenet._arrays import Array
-from credenet._inference.compiled.vectors import FEATURES, FUSED, broadcast, emit_load, emit_store
-
-_FLOAT, _INTEGER, _COUNT = ir.FloatType(), ir.IntType(32), ir.IntType(64)
-
-
-class Formula(NamedTuple):
-    address: int
-    engine: Any  # owns the code
+from credenet._inference.compiled import machine
+from credenet._inference.compiled.machine import FLOAT, FLOATS, FUSED, INTEGER, LANES, Code, Value
 
 
 def compile_formula(
-    formula: Callable[..., Sequence[Array]],
-    sizes: Sequence[int],
-    n_constants: int,
-    n_results: int,
-    lanes: int,
-) -> Formula:
-    """Compile ``results = formula(constants, *arguments)``, with arrays of shape (size, 1).
+    formula: Callable[..., Array], sizes: Sequence[int], n_constants: int, lanes: int = LANES
+) -> Code:
+    """Compile ``result = formula(constants, *arguments)``, with arrays of shape (size, 1).
 
     The code takes a count of rows, which is a multiple of ``lanes``, and then pointers: to the
-    constants, which all rows share, to each argument, and to each result. The last two kinds have
-    the shape (size, rows), and a result may overwrite an argument.
+    constants, which all rows share, to each argument, and to the result. The last two kinds have
+    the shape (size, rows).
     """
-    module = ir.Module()
-    kinds = [_COUNT, *[_FLOAT.as_pointer()] * (1 + len(sizes) + n_results)]
-    function = ir.Function(module, ir.FunctionType(ir.VoidType(), kinds), "formula")
-    builder = ir.IRBuilder(function.append_basic_block())
-    count, shared, *places = function.args
-    emitter = _Emitter(builder, lanes)
-    scalars = [builder.load(builder.gep(shared, [_COUNT(index)])) for index in range(n_constants)]
-    constants = emitter.column([broadcast(builder, scalar, lanes) for scalar in scalars])
 
-    with cgutils.for_range_slice(builder, _COUNT(0), count, _COUNT(lanes)) as (row, _):
+    def body(count: Value, shared: Value, *places: Value) -> None:
+        emitter = _Emitter(lanes)
+        constants = emitter.column(machine.spread(shared[i], lanes) for i in range(n_constants))
+        for row in machine.loop(0, count, lanes):
+            arguments = [
+                emitter.column(machine.load(place + count * i + row, lanes) for i in range(size))
+                for place, size in zip(places, sizes, strict=False)
+            ]
+            for index, value in enumerate(formula(constants, *arguments).elements.flat):
+                machine.store(places[-1] + count * index + row, Value(emitter.number(value)))
 
-        def at(place: ir.Value, index: int) -> ir.Value:
-            return builder.gep(place, [builder.add(row, builder.mul(count, _COUNT(index)))])
-
-        arguments = [
-            emitter.column([emit_load(builder, at(place, index), lanes) for index in range(size)])
-            for place, size in zip(places, sizes, strict=False)
-        ]
-        for place, result in zip(places[len(sizes) :], formula(constants, *arguments), strict=True):
-            for index, value in enumerate(result.elements.flat):
-                emit_store(builder, at(place, index), emitter.number(value))
-    builder.ret_void()
-    with global_compiler_lock:  # LLVM is not safe in threads.
-        return _assemble(str(module))
+    return machine.compile_function(body, [INTEGER, *[FLOATS] * (len(sizes) + 2)])
 
 
-@functools.lru_cache(maxsize=32)
-def _assemble(source: str) -> Formula:
-    name = llvm.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        cpu=name, features=FEATURES, opt=2, jit=True
-    )
-    module = llvm.parse_assembly(source)
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
-    passes.getModulePassManager().run(module, passes)
-    engine = llvm.create_mcjit_compiler(module, machine)
-    engine.finalize_object()
-    return Formula(engine.get_function_address("formula"), engine)
+@functools.cache
+def compile_activation(activation: Callable[..., tuple[Array, Array]]) -> Code:
+    """Code that replaces a block of drives with the units' values, and writes their slopes."""
+
+    def body(n_rows: Value, width: Value, stride: Value, values: Value, slopes: Value) -> None:
+        emitter = _Emitter(LANES)
+        for at in machine.loop(0, width, LANES):
+            # Each step of the formula waits for the last, so several rows go through together.
+            for row in machine.loop(0, n_rows, 4):
+                cells = [(row + offset) * stride + at for offset in range(4)]
+                drives = emitter.column(machine.load(values + cell) for cell in cells)
+                for place, result in zip((values, slopes), activation(np, drives), strict=True):
+                    for cell, value in zip(cells, result.elements.flat, strict=True):
+                        machine.store(place + cell, Value(emitter.number(value)))
+
+    return machine.compile_function(body, [INTEGER] * 3 + [FLOATS] * 2)
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -144,16 +124,17 @@ def _elements(value: Any) -> Any:
 class _Emitter:
     """The operations that are single instructions. An operand may also be a plain number."""
 
-    def __init__(self, builder: ir.IRBuilder, lanes: int) -> None:
-        self.builder = builder
-        self.floats, self.integers = ir.VectorType(_FLOAT, lanes), ir.VectorType(_INTEGER, lanes)
+    def __init__(self, lanes: int) -> None:
+        self.builder = machine.builder()
+        self.floats = ir.VectorType(FLOAT, lanes)
+        self.integers = ir.VectorType(ir.IntType(32), lanes)
 
-    def column(self, values: list[ir.Value]) -> Traced:
-        return Traced(self, np.array(values, object).reshape(-1, 1))
+    def column(self, values: Iterable[Value]) -> Traced:
+        return Traced(self, np.array([value.code for value in values], object).reshape(-1, 1))
 
     def number(self, value: Any) -> ir.Value:
         if not isinstance(value, ir.Value):
-            return self.floats(_FLOAT(float(np.float32(value))))
+            return self.floats(FLOAT(float(np.float32(value))))
         return value if value.type == self.floats else self.builder.uitofp(value, self.floats)
 
     def truth(self, value: Any) -> ir.Value:
@@ -194,7 +175,7 @@ class _Emitter:
 
     def _intrinsic(self, name: str, value: Any) -> ir.Value:
         kind, name = ir.FunctionType(self.floats, [self.floats]), f"{name}.v{self.floats.count}f32"
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
+        function = self.builder.module.declare_intrinsic(f"llvm.{name}", (), kind)
         return self.builder.call(function, [self.number(value)])
 
 
@@ -203,21 +184,31 @@ _ROUNDER = 1.5 * 2**23
 _EXPONENT_BIAS = 127
 # log 2 in two parts, of which the first times a whole number is exact.
 _LOG_TWO = (0.693359375, math.log(2) - 0.693359375)
+# The coefficients of 2**x from -1/2 to 1/2, to within the rounding of single precision.
+_POWER_OF_TWO = list(Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef)
 
 
 def _polynomial(x: Array, coefficients: Sequence[float]) -> Array:
     return functools.reduce(lambda value, term: value * x + term, reversed(coefficients))
 
 
-def _exp(x: Array, limit: float = 87.0) -> Array:
+def _exp(x: Array) -> Array:
     """``2**k exp(r)`` for ``x = k log 2 + r``, with Taylor's series for ``|r| < 0.35``."""
-    x = np.clip(x, -limit, limit)
+    x = np.clip(x, -87.0, 87.0)
     rounded = x * math.log2(math.e) + (_ROUNDER + _EXPONENT_BIAS)
     k = rounded - (_ROUNDER + _EXPONENT_BIAS)
     series = _polynomial(
         x - k * _LOG_TWO[0] - k * _LOG_TWO[1], [1 / math.factorial(n) for n in range(7)]
     )
     return series * x.emit("from_exponent", rounded)
+
+
+def _tanh(x: Array) -> Array:
+    """Every hidden unit takes one, so its exponential is a shorter one than `_exp`."""
+    power = np.clip(x * (2 * math.log2(math.e)), -28.0, 28.0)
+    rounded = power + (_ROUNDER + _EXPONENT_BIAS)
+    series = _polynomial(power - (rounded - (_ROUNDER + _EXPONENT_BIAS)), _POWER_OF_TWO)
+    return 1 - 2 / (series * x.emit("from_exponent", rounded) + 1)
 
 
 def _expm1(x: Array) -> Array:
@@ -293,7 +284,7 @@ _COMPOSED: dict[str, Callable[..., Array]] = {
     "log": _log,
     "log1p": _log1p,
     "logaddexp": _logaddexp,
-    "tanh": lambda x: 1 - 2 / (_exp(2 * x, limit=20.0) + 1),
+    "tanh": _tanh,
     "sum": _reduction(operator.add),
     "max": _reduction(np.maximum),
     "min": _reduction(np.minimum),

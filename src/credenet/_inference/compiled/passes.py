@@ -1,327 +1,293 @@
-# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator"
-"""Backpropagation and whole leapfrog trajectories, compiled by Numba.
+"""The forward and backward passes, to be traced by `machine`. `model` lays out their ``plan``.
 
 Rows go through the network a tile at a time, so that their activations stay in the processor's
-first cache. A layer's matrix has a row for its bias and then one for each source. Its columns are
-the units, padded to a multiple of eight, and lie along the lanes of the vectors.
+first cache. A tile's ``values`` and ``deltas`` have a column for each unit: first the first hidden
+layer's, then the outputs', and then the other layers'. So one matrix, the *reader*, serves both
+paths from the inputs. A matrix has a row for each source, and its units lie along the vectors.
 
-A category's indicators and a number's ramps are never formed. Their product with the weights w is
-``table[k]`` for a row of level k, and ``table[k] + fraction * w[k]`` for a row on ramp k.
+A category's indicators and a number's ramps are never formed. Their rows of the reader become a
+table, in which a row of data looks up its level, or interpolates between two knots.
 """
 
-from typing import NamedTuple
+import functools
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from credenet._arrays import FloatArray, IntArray
-from credenet._inference.compiled.vectors import (
+from credenet._inference.compiled.machine import (
+    LANES,
+    Operand,
+    Value,
+    Variable,
     call,
-    entry,
-    inner,
+    compiled,
     load,
-    pointer,
+    loop,
+    spread,
     store,
-    strip_product,
-    zeros,
+    when,
+    where,
 )
 
 TILE = 32  # rows
+SPARE_ROWS = 8  # `product` works on blocks of rows, and may overrun its last row by fewer than this
 # What a sweep over tiles does. Without SLOPE, a backward pass starts from deltas that are given.
 FORWARD, ERROR, SLOPE, BACKWARD = 1, 2, 4, 8
 
 
-class WeightLayout(NamedTuple):
-    """Where things lie in the padded vector of weights, and the addresses of the formulas."""
+class Matrix(NamedTuple):
+    """Where a matrix starts, and how far apart its rows and its columns are."""
 
-    layers: IntArray  # for each: its matrix's start, sources, width, and start in a tile's units
-    direct: int  # the start of the direct path's matrix, or -1
-    constants: int  # their start
-    n_outputs: int
-    n_constants: int
-    runs: IntArray  # for each look-up: its first row in a matrix, its length, and if it is ramps
-    scales: FloatArray  # of each look-up
-    means: FloatArray  # of the input that each row of a matrix reads
-    activation: int
-    error: int
-    slope: int
+    start: Value
+    stride: Operand  # 0 repeats one row
+    step: Operand = 1
 
+    def row(self, index: Value) -> Value:
+        return self.start + index * self.stride
 
-class Tiles(NamedTuple):
-    """The data, padded to whole tiles with rows of no weight."""
+    def from_column(self, column: Value) -> "Matrix":
+        return self._replace(start=self.start + column)
 
-    dense: FloatArray  # (rows, dense inputs)
-    entries: IntArray  # (rows, look-ups): which row of the table each reads, with ramps first
-    fractions: FloatArray  # (rows, look-ups of ramps)
-    observed: FloatArray  # (tiles, numbers, TILE): the targets and then their weights
+    def transposed(self) -> "Matrix":
+        return Matrix(self.start, self.step, self.stride)
 
 
-class Scratch(NamedTuple):
-    units: FloatArray  # (1 or tiles, size): by layer, values and then slopes, which become deltas
-    outputs: FloatArray  # (2, outputs and constants, TILE): as the formulas read and write them
-    table: FloatArray  # this and the next three are laid out as the weights are
-    table_gradient: FloatArray
-    transposed: FloatArray
-    gradient: FloatArray
-    spare: FloatArray
-    zero: FloatArray
+def _strips(width: Value) -> Iterator[list[Value]]:
+    """Where the vectors of a row start, in strips of up to three, for which there are registers."""
+    # A strip of one waits on its loads, so the last four vectors go as two and two.
+    remainder = width % (3 * LANES)
+    threes = where(remainder > LANES, width - remainder, width - remainder * 4)
+    for at in loop(0, threes, 3 * LANES):
+        yield [at, at + LANES, at + 2 * LANES]
+    for at in loop(where(threes > 0, threes, 0), width - LANES, 2 * LANES):
+        yield [at, at + LANES]
+    for at in loop(0, where(width > LANES, 0, width), LANES):
+        yield [at]
 
 
-class Rotations(NamedTuple):
-    parts: IntArray  # for each: its weights' start and width, its size, and its two starts below
-    rows: IntArray
-    matrices: FloatArray
+@compiled
+def product(
+    n_rows: Value,
+    depth: Value,
+    width: Value,
+    left: Matrix,
+    right: Matrix,
+    start: Matrix,
+    out: Matrix,
+    multiplies: Value,
+) -> None:
+    """``out = start + left @ right`` or, if it ``multiplies``, ``out *= start + left @ right``.
 
-
-@inner
-def product(shape, left, strides, right, start, start_stride, out):
-    """``out = start + left @ right``, for a ``shape`` of (rows, depth, columns).
-
-    ``left`` has any ``strides``. A ``start_stride`` of zero adds the same start to every row.
+    Only ``left`` may be transposed.
     """
-    rest = shape[2] - shape[2] % 16
-    for at in range(0, rest, 16):
-        strip_product(16, shape, left, strides, right + at, start + at, start_stride, out + at)
-    if rest < shape[2]:
-        strip_product(8, shape, left, strides, right + rest, start + rest, start_stride, out + rest)
+    for strip in _strips(width):
+        # Eight or more independent sums, all in registers, keep the multipliers busy.
+        height = 8 if len(strip) == 1 else 4
+        for first in loop(0, n_rows, height):
+            rows = [first + offset for offset in range(height)]
+            sums = [[Variable(load(start.row(row) + at)) for at in strip] for row in rows]
+            for index in loop(0, depth):
+                vectors = [load(right.row(index) + at) for at in strip]
+                for row, totals in zip(rows, sums, strict=True):
+                    factor = spread(left.row(row)[index * left.step])
+                    for total, vector in zip(totals, vectors, strict=True):
+                        total.value += vector * factor
+            results = [
+                (out.row(row) + at, total)
+                for row, totals in zip(rows, sums, strict=True)
+                for at, total in zip(strip, totals, strict=True)
+            ]
+            with when(multiplies):
+                for place, total in results:
+                    total.value *= load(place)
+            for place, total in results:
+                store(place, total.value)
 
 
-@inner
-def _tabulate(layout, start, width, weights, table):
-    """Fill the table with what each look-up adds at each level, or at the foot of each ramp."""
-    zero, means = zeros(8), pointer(layout.means)
-    for run in range(len(layout.runs)):
-        first, stop = layout.runs[run, 0], layout.runs[run, 0] + layout.runs[run, 1]
-        for at in range(start, start + width, 8):
-            level = zero
-            for row in range(first, stop):
-                level = level + load(weights + (at + row * width), zero) * -means[row]
-            for row in range(first, stop):
-                weight = load(weights + (at + row * width), zero)
-                if layout.runs[run, 2]:
-                    store(table + (at + row * width), level * layout.scales[run])
-                    level = level + weight
-                else:
-                    store(table + (at + row * width), level + weight)
+def _runs(plan: Any, matrix: Value) -> Iterator[tuple[Matrix, Value, Value, Value, Value]]:
+    """Each vector's column of each look-up: its table, length, means, scale, and 1 if ramps."""
+    for run in loop(0, plan.n_lookups):
+        first, length = plan.runs[run * 2], plan.runs[run * 2 + 1]
+        for at in loop(0, plan.reader_width, LANES):
+            table = Matrix(matrix + at + first * plan.reader_width, plan.reader_width)
+            yield table, length, plan.means + first, plan.scales[run * 2], plan.scales[run * 2 + 1]
 
 
-@inner
-def _untabulate(layout, start, width, table_gradient, gradient):
-    """The transpose of `_tabulate`, which also clears the table's gradient."""
-    zero, means = zeros(8), pointer(layout.means)
-    for run in range(len(layout.runs)):
-        first, stop = layout.runs[run, 0], layout.runs[run, 0] + layout.runs[run, 1]
-        for at in range(start, start + width, 8):
-            total = above = zero
-            for row in range(first, stop):
-                total = total + load(table_gradient + (at + row * width), zero)
-            for row in range(stop - 1, first - 1, -1):
-                place = at + row * width
-                own = load(table_gradient + place, zero)
-                part = (above if layout.runs[run, 2] else own) + total * -means[row]
-                store(gradient + place, load(gradient + place, zero) + part * layout.scales[run])
-                store(table_gradient + place, zero)
-                above = above + own
+def _tabulate(plan: Any) -> None:
+    """Replace the weights, from a table's second row on, with the sum at each level or knot."""
+    for table, length, means, scale, carry in _runs(plan, plan.packed):
+        level = Variable(spread(0.0))
+        for index in loop(1, length):
+            level.value -= load(table.row(index)) * means[index]
+        store(table.start, level.value * scale)
+        for index in loop(1, length):
+            weight = load(table.row(index))
+            store(table.row(index), (level.value + weight) * scale)
+            level.value += weight * carry
 
 
-@inner
-def _gather(zero, entries, fractions, counts, width, weights, table, out):
-    for row in range(TILE):
-        total, rise = load(out + row * width, zero), zero
-        for index in range(counts[1]):
-            place = entries[index] * width
-            total = total + load(table + place, zero)
-            rise = rise + load(weights + place, zero) * fractions[index]
-        for index in range(counts[1], counts[0]):
-            total = total + load(table + entries[index] * width, zero)
-        store(out + row * width, total + rise)
-        entries, fractions = entries + counts[0], fractions + counts[1]
+def _untabulate(plan: Any) -> None:
+    """The transpose of `_tabulate`, for the gradient."""
+    for table, length, means, scale, carry in _runs(plan, plan.packed_gradient):
+        total, above = Variable(spread(0.0)), Variable(spread(0.0))
+        for index in loop(0, length):
+            total.value += load(table.row(index))
+        for count in loop(1, length):
+            own = load(table.row(index := length - count))
+            store(table.row(index), (own + above.value - total.value * means[index]) * scale)
+            above.value += own * carry
 
 
-@inner
-def _scatter(zero, entries, fractions, counts, width, gradient, table, deltas):
-    for row in range(TILE):
-        delta = load(deltas + row * width, zero)
-        for index in range(counts[1]):
-            place = entries[index] * width
-            store(gradient + place, load(gradient + place, zero) + delta * fractions[index])
-            store(table + place, load(table + place, zero) + delta)
-        for index in range(counts[1], counts[0]):
-            place = entries[index] * width
-            store(table + place, load(table + place, zero) + delta)
-        entries, fractions = entries + counts[0], fractions + counts[1]
+def _terms(plan: Any, row: Value) -> Iterator[list[tuple[Value, Operand]]]:
+    """For each look-up of a row of data, where it reads the reader and with what factor."""
+    entries, fractions = plan.entries + row * plan.n_lookups, plan.fractions + row * plan.n_ramps
+    for index in loop(0, plan.n_ramps):
+        entry, fraction = entries[index], spread(fractions[index])
+        yield [(entry, spread(1.0) - fraction), (entry + plan.reader_width, fraction)]
+    for index in loop(plan.n_ramps, plan.n_lookups):
+        yield [(entries[index], 1.0)]
 
 
-@inner
-def _look_up(is_backward, entries, fractions, counts, width, matrix, table, units):
-    """Add a tile's look-ups to its units or, backward, the units' deltas to the gradients."""
-    for at in range(0, width if counts[0] else 0, 16):
-        arguments = (entries, fractions, counts, width, matrix + at, table + at, units + at)
-        if is_backward and at + 16 <= width:
-            _scatter(zeros(16), *arguments)
-        elif is_backward:
-            _scatter(zeros(8), *arguments)
-        elif at + 16 <= width:
-            _gather(zeros(16), *arguments)
-        else:
-            _gather(zeros(8), *arguments)
+@compiled
+def _gather(plan: Any, first_row: Value, values: Matrix) -> None:
+    for strip in _strips(plan.reader_width):
+        for row in loop(0, TILE):
+            places = [values.row(row) + at for at in strip]
+            sums = [Variable(load(place)) for place in places]
+            for terms in _terms(plan, first_row + row):
+                for at, total in zip(strip, sums, strict=True):
+                    total.value += _sum(load(plan.packed + at + e) * f for e, f in terms)
+            for place, total in zip(places, sums, strict=True):
+                store(place, total.value)
 
 
-@inner
-def _chain_rule(width, onward, deltas, bias_gradient, has_slopes):
-    """Turn slopes into deltas, if there are any, and add the deltas up for the bias."""
-    if has_slopes:
-        for index in range(TILE * width):
-            deltas[index] *= onward[index]
-    zero = zeros(8)
-    for at in range(0, width, 8):
-        even = odd = zero
-        for row in range(0, TILE, 2):
-            even = even + load(deltas + (at + row * width), zero)
-            odd = odd + load(deltas + (at + row * width + width), zero)
-        store(bias_gradient + at, load(bias_gradient + at, zero) + (even + odd))
+@compiled
+def _scatter(plan: Any, first_row: Value, deltas: Matrix) -> None:
+    for strip in _strips(plan.reader_width):
+        for row in loop(0, TILE):
+            vectors = [load(deltas.row(row) + at) for at in strip]
+            for terms in _terms(plan, first_row + row):
+                for entry, factor in terms:
+                    for at, delta in zip(strip, vectors, strict=True):
+                        place = plan.packed_gradient + at + entry
+                        store(place, load(place) + delta * factor)
 
 
-@entry
-def sweep(layout, tiles, scratch, padded_weights, order, tasks):
-    """Pass the tiles listed in ``order`` through the network, and return their summed error."""
-    layers, direct, last = layout.layers, layout.direct, len(layout.layers) - 1
-    n_outputs, n_dense, out_width = layout.n_outputs, layers[0, 1], layers[last, 2]
-    counts = (tiles.entries.shape[1], tiles.fractions.shape[1])
-    weights, gradient = pointer(padded_weights), pointer(scratch.gradient)
-    table, table_gradient = pointer(scratch.table), pointer(scratch.table_gradient)
-    transposed, spare = pointer(scratch.transposed), pointer(scratch.spare)
-    outputs, zero = pointer(scratch.outputs), pointer(scratch.zero)
-    results = outputs + scratch.outputs.shape[1] * TILE
-
-    for index in range(len(padded_weights)):
-        gradient[index] = 0
-    _tabulate(layout, 0, layers[0, 2], weights, table)
-    if direct >= 0:
-        _tabulate(layout, direct, out_width, weights, table)
-    for layer in range(1, last + 1):
-        start, n_sources, width = layers[layer, 0], layers[layer, 1], layers[layer, 2]
-        for unit in range(width):
-            for source in range(n_sources):
-                weight = weights[start + (1 + source) * width + unit]
-                transposed[start + unit * n_sources + source] = weight
-
-    error = 0.0
-    for tile in order:
-        dense = pointer(tiles.dense) + tile * TILE * n_dense
-        entries = pointer(tiles.entries) + tile * TILE * counts[0]
-        fractions = pointer(tiles.fractions) + tile * TILE * counts[1]
-        observed = pointer(tiles.observed) + tile * TILE * tiles.observed.shape[1]
-        units = pointer(scratch.units) + min(tile, len(scratch.units) - 1) * scratch.units.shape[1]
-        top = units + layers[last, 3]
-        top_deltas = top + TILE * out_width
-
-        if tasks & FORWARD:
-            sources = dense
-            for layer in range(last + 1):
-                n_sources, width = layers[layer, 1], layers[layer, 2]
-                matrix, values = weights + layers[layer, 0], units + layers[layer, 3]
-                shape = (TILE, n_sources, width)
-                product(shape, sources, (n_sources, 1), matrix + width, matrix, 0, values)
-                if layer == 0:
-                    _look_up(False, entries, fractions, counts, width, matrix, table, values)
-                if layer < last:
-                    slopes = values + TILE * width
-                    call(layout.activation, TILE * width, (zero, values, values, slopes))
-                sources = values
-            if direct >= 0:
-                matrix, shape = weights + direct, (TILE, n_dense, out_width)
-                product(shape, dense, (n_dense, 1), matrix + out_width, top, out_width, top)
-                _look_up(False, entries, fractions, counts, out_width, matrix, table + direct, top)
-            for output in range(n_outputs):
-                for row in range(TILE):
-                    outputs[output * TILE + row] = top[row * out_width + output]
-
-        places = (weights + layout.constants, outputs, observed, results)
-        if tasks & ERROR:
-            call(layout.error, TILE, places)
-            for row in range(TILE):
-                error += results[row]
-        if tasks & SLOPE:
-            call(layout.slope, TILE, places)
-            for output in range(n_outputs):
-                for row in range(TILE):
-                    top_deltas[row * out_width + output] = results[output * TILE + row]
-            for constant in range(layout.n_constants):
-                total = np.float32(0)
-                for row in range(TILE):
-                    total += results[(n_outputs + constant) * TILE + row]
-                gradient[layout.constants + constant] += total
-
-        if tasks & BACKWARD:
-            for layer in range(last, -1, -1):
-                start, n_sources, width = layers[layer, 0], layers[layer, 1], layers[layer, 2]
-                deltas, matrix = units + (layers[layer, 3] + TILE * width), gradient + start
-                _chain_rule(width, spare, deltas, matrix, layer < last)
-                sources = units + layers[layer - 1, 3] if layer else dense
-                shape, rest = (n_sources, TILE, width), matrix + width
-                product(shape, sources, (1, n_sources), deltas, rest, width, rest)
-                if layer:
-                    shape = (TILE, n_outputs if layer == last else width, n_sources)
-                    product(shape, deltas, (width, 1), transposed + start, zero, 0, spare)
-                else:
-                    _look_up(
-                        True, entries, fractions, counts, width, matrix, table_gradient, deltas
-                    )
-            if direct >= 0:
-                matrix, sums = gradient + direct, table_gradient + direct
-                shape, rest = (n_dense, TILE, out_width), matrix + out_width
-                product(shape, dense, (1, n_dense), top_deltas, rest, out_width, rest)
-                _look_up(True, entries, fractions, counts, out_width, matrix, sums, top_deltas)
-
-    _untabulate(layout, 0, layers[0, 2], table_gradient, gradient)
-    if direct >= 0:
-        _untabulate(layout, direct, out_width, table_gradient, gradient)
-    return error
+def _sum(terms: Iterable[Value]) -> Value:
+    return functools.reduce(operator.add, terms)
 
 
-@inner
-def _rotate(rotations, scratch, vector, is_to_basis):
-    zero, before = zeros(8), pointer(scratch.spare)
-    for part in range(len(rotations.parts)):
-        matrix, width = pointer(vector) + rotations.parts[part, 0], rotations.parts[part, 1]
-        size, rows = rotations.parts[part, 2], pointer(rotations.rows) + rotations.parts[part, 3]
-        basis, after = pointer(rotations.matrices) + rotations.parts[part, 4], before + size * width
-        for row in range(size):
-            for at in range(0, width, 8):
-                store(before + (row * width + at), load(matrix + (rows[row] * width + at), zero))
-        strides = (1, size) if is_to_basis else (size, 1)
-        product((size, size, width), basis, strides, before, pointer(scratch.zero), 0, after)
-        for row in range(size):
-            for at in range(0, width, 8):
-                store(matrix + (rows[row] * width + at), load(after + (row * width + at), zero))
+class Layer(NamedTuple):
+    """A hidden layer, and the matrix that leads on from it."""
+
+    column: Any
+    width: Any
+    next_column: Any
+    next_width: Any
+    next_size: Any  # without the padding
+    matrix: Any  # its start among the packed weights
+    transposed: Any
+
+    @classmethod
+    def read(cls, plan: Any, index: Value) -> "Layer":
+        count = len(cls._fields)
+        return cls(*(plan.layers[index * count + field] for field in range(count)))
 
 
-@entry
-def trajectory(layout, tiles, scratch, rotations, state, step_size, n_steps, batches):
-    """`leapfrog.leapfrog` in place, for the six padded vectors in ``state``."""
-    weights, momentum, precision, inverse_mass, limit, squares = state
-    gradient = scratch.gradient
-    scale = np.float32(len(tiles.observed) / batches.shape[1])
-    first_error = error = 0.0
-    for step in range(n_steps + 1):
-        is_end = step == 0 or step == n_steps
-        tasks = FORWARD | SLOPE | BACKWARD | (ERROR if is_end else 0)
-        error = scale * sweep(layout, tiles, scratch, weights, batches[step % len(batches)], tasks)
-        if step == 0:
-            first_error = error
-        for index in range(len(weights)):
-            gradient[index] = scale * gradient[index] + precision[index] * weights[index]
-        _rotate(rotations, scratch, gradient, True)
-        kick = np.float32(step_size / 2 if is_end else step_size)
-        for index in range(len(weights)):
-            force = gradient[index]
-            force = limit[index] if force > limit[index] else force
-            force = -limit[index] if force < -limit[index] else force
-            squares[index] += force * force
-            momentum[index] -= kick * force
-            gradient[index] = momentum[index] * inverse_mass[index]
-        if step < n_steps:
-            _rotate(rotations, scratch, gradient, False)
-            for index in range(len(weights)):
-                weights[index] += step_size * gradient[index]
-    return first_error, error
+def _dense(plan: Any, tile: Value) -> Matrix:
+    return Matrix(plan.dense + tile * TILE * plan.n_dense, plan.n_dense)
+
+
+def _forward(plan: Any, tile: Value, values: Matrix, slopes: Matrix) -> None:
+    reader, biases = Matrix(plan.packed, plan.reader_width), Matrix(plan.packed + plan.biases, 0)
+    product(
+        TILE, plan.n_dense, plan.reader_width, _dense(plan, tile), reader, biases, values, False
+    )
+    with when(plan.n_lookups):
+        _gather(plan, tile * TILE, values)
+    for index in loop(0, plan.depth):
+        layer = Layer.read(plan, index)
+        sources, out = values.from_column(layer.column), values.from_column(layer.next_column)
+        own_slopes = slopes.start + layer.column
+        call(plan.activation, TILE, layer.width, plan.n_units, sources.start, own_slopes)
+        # The outputs already hold their biases and the direct path.
+        is_hidden = layer.next_column > plan.output_column
+        start = Matrix(
+            where(is_hidden, biases.start + layer.next_column, out.start),
+            where(is_hidden, 0, out.stride),
+        )
+        weights = Matrix(plan.packed + layer.matrix, layer.next_width)
+        product(TILE, layer.width, layer.next_width, sources, weights, start, out, False)
+
+
+def _backward(plan: Any, tile: Value, values: Matrix, deltas: Matrix) -> None:
+    """The outputs' ``deltas`` are given. The hidden units' start as their activations' slopes."""
+    for count in loop(0, plan.depth):
+        layer = Layer.read(plan, plan.depth - count - 1)
+        own, onward = deltas.from_column(layer.column), deltas.from_column(layer.next_column)
+        sources = values.from_column(layer.column).transposed()
+        sums = Matrix(plan.packed_gradient + layer.matrix, layer.next_width)
+        product(layer.width, TILE, layer.next_width, sources, onward, sums, sums, False)
+        weights, zeros = Matrix(plan.packed + layer.transposed, layer.width), Matrix(plan.zeros, 0)
+        product(TILE, layer.next_size, layer.width, onward, weights, zeros, own, True)
+    sources, sums = _dense(plan, tile).transposed(), Matrix(plan.packed_gradient, plan.reader_width)
+    product(plan.n_dense, TILE, plan.reader_width, sources, deltas, sums, sums, False)
+    with when(plan.n_lookups):
+        _scatter(plan, tile * TILE, deltas)
+    for at in loop(0, plan.n_units, LANES):
+        total = Variable(load(place := plan.packed_gradient + plan.biases + at))
+        for row in loop(0, TILE, 4):
+            total.value += _sum(load(deltas.row(row + offset) + at) for offset in range(4))
+        store(place, total.value)
+
+
+def _likelihood(plan: Any, tile: Value, values: Matrix, deltas: Matrix, tasks: Value) -> None:
+    """Run the likelihood's formulas, which want the rows along their vectors."""
+    outputs, results, n_outputs = plan.outputs, plan.results, plan.n_outputs
+
+    def cells() -> Iterator[tuple[Value, Value]]:
+        for output in loop(0, n_outputs):
+            for first in loop(0, TILE, 4):
+                for row in (first + offset for offset in range(4)):
+                    yield output * TILE + row, row * plan.n_units + plan.output_column + output
+
+    for by_output, by_row in cells():
+        outputs[by_output] = values.start[by_row]
+    observed = plan.observed + tile * TILE * plan.n_observed
+    places = (plan.packed + plan.constants, outputs, observed, results)
+    with when(tasks & ERROR):
+        call(plan.error_formula, TILE, *places)
+        for row in loop(0, TILE):
+            plan.error[0] += results[row]
+    with when(tasks & SLOPE):
+        call(plan.slope_formula, TILE, *places)
+        for by_output, by_row in cells():
+            deltas.start[by_row] = results[by_output]
+        for constant in loop(0, plan.n_constants):
+            slopes = results + (n_outputs + constant) * TILE
+            total = _sum(slopes[row] for row in range(TILE))
+            plan.packed_gradient[plan.constants + constant] += total
+
+
+@compiled
+def sweep(plan: Any, weights: Value, tiles: Value, n_tiles: Value, tasks: Value) -> None:
+    """Pass the listed tiles through the network, and set the plan's ``error`` and ``gradient``."""
+    for index in loop(0, plan.n_copies):
+        plan.packed[plan.places[index]] = weights[plan.sources[index]]
+    for at in loop(0, plan.n_packed, LANES):
+        store(plan.packed_gradient + at, spread(0.0))
+    _tabulate(plan)
+    plan.error[0] = 0.0
+    for index in loop(0, n_tiles):
+        tile = tiles[index]
+        values = Matrix(plan.units + tile * plan.tile_stride, plan.n_units)
+        deltas = Matrix(values.start + plan.n_units * TILE, plan.n_units)
+        with when(tasks & FORWARD):
+            _forward(plan, tile, values, deltas)
+        with when(tasks & (ERROR | SLOPE)):
+            _likelihood(plan, tile, values, deltas, tasks)
+        with when(tasks & BACKWARD):
+            _backward(plan, tile, values, deltas)
+    _untabulate(plan)
+    for index in loop(0, plan.n_weights):
+        plan.gradient[plan.sources[index]] = plan.packed_gradient[plan.places[index]]

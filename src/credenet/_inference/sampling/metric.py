@@ -15,8 +15,9 @@ import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.inputs import Inputs
+from credenet._inference.compiled.machine import Record
 from credenet._inference.compiled.model import CompiledModel
-from credenet._inference.leapfrog import Bases, Rotation, to_basis
+from credenet._inference.compiled.trajectory import Bases, Rotation, pack_bases
 from credenet._model.network import Network
 
 _SAMPLED_ROWS = 2000
@@ -37,10 +38,16 @@ class _Reading(NamedTuple):
 @dataclass(frozen=True)
 class Metric:
     bases: Bases
+    packed: Record  # the same, for compiled code
     squares: Bases  # of the bases' elements, which carry a diagonal matrix into them
     fisher: FloatArray  # the diagonal of the Fisher information, in the bases
     rows: CompiledModel | None = None  # the sample that it is estimated on
     readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
+
+    @classmethod
+    def diagonal(cls, network: Network, fisher: FloatArray) -> Self:
+        bases = (None,) * len(network.blocks)
+        return cls(bases, pack_bases(network, bases), bases, fisher)
 
     @classmethod
     def estimate(
@@ -70,7 +77,9 @@ class Metric:
                 readings[index] = _Reading(formed[:count], squares, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
         squared = tuple(basis and Rotation(basis.sources, basis.matrix**2) for basis in bases)
-        return cls(tuple(bases), squared, fisher, rows, tuple(readings))
+        return cls(
+            tuple(bases), pack_bases(network, tuple(bases)), squared, fisher, rows, tuple(readings)
+        )
 
     def updated(self, rng: np.random.Generator, weights: FloatArray, gain: float) -> Self:
         """Move the Fisher information a share ``gain`` of the way to its value at these weights."""
@@ -83,7 +92,7 @@ class Metric:
         return replace(self, fisher=self.fisher + gain * (fisher - self.fisher))
 
     def mass(self, network: Network, precision: FloatArray) -> FloatArray:
-        return np.asarray(self.fisher + to_basis(np, network, self.squares, precision), np.float32)
+        return np.asarray(self.fisher + to_basis(network, self.squares, precision), np.float32)
 
     def fisher_of_weights(self, network: Network) -> FloatArray:
         """The diagonal of the Fisher information in the weights themselves.
@@ -94,7 +103,16 @@ class Metric:
             square and Rotation(square.sources, square.matrix.T / square.matrix.sum(axis=1) ** 2)
             for square in self.squares
         )
-        return np.asarray(to_basis(np, network, inverses, self.fisher))
+        return to_basis(network, inverses, self.fisher)
+
+
+def to_basis(network: Network, bases: Bases, gradient: FloatArray) -> FloatArray:
+    """Express a gradient in the weights as a gradient in the coordinates."""
+    gradient = gradient.copy()
+    for block, basis in zip(network.matrices(gradient), bases, strict=True):
+        if basis is not None:
+            block[:, basis.sources] = block[:, basis.sources] @ basis.matrix
+    return gradient
 
 
 def _deltas_and_values(

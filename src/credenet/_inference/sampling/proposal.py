@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._inference.leapfrog import Dynamics
+from credenet._inference.compiled.trajectory import Dynamics, follow
 from credenet._inference.sampling.chain import Target
 from credenet._inference.sampling.metric import Metric
 
@@ -44,17 +44,16 @@ def propose(
         batches, limit = np.arange(compiled.n_tiles)[None], np.inf
     else:
         limit = _BATCH_GRADIENT_LIMIT * (compiled.n_tiles / batches.shape[1]) ** 0.5
-    step = np.float32(step_size)
     dynamics = Dynamics(
-        precision, metric.bases, 1 / mass, limit * root_mass, step, np.int32(n_steps), batches
+        precision, 0 * mass, 1 / mass, limit * root_mass, metric.packed, step_size, n_steps, batches
     )
-    end = compiled.leapfrog(weights, (momentum * root_mass).astype(np.float32), dynamics)
+    end = follow(compiled, weights, momentum * root_mass, dynamics)
 
     # The terms are large and nearly cancel, so they are summed in double precision.
     end_momentum = end.momentum.astype(float) / root_mass
     prior_change = precision @ (end.weights.astype(float) ** 2 - weights.astype(float) ** 2)
     kinetic_change = end_momentum @ end_momentum - momentum @ momentum
-    error_change = float(end.last_error) - float(end.first_error)
+    error_change = end.last_error - end.first_error
     change = error_change + float(prior_change + kinetic_change) / 2
     mean_gradient = (momentum - end_momentum) * root_mass / (step_size * n_steps)
     mean_square = end.squared_gradients / (n_steps + 1)

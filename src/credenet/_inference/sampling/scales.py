@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from credenet._arrays import FloatArray
+from credenet._inference.leapfrog import leapfrog
 from credenet._inference.sampling.chain import Position, Target
 
 N_STEPS = 4
@@ -47,15 +48,20 @@ def move_scales(
 
     z = old / knees + np.log(-np.expm1(-old / knees))
     momentum = rng.normal(size=len(z)) * prior.is_learned
-    step = step_size * rng.uniform(0.6, 1.2) / np.sqrt(mass)
-    energy, gradient = energy_and_gradient(z)
-    before = energy + momentum @ momentum / 2
-    for _ in range(N_STEPS):
-        momentum = momentum - step / 2 * gradient
-        z = z + step * momentum
+    energies = []
+
+    def kick(time: float, index: int) -> None:
         energy, gradient = energy_and_gradient(z)
-        momentum = momentum - step / 2 * gradient
-    change = float(np.nan_to_num(energy + momentum @ momentum / 2 - before, nan=np.inf))
+        energies.append(energy)
+        momentum[:] -= time * gradient
+
+    def drift(time: float) -> None:
+        z[:] += time * momentum
+
+    kinetic = momentum @ momentum / 2
+    leapfrog(kick, drift, step_size * rng.uniform(0.6, 1.2) / np.sqrt(mass), N_STEPS)
+    change = float(energies[-1] - energies[0] + momentum @ momentum / 2 - kinetic)
+    change = np.inf if np.isnan(change) else change
 
     scales = knees * np.logaddexp(0, z) if rng.exponential() > change else old
     weights = (standard * scales[of_weight]).astype(np.float32)

@@ -1,0 +1,176 @@
+"""`leapfrog` for the weights, with its kick and drift, as one call of machine code.
+
+The momentum lives in coordinates of its own, in which the mass is diagonal: see `sampling.metric`.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from credenet._arrays import FloatArray, IntArray
+from credenet._inference.compiled.machine import (
+    LANES,
+    Record,
+    Value,
+    compiled,
+    load,
+    loop,
+    store,
+    when,
+    where,
+)
+from credenet._inference.compiled.model import CompiledModel, aligned_zeros, padded
+from credenet._inference.compiled.passes import (
+    BACKWARD,
+    ERROR,
+    FORWARD,
+    SLOPE,
+    SPARE_ROWS,
+    Matrix,
+    product,
+    sweep,
+)
+from credenet._inference.leapfrog import leapfrog
+from credenet._model.network import Network
+
+
+class Rotation(NamedTuple):
+    """The weights of a block that read these sources are ``coordinates @ matrix.T``."""
+
+    sources: IntArray
+    matrix: FloatArray
+
+
+Bases = tuple[Rotation | None, ...]
+"""The rotation of each block of weights. Any other weight is its own coordinate."""
+
+
+class Dynamics(NamedTuple):
+    """What stays fixed along a trajectory. Masses and limits are in the coordinates."""
+
+    precision: FloatArray  # of the prior on each weight
+    signs: FloatArray  # 1 or -1 where a weight must keep that sign, and otherwise 0
+    inverse_mass: FloatArray
+    limit: FloatArray  # on the size of the gradient
+    rotations: Record  # from `pack_bases`
+    step_size: float
+    n_steps: int
+    batches: IntArray  # (batches, tiles of rows in each), which the steps use in turn
+
+
+class Endpoint(NamedTuple):
+    weights: FloatArray
+    momentum: FloatArray
+    first_error: float  # the negative log likelihood where the trajectory began
+    last_error: float
+    squared_gradients: FloatArray  # summed over the steps
+
+
+@compiled
+def _kick(plan: Any, path: Any, rotations: Any, time: Value, step: Value) -> None:
+    # Only the ends of a trajectory need the error itself.
+    tasks = where(step % path.n_steps > 0, 0, ERROR) + (FORWARD | SLOPE | BACKWARD)
+    batch = path.batches + step % path.n_batches * path.batch_size
+    sweep(plan, path.weights, batch, path.batch_size, tasks)
+    with when(tasks & ERROR):
+        path.errors[where(step > 0, 1, 0)] = plan.error[0]
+    for at in loop(0, plan.n_weights, LANES):
+        of_prior = load(path.precision + at) * load(path.weights + at)
+        store(path.vector + at, load(plan.gradient + at) * path.batch_factor[0] + of_prior)
+    _rotate(rotations, rotations.to_basis, path.vector, path.spare)
+    for at in loop(0, plan.n_weights, LANES):
+        gradient, limit = load(path.vector + at), load(path.limit + at)
+        gradient = where(gradient > limit, limit, gradient)
+        gradient = where(limit * -1.0 > gradient, limit * -1.0, gradient)
+        store(path.momentum + at, load(path.momentum + at) - gradient * time)
+        store(path.squares + at, load(path.squares + at) + gradient * gradient)
+
+
+@compiled
+def _drift(plan: Any, path: Any, rotations: Any, time: Value) -> None:
+    for at in loop(0, plan.n_weights, LANES):
+        store(path.vector + at, load(path.momentum + at) * load(path.inverse_mass + at))
+    _rotate(rotations, rotations.from_basis, path.vector, path.spare)
+    for at in loop(0, plan.n_weights, LANES):
+        weights, momentum = load(path.weights + at), load(path.momentum + at)
+        weights += load(path.vector + at) * time
+        # A weight that may not change sign bounces off zero (Neal 2011, section 5.1).
+        has_crossed = weights * load(path.signs + at) * -1.0 > 0.0
+        store(path.weights + at, where(has_crossed, weights * -1.0, weights))
+        store(path.momentum + at, where(has_crossed, momentum * -1.0, momentum))
+
+
+@compiled
+def _rotate(rotations: Any, matrices: Value, vector: Value, spare: Value) -> None:
+    for part in loop(0, rotations.count):
+        n_units, size, width, first, matrix = (rotations.parts[part * 5 + one] for one in range(5))
+        places, before, after = rotations.places + first, spare, spare + rotations.room
+        for index in loop(0, n_units * size):
+            before[index] = vector[places[index]]
+        basis, zeros = Matrix(matrices + matrix, width), Matrix(rotations.zeros, 0)
+        product(
+            n_units, size, width, Matrix(before, size), basis, zeros, Matrix(after, width), False
+        )
+        for unit in loop(0, n_units):
+            for index in loop(0, size):
+                vector[places[unit * size + index]] = after[unit * width + index]
+
+
+@compiled
+def _trajectory(plan: Any, path: Any, rotations: Any) -> None:
+    leapfrog(
+        lambda time, step: _kick(plan, path, rotations, time, step),
+        lambda time: _drift(plan, path, rotations, time),
+        path.step_size[0],
+        path.n_steps,
+        loop,
+    )
+
+
+def follow(
+    model: CompiledModel, weights: FloatArray, momentum: FloatArray, dynamics: Dynamics
+) -> Endpoint:
+    """Follow the dynamics from these weights and this momentum."""
+    size, (n_batches, batch_size) = len(weights), dynamics.batches.shape
+    names = ("weights", "momentum", "squares", "vector", *Dynamics._fields[:4])
+    vectors = aligned_zeros(len(names), padded(size))
+    vectors[:2, :size], vectors[4:, :size] = (weights, momentum), dynamics[:4]
+    scale, errors = model.n_tiles / batch_size, np.zeros(2)
+    path = Record(
+        **dict(zip(names, vectors, strict=True)),
+        spare=aligned_zeros(2 * dynamics.rotations.room),
+        step_size=np.array([dynamics.step_size], np.float32),
+        batch_factor=np.array([scale], np.float32),
+        errors=errors,
+        n_steps=dynamics.n_steps,
+        batches=np.ascontiguousarray(dynamics.batches, np.int64),
+        n_batches=n_batches,
+        batch_size=batch_size,
+    )
+    _trajectory(model.plan(), path, dynamics.rotations)
+    weights, momentum, squares = vectors[:3, :size]
+    return Endpoint(weights.copy(), momentum, scale * errors[0], scale * errors[1], squares)
+
+
+def pack_bases(network: Network, bases: Bases) -> Record:
+    parts, places, pairs = [], [np.empty(0, np.int32)], [np.empty((2, 0), np.float32)]
+    for block, basis in zip(network.matrices(np.arange(network.n_weights)), bases, strict=True):
+        if basis is not None:
+            size, n_cells = len(basis.sources), sum(pair.shape[1] for pair in pairs)
+            parts.append((len(block), size, padded(size), sum(map(len, places)), n_cells))
+            places.append(block[:, basis.sources].ravel())
+            pair = np.zeros((2, size, padded(size)), np.float32)
+            pair[..., :size] = basis.matrix, basis.matrix.T
+            pairs.append(pair.reshape(2, -1))
+    matrices = aligned_zeros(2, sum(pair.shape[1] for pair in pairs))
+    np.concatenate(pairs, axis=1, out=matrices)
+    room = max(((n_units + SPARE_ROWS) * width for n_units, _, width, *_ in parts), default=0)
+    return Record(
+        count=len(parts),
+        parts=np.array(parts, np.int64),
+        places=np.concatenate(places, dtype=np.int32),
+        to_basis=matrices[0],
+        from_basis=matrices[1],
+        room=room,
+        zeros=aligned_zeros(room),
+    )
