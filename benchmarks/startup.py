@@ -1,27 +1,23 @@
-"""A default fit to concrete in a fresh process: the first after an install, later, and on AVX2."""
+"""What compiling adds to the first fit in a process: the same short fit to concrete, twice."""
 
-import os
-import tempfile
-from unittest import mock
+import importlib
+import time
 
 from benchmarks.markdown import markdown_table, parse_options, publish
-from benchmarks.records import Job
-from benchmarks.run import run_job
-
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
+from benchmarks.tables import load_split
+from credenet import BayesianMLPRegressor
 
 
 def main():
-    options, rows = parse_options(__doc__), []
-    for name, settings in ("All of this processor's", {}), ("AVX2", AVX2):
-        with (
-            tempfile.TemporaryDirectory() as cache,
-            mock.patch.dict(os.environ, settings, NUMBA_CACHE_DIR=cache),
-        ):
-            fits = [run_job(Job("concrete", 0, "credenet"), options.folder) for _ in range(2)]
-        rows.append([name, *(f"{fit['fit_cpu_seconds']:.1f}" for fit in fits)])
-    header = ["Instructions", "First fit, CPU seconds", "Later fits"]
-    publish("startup", markdown_table(header, rows), options.write_docs)
+    options, seconds = parse_options(__doc__), []
+    X, y, *_ = load_split(options.folder, "concrete", 0)
+    importlib.import_module("credenet._auto.fit")  # No fit is timed on its imports.
+    for _ in range(2):
+        start = time.process_time()
+        BayesianMLPRegressor(effort=0.1).fit(X, y)
+        seconds.append(f"{time.process_time() - start:.1f}")
+    header = ["First fit, CPU seconds", "The same again"]
+    publish("startup", markdown_table(header, [seconds]), options.write_docs)
 
 
 if __name__ == "__main__":

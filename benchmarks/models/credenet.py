@@ -14,7 +14,6 @@ def build(job: Job) -> Any:
         importlib.import_module("jax")
     else:
         importlib.import_module("credenet._auto.fit")
-        importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
     arguments: dict[str, Any] = {"method": job.method, "effort": job.effort}
     estimator = BayesianMLPRegressor if TABLES[job.table].regression else BayesianMLPClassifier
     return estimator(**{name: value for name, value in arguments.items() if value is not None})

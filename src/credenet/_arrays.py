@@ -13,7 +13,7 @@ FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 BoolArray: TypeAlias = NDArray[np.bool_]
 
-# Code that is written once for NumPy and JAX takes either module as ``xp``, and its arrays.
+# Code that is also traced, for machine code or an export, takes NumPy as ``xp``, and any array.
 Namespace: TypeAlias = Any
 Array: TypeAlias = Any
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -218,12 +216,3 @@ def test_the_automatic_width_keeps_within_the_limit(n_inputs, likelihood):
     data = Data(np.zeros((n_inputs, 2000)), np.zeros((1, 2000)), np.ones((1, 2000)))
     starts = plan_starts(likelihood, data, Options())
     assert max(start.model.network.n_weights for start in starts) <= MOST_WEIGHTS
-
-
-def test_fitting_never_imports_jax():
-    program = (
-        "import sys, credenet; X = [[0.], [1.], [2.], [4.]]\n"
-        "credenet.BayesianMLPClassifier(method='evidence', effort=0.01).fit(X, [0, 1, 1, 0])\n"
-        "assert 'jax' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)

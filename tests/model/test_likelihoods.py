@@ -3,17 +3,16 @@
 import math
 import subprocess
 import sys
-from dataclasses import fields, replace
 from decimal import Decimal
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from noise_cases import NOISE_MODELS, random_outputs, scipy_value
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+from credenet._inference.compiled import machine
+from credenet._inference.compiled.formulas import compile_formula
 from credenet._model.likelihoods import Count, Logistic, Ordinal, Softmax
 from credenet._model.likelihoods.student_cdf import student_cdf
 
@@ -114,33 +113,45 @@ def test_gradient_matches_finite_differences(name, rng):
         assert_allclose(slope, (up - down) / 2e-5, rtol=1e-6, atol=1e-7)
 
 
+run_formula = machine.compiled(machine.call)
+
+
+def in_machine_code(method, outputs, targets):
+    """The method as the samplers run it, with the networks of ``outputs`` side by side."""
+    shapes = [(len(outputs), len(targets), 1), (len(targets), 1)]
+    code = compile_formula(
+        lambda _, *arrays: method(np, *map(np.reshape, arrays, shapes)),
+        list(map(math.prod, shapes)),
+        0,
+    )
+
+    def evaluate(outputs, targets):
+        result = np.zeros_like(method(np, outputs, targets), np.float32, order="C")
+        for index in range(outputs.shape[1]):
+            given = [np.ascontiguousarray(one, np.float32) for one in (outputs[:, index], targets)]
+            part = np.zeros_like(result[..., 0, :, :], order="C")
+            run_formula(code.address, targets.shape[-1], part, *given, part)
+            result[..., index, :, :] = part
+        return result
+
+    return evaluate
+
+
 @every_likelihood
 def test_compiled_float32_is_accurate_and_stays_finite(name, rng):
-    likelihood, outputs, targets = problem(name, rng, n_rows=200)
-    values = {field.name: getattr(likelihood, field.name) for field in fields(likelihood)}
-    arrays = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
-
-    @jax.jit
-    def evaluate(arrays, outputs, targets):
-        traced = replace(likelihood, **arrays)
-        density, backward = jax.vjp(lambda at: traced.log_density(jnp, at, targets), outputs)
-        return density, traced.gradient(jnp, outputs, targets), *backward(jnp.ones_like(density))
-
-    density, gradient, automatic = map(np.asarray, evaluate(arrays, outputs, targets))
-    assert density.dtype == gradient.dtype == np.float32
+    likelihood, outputs, targets = problem(name, rng, n_rows=208)
+    methods = likelihood.log_density, likelihood.gradient
+    formulas = [in_machine_code(method, outputs, targets) for method in methods]
+    density, gradient = (formula(outputs, targets) for formula in formulas)
     assert_allclose(density, likelihood.log_density(np, outputs, targets), rtol=1e-5, atol=1e-5)
     assert_allclose(gradient, likelihood.gradient(np, outputs, targets), rtol=1e-4, atol=2e-5)
-    for by_hand, by_jax, parameter in zip(gradient, automatic, likelihood.parameters, strict=True):
-        if not parameter.varies:
-            by_hand, by_jax = by_hand.mean(axis=-1), by_jax.mean(axis=-1)
-        assert_allclose(by_hand, by_jax, rtol=1e-3, atol=1e-4)
 
     if name not in CLASSES:
         wild = {"count": [0, 1, 1e6], "positive": [1e-6, 1, 1e6]}.get(name, [-1e6, 0, 30, 1e6])
         targets = rng.choice(wild, size=targets.shape)
     for _ in range(5):
         extreme = rng.choice([-30.0, 0.0, 30.0], size=outputs.shape)
-        density, gradient, _ = evaluate(arrays, extreme, targets)
+        density, gradient = (formula(extreme, targets) for formula in formulas)
         assert np.isfinite(density).all()
         assert np.isfinite(gradient).all()
         assert np.isfinite(likelihood.curvature(extreme)).all()
@@ -182,11 +193,11 @@ def test_interpolated_student_cdf_matches_scipy_far_into_the_tail():
     assert_allclose(student_cdf(freedom, t), special.stdtr(freedom, t), rtol=1e-9)
 
 
-def test_numpy_path_does_not_import_jax():
+def test_numpy_path_imports_no_compiler():
     script = (
         "import sys, numpy as np, credenet._fitted.distributions.regression\n"
         "from credenet._model.likelihoods import Student\n"
         "Student(np.ones((1, 1))).gradient(np, np.zeros((3, 1, 1)), np.ones((1, 1)))\n"
-        "sys.exit('jax' in sys.modules)"
+        "sys.exit('llvmlite' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

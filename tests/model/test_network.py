@@ -89,20 +89,11 @@ def test_backpropagation_matches_finite_differences(network, n_rows):
     ],
     ids=lambda network: f"{network.activation}{network.hidden_layer_sizes}",
 )
-def test_backpropagation_in_numpy_and_jax_matches_automatic_differentiation(network):
-    import jax
-    import jax.numpy as jnp
-
+def test_backpropagation_matches_the_complex_step_to_the_last_digits(network):
     weights, inputs, pull = random_case(network, n_rows=6)
-
-    def backpropagated(xp, weights):
-        return network.gradient(xp, weights, network.forward(xp, weights, inputs), pull)
-
-    automatic = jax.grad(lambda w: jnp.sum(pull * network.forward(jnp, w, inputs).outputs))
-    with jax.enable_x64():
-        expected, compiled = jax.jit(lambda w: (automatic(w), backpropagated(jnp, w)))(weights)
-    assert_allclose(backpropagated(np, weights), expected, atol=1e-12)
-    assert_allclose(compiled, expected, atol=1e-12)
+    stepped = network.forward(np, weights + 1e-30j * np.eye(len(weights)), inputs).outputs
+    gradient = network.gradient(np, weights, network.forward(np, weights, inputs), pull)
+    assert_allclose(gradient, np.sum(pull * stepped.imag, axis=(1, 2)) / 1e-30, atol=1e-12)
 
 
 FLOOR = np.full((2, 1), 0.01)

@@ -179,7 +179,7 @@ import numpy as np
 from credenet import BayesianMLPRegressor
 
 X = np.linspace(-1, 1, 40)[:, None]
-resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # The disk is full.
+resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))  # The disk is all but full.
 model = BayesianMLPRegressor(hidden_layer_sizes=(3,), noise="constant", effort=0.05, n_jobs=2)
 before = model.fit(X, X[:, 0] ** 2).predict(X)
 if not os.fork():

@@ -1,4 +1,4 @@
-"""The multilayer perceptron, with backpropagation written once for NumPy and JAX.
+"""The multilayer perceptron, with backpropagation.
 
 Arrays hold one row of the table in each *column*: inputs are (inputs, rows) and activations
 (units, rows). With few units and many rows, that keeps the processor's vector lanes full.

@@ -185,10 +185,10 @@ _EXPONENT_BIAS = 127
 # log 2 in two parts, of which the first times a whole number is exact.
 _LOG_TWO = (0.693359375, math.log(2) - 0.693359375)
 # The coefficients of 2**x from -1/2 to 1/2, to within the rounding of single precision.
-_POWER_OF_TWO = list(Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef)
+_POWER_OF_TWO = Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=Polynomial).coef
 
 
-def _polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+def _polynomial(x: Array, coefficients: Array) -> Array:
     return functools.reduce(lambda value, term: value * x + term, reversed(coefficients))
 
 

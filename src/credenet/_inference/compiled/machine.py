@@ -105,7 +105,7 @@ class Variable:
 def _code(value: Operand, kind: ir.Type = INTEGER) -> ir.Value:
     """Convert a constant to this kind, or a single-precision number to a vector or a double."""
     if not isinstance(value, Value):
-        return kind(value)
+        return kind(int(value) if kind == INTEGER else value)
     if value.code.type == FLOAT and isinstance(kind, ir.VectorType):
         return spread(value, kind.count).code
     is_doubled = value.code.type == FLOAT and kind == ir.DoubleType()
@@ -264,4 +264,4 @@ def compiled(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _regroup(like: Any, parts: Iterator[Value]) -> Any:
-    return type(like)(*(next(parts) for _ in like)) if isinstance(like, tuple) else next(parts)
+    return like._make(next(parts) for _ in like) if hasattr(like, "_make") else next(parts)
