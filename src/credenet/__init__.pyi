@@ -15,3 +15,5 @@ from ._export.export import export as export
 from ._model.prior_samples import sample_prior as sample_prior
 from ._report.report import report as report
 from ._suggest.suggest import suggest as suggest
+
+__version__: str

@@ -24,15 +24,17 @@ def class_name(label: object) -> str:
 
 def text_table(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
     """The indented lines of a table. ``alignments`` has ``<`` or ``>`` for each column."""
-    from tabulate import tabulate  # `credenet --help` should not wait for it.
+    # `credenet --help` should not wait for these.
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
 
-    text = tabulate(
-        [[visible(cell) for cell in row] for row in rows],
-        tablefmt="plain",
-        disable_numparse=True,
-        colalign=["left" if mark == "<" else "right" for mark in alignments],
-    )
-    return [f"  {line}".rstrip() for line in text.splitlines()]
+    columns = (Column(justify="left" if mark == "<" else "right") for mark in alignments)
+    table = Table.grid(*columns, padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(visible(cell).strip()) for cell in row))
+    lines = Console(width=10**6).render_lines(table, pad=False)
+    return [f"  {''.join(piece.text for piece in line)}".rstrip() for line in lines]
 
 
 def visible(text: str) -> str:

@@ -78,3 +78,10 @@ def test_typed_names():
     with pytest.raises(CredenetError, match="Did you mean 'Sale Price'"):
         resolve_column("saleprize", names)
     assert make_distinct(["a", "a", "a_2"]) == ["a", "a_3", "a_2"]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y", "%b %d, %y %H:%M", "%d/%m/%Y"])
+def test_years_of_two_digits_are_read_as_python_reads_them(form):
+    cells = [f"{dt.datetime(year, 3, 14):{form}}" for year in range(2000, 2100)]
+    expected = [dt.datetime.strptime(cell, form).year for cell in cells]
+    assert to_dates(pl.Series(cells), True).dt.year().to_list() == expected

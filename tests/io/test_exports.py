@@ -2,6 +2,8 @@
 
 import datetime as dt
 import gzip
+import subprocess
+import sys
 
 import pandas as pd
 import polars as pl
@@ -195,6 +197,24 @@ def test_statistics_files_keep_their_labels_and_missing_codes(tmp_path):
     (tmp_path / "cut.sav").write_bytes((tmp_path / "t.sav").read_bytes()[:200])
     with pytest.raises(CredenetError, match="SPSS file is damaged"):
         read_table(tmp_path / "cut.sav")
+
+
+def test_periods_and_intervals_in_parquet_need_neither_pandas_nor_pyarrow(tmp_path):
+    frequencies = ["Y", "Y-JUN", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "D", "h", "min", "s", "ms"]
+    days = ["1955-05-17 03:00", None, "2024-11-30 18:45"]
+    frame = pd.DataFrame({name: pd.PeriodIndex(days, freq=name) for name in frequencies})
+    frame.assign(band=pd.interval_range(0, 3)).to_parquet(path := tmp_path / "t.parquet")
+    starts = pl.DataFrame({name: frame[name].dt.start_time.to_numpy("M8[us]") for name in frame})
+    expected = starts.with_columns(band=pl.Series(["0 to 1", "1 to 2", "2 to 3"]))
+    assert read_table(path).rows() == expected.rows()
+    script = f"""
+import sys; sys.modules["pyarrow"] = sys.modules["pandas"] = None
+import credenet
+print(credenet.read_table({str(path)!r}).write_csv(), end="")
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True) == expected.write_csv()
+    )
 
 
 def test_batches_join_up_to_the_whole_file(save, monkeypatch):

@@ -7,6 +7,7 @@ import sys
 import openpyxl
 import polars as pl
 import pytest
+import xopen
 from polars.testing import assert_frame_equal
 
 from credenet._data.reading import read_file, read_table
@@ -43,6 +44,10 @@ VARIATIONS = {
     "padded quotes": CLEAN.replace(",", ", ").replace("Nice", '"Nice"'),
     "totals": CLEAN + "2.25,2040,Total,\n",
     "source line": CLEAN + "\nSource: a survey\n",
+    "spaces, and commas in quotations": CLEAN.replace(",", " ")
+    .replace("2024-01-15", '"Jan 15, 2024"')
+    .replace("2024-02-03", '"Feb 3, 2024"')
+    .replace("2024-03-28", '"Mar 28, 2024"'),
     "signs": CLEAN.replace(",2000,", ',"$2,000",').replace("-2.25", "(2.25)"),
 }
 
@@ -192,6 +197,33 @@ def test_stray_quotation_marks_and_short_rows_lose_nothing(save):
     ]
     with pytest.warns(CredenetWarning, match="line 152"):
         assert read_table(save(LONG + "3,y\n")).row(-1) == (3, "y", None)
+
+
+@pytest.mark.parametrize("packing", ["gz", "bz2", "xz", "zst"])
+def test_a_packed_file_is_read_whole_or_refused(tmp_path, packing):
+    with xopen.xopen(path := tmp_path / f"t.{packing}", "w", threads=0) as packed:
+        packed.write("a,b\n" + "".join(f"{n},{n * n}\n" for n in range(3000)))
+    assert read_table(path).row(-1) == (2999, 2999**2)
+    whole = path.read_bytes()
+    for damaged in (whole[:12] + bytes(40) + whole[52:], whole[:-9], whole[:7] + whole[400:]):
+        path.write_bytes(damaged)
+        with pytest.raises(CredenetError, match="damaged or cut short"):
+            read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [
+        ("£ each", "cp1252"),
+        ("città", "cp1252"),
+        ("Größe", "cp1252"),
+        ("é", "utf-8"),
+        ("высота", "cp1251"),
+    ],
+)
+def test_one_telling_word_settles_the_encoding_however_late(save, cell, encoding):
+    text = "n,word\n" + "1,plain\n" * 20_000 + f"2,{cell}\n"
+    assert read_file(save(text.encode(encoding)), ReadOptions()).frame["word"][-1] == cell
 
 
 def test_unpacking_stops_at_the_limit(save, monkeypatch):

@@ -174,7 +174,7 @@ class Month:
         "sin(2π {} / month)",
         "cos(2π {} / month)",
         *(
-            f"{{}} within ~{n} days of the month's {end}"
+            f"{{}} within ~{n} days of month {end}"
             for n in _FADES
             for end in ("start", "end")
         ),

@@ -1,5 +1,6 @@
 """Dates and times of day in their usual spellings, which polars parses from a list of formats."""
 
+import numpy as np
 import polars as pl
 
 from credenet._errors import CredenetError, Phrase
@@ -32,6 +33,9 @@ _DAYS = {
     },
 }
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
+# pandas counts periods from 1970. Each is some of NumPy's units, and ends in any month or day.
+_PERIODS = {"Y": "12M", "A": "12M", "Q": "3M", "W": "7D", "H": "h", "T": "m", "min": "m", "S": "s"}
+_PERIOD_ENDS = ("JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC", "SUN MON TUE WED THU FRI SAT")
 
 
 def parse_dates(text: pl.Series, day_first: bool) -> pl.Series:
@@ -56,6 +60,21 @@ def parse_times(text: pl.Series) -> pl.Series:
     moments = _since_midnight(tidy).cast(pl.Int64).cast(pl.Datetime("us")).dt.time()
     is_bare = tidy.str.replace(_CLOCK, "") == ""
     return pl.select(pl.when(is_bare).then(moments).alias(text.name)).to_series()
+
+
+def period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:
+    """When the periods begin that pandas has numbered, for a frequency such as ``Q-MAR``."""
+    kind, _, end = frequency.lstrip("0123456789").partition("-")
+    counts = ordinals.fill_null(0).to_numpy()
+    if kind == "B":
+        starts = np.busday_offset("1970-01-01", counts)
+    else:
+        starts = counts.astype(f"M8[{_PERIODS.get(kind, kind)}]")
+    for unit, first, ends in zip("MD", (-11, -10), _PERIOD_ENDS, strict=True):
+        if end in ends.split():
+            starts = starts + np.timedelta64(first + ends.split().index(end), unit)
+    moments = pl.Series(ordinals.name, starts.astype("M8[us]"))
+    return moments.scatter(ordinals.is_null().arg_true(), None)
 
 
 def evident_order(text: pl.Series) -> bool | None:
@@ -108,7 +127,9 @@ def _parse_days(text: pl.Series, day_first: bool) -> pl.Series:
             form = form.format("%d-%m" if day_first else "%m-%d")
             whole, form = (joined, form) if "%d" in form else (joined + "-1", form + "-%d")
             days = whole.str.to_date(form, strict=False).zip_with(matches, days)
-    return days
+    # Polars reads 69 as 2069. C and Python take it for 1969, and so does the manual.
+    is_late = (days.dt.year() == 2069) & ~joined.str.contains("2069")
+    return days.dt.offset_by("-100y").zip_with(is_late, days)
 
 
 def _since_midnight(text: pl.Series) -> pl.Series:

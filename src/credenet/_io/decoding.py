@@ -1,16 +1,14 @@
-"""From a path to bytes, and from bytes in any encoding to UTF-8 with Unix line ends."""
+"""From a path to bytes, and from bytes in any encoding to text with Unix line ends."""
 
 import codecs
 import io
-import lzma
 import os
 import re
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO
@@ -23,17 +21,12 @@ from credenet._io import limits
 from credenet._io.names import quote
 from credenet._io.options import reader_argument
 
-_UNICODE = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
-)
+_UNICODE = ("utf-8", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")))
 # What Windows calls ANSI in each region, which is what a spreadsheet saves.
 _LEGACY = (*(f"cp125{n}" for n in range(7)), "cp874", "cp932", "gb18030", "big5", "cp949", "euc-jp")
 # A lone accent or currency sign gives every code page next to no confidence.
-_PRIORS: dict[str | None, float] = {"Windows-1252": 0.02}
-_SAMPLE_BYTES = 2**16
+_PRIORS: dict[str | None, float] = {"cp1252": 0.02}
+_TELLING_LINES = 1000
 _CHUNK = 2**22
 
 
@@ -77,7 +70,7 @@ class _Nameless(io.BufferedReader):
 def _unpack(source: Any, path: str | os.PathLike[str]) -> bytes:
     try:
         return bytes(source.read(_CHUNK))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except Exception as error:  # Each unpacker has its own class of error, and xopen picks one.
         raise CredenetError(
             f"Cannot unpack {path}: it is damaged or cut short. Get a fresh copy."
         ) from error
@@ -85,32 +78,26 @@ def _unpack(source: Any, path: str | os.PathLike[str]) -> bytes:
 
 def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, list[Notice]]:
     """The encoding, and a notice if it is a legacy one. That is the ``usual`` one, if any is."""
-    chunks = iter(partial(stream.read, _SAMPLE_BYTES), b"")
-    sample = next(chunks, b"")
-    if sample.isascii():  # The first letter that tells may come late.
-        sample += next((chunk + next(chunks, b"") for chunk in chunks if not chunk.isascii()), b"")
+    # Repeats and plain lines would drown the few that tell. UTF-16, full of NULs, has no such.
+    start = stream.read(2**12)
     stream.seek(0)
-    if sample.startswith(codecs.BOM_UTF8):
+    telling = filterfalse(bytes.isascii, iter(partial(stream.readline, 2**14), b""))
+    sample = start if 0 in start[:200] else b"".join(dict.fromkeys(islice(telling, _TELLING_LINES)))
+    stream.seek(0)
+    if not sample or sample.startswith(codecs.BOM_UTF8):
         return "utf-8", []
-    is_legacy = usual is not None and not usual.lower().startswith("utf")
-    # Repeats and plain lines would drown the few that tell, but UTF-16 has no such lines.
-    telling = dict.fromkeys(line for line in sample.split(b"\n")[:-1] if not line.isascii())
-    evidence = b"\n".join(telling) if telling and b"\0" not in sample[:200] else sample
-    guesses = chardet.detect_all(evidence, True, include_encodings=(*_UNICODE, *_LEGACY))
-    found = max(guesses, key=lambda one: one["confidence"] + _PRIORS.get(one["encoding"], 0))[
-        "encoding"
-    ]
-    if found is None:
+    known = (*_UNICODE, *([usual] if usual and not usual.lower().startswith("utf") else _LEGACY))
+    guesses = chardet.detect_all(sample, True, compat_names=False, include_encodings=known)
+    best = max(guesses, key=lambda one: one["confidence"] + _PRIORS.get(one["encoding"], 0))
+    if (encoding := best["encoding"]) is None:
         raise CredenetError(
             "The file is not text, a workbook or Parquet. Save the table as one of those, or name "
             "its encoding with ",
             reader_argument("encoding"),
             ".",
         )
-    encoding = codecs.lookup(found).name.replace("ascii", "utf-8").removesuffix("-sig")
     if encoding.startswith("utf"):
         return encoding, []
-    encoding = usual if usual and is_legacy else encoding
     words = re.findall(r"\w*[^\x00-\x7f]\w*", sample.decode(encoding, "replace"))
     word = max(words[:50], key=len, default="")
     notice = Notice.of(
@@ -123,8 +110,8 @@ def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, list[Notic
     return encoding, [notice]
 
 
-def utf8_chunks(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
-    """The text as UTF-8, in pieces that end with a line."""
+def text_chunks(stream: BinaryIO, encoding: str) -> Iterator[str]:
+    """The text, in pieces that end with a line."""
     try:
         decoder = codecs.getincrementaldecoder(encoding)()
     except LookupError as error:
@@ -133,21 +120,21 @@ def utf8_chunks(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
             reader_argument("encoding"),
             " a name such as cp1252.",
         ) from error
-    lines, rest = io.IncrementalNewlineDecoder(decoder, translate=True), b""
+    lines, rest = io.IncrementalNewlineDecoder(decoder, translate=True), ""
     for chunk in chain(iter(partial(stream.read, _CHUNK), b""), [b""]):
         try:
             text = lines.decode(chunk, final=not chunk)
         except UnicodeError as error:
             raise _not_valid(stream, encoding) from error
         # Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
-        data = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "").encode()
-        end = data.rfind(b"\n") + 1
+        data = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "")
+        end = data.rfind("\n") + 1
         if end or len(rest) > limits.MAX_LINE_BYTES:
             yield rest + data[:end]
-            rest = b""
+            rest = ""
         rest += data[end:]
     if rest:
-        yield rest + b"\n"
+        yield rest + "\n"
 
 
 def _not_valid(stream: BinaryIO, encoding: str) -> CredenetError:

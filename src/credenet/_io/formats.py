@@ -8,8 +8,6 @@ from itertools import chain
 from typing import BinaryIO
 
 import polars as pl
-import pyarrow as pa
-from pyarrow import parquet
 
 from credenet._checks import whole_number
 from credenet._errors import CredenetError, Notice, argument
@@ -19,6 +17,7 @@ from credenet._io.grid import Grid
 from credenet._io.layout import Layout, find_layouts
 from credenet._io.names import make_distinct, quote, quote_all
 from credenet._io.options import Dialect, ReadOptions
+from credenet._io.sources import without_extension
 
 _BATCH_CELLS = 2**20
 
@@ -54,14 +53,14 @@ def _text(stream: BinaryIO, options: ReadOptions, expected: Expected, in_batches
     notices: list[Notice] = []
     if encoding is None:
         encoding, notices = decoding.guess_encoding(stream, expected.encoding)
-    chunks = decoding.utf8_chunks(stream, encoding)
-    first = next(chunks, b"")
-    if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', first, re.I):
+    chunks = decoding.text_chunks(stream, encoding)
+    first = next(chunks, "")
+    if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', first, re.I):
         raise CredenetError(
             "The file holds JSON, XML, HTML or PDF. Save the table as CSV, xlsx or Parquet."
         )
     n_above = options.header_line - 1 if options.header_line else options.skip or 0
-    separator = delimited.choose_separator(first.split(b"\n", n_above)[-1], options.separator)
+    separator = delimited.choose_separator(first.split("\n", n_above)[-1], options.separator)
     grids = delimited.split(chain([first], chunks), separator)
     if not in_batches and (every := list(grids)):
         grids = iter([Grid.stack(every)])
@@ -83,39 +82,26 @@ def _workbook(data: bytes, options: ReadOptions, expected: Expected) -> tuple[La
 
 def _parquet(stream: BinaryIO, in_batches: bool) -> Parts:
     try:
-        file = parquet.ParquetFile(stream)
-        n_rows, n_columns = file.metadata.num_rows, len(file.schema_arrow)
+        table = pl.scan_parquet(stream)
+        n_rows, n_columns = table.select(pl.len()).collect().item(), len(table.collect_schema())
         limits.check_width(n_columns)
         limits.check_cells(0 if in_batches else n_rows, n_columns)
         if not n_rows * n_columns:
             raise CredenetError("The file has no rows. Check that the table was saved in full.")
-        for batch in file.iter_batches(_BATCH_CELLS // n_columns) if in_batches else [file.read()]:
+        size = _BATCH_CELLS // n_columns if in_batches else n_rows
+        for first in range(0, n_rows, size):
+            batch = table.slice(first, size).collect()
             # pandas stores its index as a column.
-            names = [
-                name.strip().replace("__index_level_0__", "rownames") for name in batch.column_names
-            ]
-            frame = pl.DataFrame(
-                dict(zip(make_distinct(names), map(_from_arrow, batch.columns), strict=True))
-            )
+            names = [n.strip().replace("__index_level_0__", "rownames") for n in batch.columns]
+            columns = zip(make_distinct(names), map(without_extension, batch), strict=True)
+            frame = pl.DataFrame(dict(columns))
             for column in frame:
                 if column.dtype == pl.Date and (column.to_physical().abs() > 10**7).any():
                     raise CredenetError(
                         f"Column {quote(column.name)} has an impossible date. Correct it."
                     )
             yield Layout(frame), Dialect("parquet")
-    except (
-        pa.ArrowException,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-        OSError,
-        UnicodeError,
-    ) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise CredenetError(
-            "The Parquet file is damaged or cut short. Get a fresh copy."
+            "The Parquet file is damaged or cut short, or repeats a name. Get a fresh copy."
         ) from error
-
-
-def _from_arrow(column: pa.Array) -> pl.Series:
-    if getattr(column.type, "extension_name", "") == "pandas.period":
-        return pl.Series(column.to_pandas().dt.to_timestamp())
-    return pl.Series(column)

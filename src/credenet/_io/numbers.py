@@ -47,8 +47,8 @@ def parse_numbers(text: pl.Series, decimal: str = ".") -> pl.Series:
         # With the marks swapped, one grammar serves both conventions.
         plain = text.str.replace_many([",", "."], [".", ","])
     numbers = plain.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count():
-        failed = (numbers.is_null() & text.is_not_null()).arg_true()
+    failed = (numbers.is_null() & text.is_not_null()).arg_true()
+    if len(failed) and text.gather(failed).str.contains(r"\d|[iI][nN][fF]").any():
         numbers.scatter(failed, _parse_decorated(plain.gather(failed)))
     return numbers.fill_nan(None)
 

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 import numbers
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from scipy import sparse
 
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError
+from credenet._io.dates import period_starts
 from credenet._io.names import make_distinct, quote
 
 
@@ -118,7 +120,7 @@ def as_series(values: Any, name: str) -> pl.Series:
     Gaps become null, durations become seconds, and moments with a zone move to UTC.
     """
     if isinstance(values, pl.Series):
-        series = values.alias(name)
+        series = without_extension(values).alias(name)
     elif isinstance(
         wrapped := nw.from_native(values, allow_series=True, pass_through=True), nw.Series
     ):
@@ -136,6 +138,20 @@ def as_series(values: Any, name: str) -> pl.Series:
     elif dtype.is_decimal() or dtype == pl.Null:
         series = series.cast(pl.Float64)
     return (series.fill_nan(None) if series.dtype.is_float() else series).alias(name)
+
+
+def without_extension(column: pl.Series) -> pl.Series:
+    """Unwrap the types that pandas adds to Arrow's. A period stands for its start."""
+    if not isinstance(dtype := column.dtype, pl.Extension):
+        return column
+    stored = column.ext.storage()
+    if dtype.ext_name() == "pandas.interval":
+        spans = pl.format("{} to {}", "left", "right").cast(pl.Categorical).alias(column.name)
+        return stored.struct.unnest().select(spans).to_series()
+    if dtype.ext_name() != "pandas.period":
+        return stored
+    frequency = json.loads(dtype.ext_metadata() or "")["freq"]
+    return period_starts(stored, frequency)
 
 
 def _from_foreign(column: nw.Series[Any], name: str) -> pl.Series:
