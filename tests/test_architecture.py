@@ -13,7 +13,7 @@ PACKAGE = Path(credenet.__file__).parent
 
 # Each part may import from its own line and from those above it.
 LAYERS = (
-    ("_arrays", "_checks", "_errors", "_files", "_records", "_row_fields", "_wording"),
+    ("_arrays", "_checks", "_errors", "_files", "_records", "_row_fields", "_tracing", "_wording"),
     ("decision", "metrics", "datasets"),
     ("_io",),
     ("_data",),

@@ -25,6 +25,7 @@ from credenet._data.encoding_parts import (
 from credenet._data.inputs import GROUP, Inputs
 from credenet._data.schema import Column, Schema
 from credenet._records import record
+from credenet._tracing import is_traced
 
 # A day, a week and a year, each with the number of harmonics that describes it.
 _CYCLES = ((1.0, 3), (7.0, 3), (365.2425, 2))
@@ -100,6 +101,8 @@ class Encoding:
 
         They are a plain array, unless a category has so many levels that they must be `Inputs`.
         """
+        if is_traced(table):
+            return np.concatenate([part(table[:, part.column]) for part in self.parts])
         inputs = self._inputs(table, dtype, _MOST_DENSE_LEVELS)
         return inputs if inputs.lookups else inputs.dense
 

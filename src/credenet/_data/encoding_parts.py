@@ -59,7 +59,7 @@ class Scaled:
         limit = _SOFTENING_END if self.soften else _FARTHEST
         with np.errstate(over="ignore"):
             standard = np.clip((values - self.center) / self.scale, -limit, limit)
-        standard = np.where(np.isnan(standard), 0.0, standard)
+        standard = np.where(np.isnan(values), 0.0, standard)
         if self.soften:
             inner = np.clip(standard, -_SOFTENING_START, _SOFTENING_START)
             standard = inner + np.arcsinh(standard - inner)
@@ -87,7 +87,7 @@ class Logarithm:
         return self.scaled.column
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        return self.scaled(_asinh(values, self.knee))
+        return np.where(np.isnan(values), 0.0, self.scaled(_asinh(values, self.knee)))
 
 
 def _asinh(values: FloatArray, knee: float) -> FloatArray:
@@ -128,7 +128,8 @@ class OneHot:
         return len(self.shares)
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        return self.lookup(0, values, float).toarray()
+        is_level = np.minimum(values, self.width - 1) == np.arange(self.width)[:, None]
+        return np.where(np.isnan(values) | (values < 0), 0.0, is_level - self.shares[:, None])
 
     def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
         positions = np.where(values >= 0, values.clip(max=self.width - 1), np.nan).astype(dtype)
@@ -238,12 +239,17 @@ class Ramps:
         return len(self.knots) - 1
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        return self.lookup(0, values, float).toarray()
+        inputs = (_rise(self.knots, values) - self.means[:, None]) * self._scale
+        return np.where(np.isnan(values), 0.0, inputs)
 
     def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
         positions = np.interp(values, self.knots, np.arange(len(self.knots))).astype(dtype)
-        # The variances of the ramps add up to about width / 6; this scale brings them to 1.
-        return Lookup(first, True, self.means, float(np.sqrt(6 / self.width)), positions)
+        return Lookup(first, True, self.means, self._scale, positions)
+
+    @property
+    def _scale(self) -> float:
+        """The variances of the ramps add up to about width / 6. This brings them to 1."""
+        return float(np.sqrt(6 / self.width))
 
 
 @record("encoding.spare")
@@ -261,8 +267,8 @@ class Spare:
 
 
 def _rise(knots: FloatArray, values: FloatArray) -> FloatArray:
-    position = np.interp(values, knots, np.arange(len(knots)))
-    return np.asarray(np.clip(position - np.arange(len(knots) - 1)[:, None], 0.0, 1.0))
+    with np.errstate(over="ignore"):
+        return floats(np.clip((values - knots[:-1, None]) / np.diff(knots)[:, None], 0.0, 1.0))
 
 
 Part = Scaled | Logarithm | Gap | OneHot | Season | Month | Ramps | Spare

@@ -1,7 +1,8 @@
 """A stand-in for an array, which records what NumPy code does to it.
 
-The encodings, the network and the likelihoods run on a `Node` as they run on an array, so an export
-repeats none of their formulas. All is reduced to the few operations that an emitter has to know:
+The code that predicts runs on a `Node` as it runs on an array, so an export repeats none of it.
+`credenet._tracing` says what that code must keep to. All is reduced to the few operations that an
+emitter has to know:
 
 - element by element: `ELEMENTWISE`, in which a truth is 1 or 0
 - ``matmul``; and along an axis ``sum``, ``max``, ``sort``, ``take`` and ``concatenate``
@@ -13,13 +14,14 @@ The last axis of a node is that of the rows. Its length is unknown, and stands a
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from credenet._arrays import Array
+from credenet._tracing import Round
 
 ELEMENTWISE = (
     *("add", "subtract", "multiply", "divide", "maximum", "minimum", "less", "equal"),
@@ -32,15 +34,10 @@ RULES: dict[str, Callable[..., Array]] = {}
 _serials = itertools.count()
 
 
-class Node(NDArrayOperatorsMixin):
+class _StandIn(NDArrayOperatorsMixin):
+    is_stand_in = True
     dtype = np.dtype(float)
-
-    def __init__(self, op: str, shape: Sequence[int], *operands: Array, **settings: Any) -> None:
-        self.op, self.shape, self.settings = op, tuple(shape), settings
-        self.operands = [as_node(operand) for operand in operands]
-        self.serial = next(_serials)  # Operands are older, so this is an order of evaluation.
-        self.label = ""  # A stem for its elements' names in a printed equation.
-        self.may_be_gap = False
+    shape: tuple[int, ...]
 
     @property
     def ndim(self) -> int:
@@ -49,49 +46,75 @@ class Node(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Array]:
-        return (self[index] for index in range(len(self)))
-
     def __bool__(self) -> bool:
         raise TypeError("A graph cannot branch on a value.")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         raise TypeError("A node has no values.")
 
-    def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **ignored: Any) -> Array:
-        name = ufunc.__name__
-        return elementwise(name, *operands) if name in ELEMENTWISE else RULES[name](*operands)
+    def astype(self, dtype: Any = None, copy: bool = True) -> Self:
+        return self
+
+    copy = astype
+
+    def any(self, axis: int | None = None) -> Array:
+        """A graph has to serve every table, so no shortcut is taken for lack of a true element."""
+        return True if axis is None else np.max(self, axis=axis)
+
+    def _spelled_out(self, key: Any) -> list[Any]:
+        """An index with an entry for every axis, less any that it adds."""
+        keys = [one for one in (key if isinstance(key, tuple) else [key]) if one is not None]
+        place = next((at for at, one in enumerate(keys) if one is Ellipsis), len(keys))
+        before, after = keys[:place], keys[place + 1 :]
+        return [*before, *[slice(None)] * (self.ndim - len(before) - len(after)), *after]
+
+
+class Node(_StandIn):
+    def __init__(self, op: str, shape: Sequence[int], *operands: Array, **settings: Any) -> None:
+        self.op, self.shape, self.settings = op, tuple(shape), settings
+        self.operands = [as_node(operand) for operand in operands]
+        self.serial = next(_serials)  # Operands are older, so this is an order of evaluation.
+
+    @property
+    def mT(self) -> "RowsFirst":
+        return RowsFirst(self)
+
+    T = mT
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **named: Any) -> Array:
+        named.pop("out", None)  # ``a += b`` makes a new node.
+        if ufunc.__name__ in ELEMENTWISE:
+            return elementwise(ufunc.__name__, *operands)
+        return self.__array_function__(ufunc, (), operands, named)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Array:
+        if function.__name__ not in RULES:
+            raise TypeError(f"An export has no rule for {function.__name__}. Add one to RULES.")
         return RULES[function.__name__](*arguments, **named)
 
     def __getitem__(self, key: Any) -> Array:
         """Slices and at most one list of positions. Any slice of the rows keeps them all."""
-        keys = list(key) if isinstance(key, tuple) else [key]
-        shape = np.broadcast_to(0, self.shape)[key].shape
-        keys = [one for one in keys if one is not None]
-        for place in [place for place, one in enumerate(keys) if one is Ellipsis]:
-            keys[place : place + 1] = [slice(None)] * (self.ndim - len(keys) + 1)
-        node = self
-        for axis, one in enumerate(keys[: self.ndim - 1]):
-            every = np.arange(self.shape[axis])
-            if not np.array_equal(indices := np.atleast_1d(every[one]), every):
-                taken = (*node.shape[:axis], len(indices), *node.shape[axis + 1 :])
-                node = Node("take", taken, node, axis=axis, indices=indices.tolist())
+        node, shape = self, np.broadcast_to(0, self.shape)[key].shape
+        for axis, one in enumerate(self._spelled_out(key)[:-1]):
+            node = node._taken(np.atleast_1d(np.arange(self.shape[axis])[one]).tolist(), axis)
         return node.reshape(*shape)
 
     def reshape(self, *shape: int) -> "Node":
-        shape = np.broadcast_to(0, self.shape).reshape(shape).shape
-        return self if shape == self.shape else Node("reshape", shape, self)
-
-    def astype(self, dtype: Any, copy: bool = True) -> "Node":
-        return self
+        """A last length of -1 folds axes into the rows, or unfolds them again."""
+        if shape[-1] != -1:
+            shape = np.broadcast_to(0, self.shape).reshape(shape).shape
+        shape = (*shape[:-1], 1)
+        source = self.operands[0] if self.op == "reshape" else self
+        return source if shape == source.shape else Node("reshape", shape, source)
 
     def sum(self, axis: int) -> "Node":
         return self._reduced("sum", axis % self.ndim)
 
     def max(self, axis: int) -> "Node":
         return self._reduced("max", axis % self.ndim)
+
+    def min(self, axis: int) -> Array:
+        return -(-self).max(axis)
 
     def mean(self, axis: int) -> Array:
         return self.sum(axis) / self.shape[axis]
@@ -100,9 +123,54 @@ class Node(NDArrayOperatorsMixin):
         kept = (*self.shape[:axis], 1, *self.shape[axis + 1 :])
         return ((self - self.mean(axis).reshape(*kept)) ** 2).mean(axis)
 
+    def repeat_by_row(
+        self, step: Round, state: Sequence[Array], given: Sequence[Any], most: int
+    ) -> list["Node"]:
+        """`credenet._tracing.repeat_by_row` as a loop, in which a finished row stands still."""
+        start = [self, *(_spread_out(part, part.shape, self) for part in state)]
+        is_needed, *old = variables = [Node("variable", node.shape) for node in start]
+        again, *new = step(*given, *old)
+        kept = [_where(is_needed, *pair) for pair in zip(new, old, strict=True)]
+        results = [is_needed := is_needed * again, is_needed, *kept]
+        loop = Node("loop", (), self, *start, most=most, body=(variables, results))
+        return [Node("item", start[at].shape, loop, index=at) for at in range(1, len(start))]
+
+    def _taken(self, indices: list[int], axis: int) -> "Node":
+        if indices == list(range(self.shape[axis])):
+            return self
+        is_stack = self.settings.get("axis") == axis and len(self.operands) == self.shape[axis]
+        if self.op == "concatenate" and is_stack and len(indices) == 1:
+            return self.operands[indices[0]]
+        shape = (*self.shape[:axis], len(indices), *self.shape[axis + 1 :])
+        return Node("take", shape, self, axis=axis, indices=indices)
+
     def _reduced(self, op: str, axis: int) -> "Node":
         shape = self.shape[:axis] + self.shape[axis + 1 :]
         return self.reshape(*shape) if self.shape[axis] == 1 else Node(op, shape, self, axis=axis)
+
+
+class RowsFirst(_StandIn):
+    """A node seen with its last two axes swapped, as a table and a result have them."""
+
+    def __init__(self, node: Node) -> None:
+        self.T = self.mT = node
+        self.shape = (*node.shape[:-2], 1, node.shape[-2])
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *operands: Any, **named: Any) -> Array:
+        return self.__array_function__(ufunc, (), operands, {})
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, named: Any) -> Array:
+        def swapped(one: Array) -> Array:
+            if isinstance(one, list):
+                return [swapped(each) for each in one]
+            return one.mT if isinstance(one, RowsFirst) else np.atleast_2d(one).mT
+
+        return function(*map(swapped, arguments), **named).mT
+
+    def __getitem__(self, key: Any) -> Array:
+        *leading, _, columns = self._spelled_out(key)
+        node = self.mT[*leading, columns, :]
+        return node if isinstance(columns, int | np.integer) else node.mT
 
 
 def as_node(value: Array) -> Node:
@@ -121,35 +189,12 @@ def elementwise(op: str, *operands: Array) -> Node:
     return Node(op, shape, *operands)
 
 
-def spread_out(value: Array, shape: Sequence[int], like: Node) -> Array:
+def _spread_out(value: Array, shape: Sequence[int], like: Node) -> Array:
     """Broadcast a node to ``shape``, or a constant to that and to the rows of another node."""
     if isinstance(value, Node):
         return value + np.zeros(shape)
     row = like[(0,) * (like.ndim - 1)]
     return Node("add", shape, np.broadcast_to(value, shape), row < row)
-
-
-def fold(node: Node) -> Node:
-    """Take the last axis but one for more rows."""
-    return Node("reshape", (*node.shape[:-2], 1), node)
-
-
-def unfold(node: Node, length: int) -> Node:
-    """Undo `fold`."""
-    return Node("reshape", (*node.shape[:-1], length, 1), node)
-
-
-def loop(
-    body: Callable[..., tuple[Array, Sequence[Array]]],
-    is_needed: Node,
-    start: Sequence[Node],
-    most: int,
-) -> list[Array]:
-    """While any element ``is_needed``, and ``most`` times: ``is_needed, state = body(*state)``."""
-    variables = [Node("variable", node.shape) for node in start]
-    again, results = body(*variables)
-    node = Node("loop", (), is_needed, *start, most=most, body=(variables, [again, *results]))
-    return [Node("item", one.shape, node, index=index) for index, one in enumerate(start)]
 
 
 def _matmul(left: Array, right: Node) -> Node:
@@ -173,7 +218,7 @@ def _concatenate(pieces: Sequence[Array], axis: int = 0) -> Node:
     shapes = [(1,) * (n_axes - piece.ndim) + piece.shape for piece in pieces]
     common = np.broadcast_shapes(*((*shape[:axis], 1, *shape[axis + 1 :]) for shape in shapes))
     full = [
-        spread_out(piece, (*common[:axis], shape[axis], *common[axis + 1 :]), like)
+        _spread_out(piece, (*common[:axis], shape[axis], *common[axis + 1 :]), like)
         for piece, shape in zip(pieces, shapes, strict=True)
         if shape[axis]
     ]
@@ -183,20 +228,42 @@ def _concatenate(pieces: Sequence[Array], axis: int = 0) -> Node:
     return Node("concatenate", (*common[:axis], length, *common[axis + 1 :]), *full, axis=axis)
 
 
-def _stack(pieces: Sequence[Array]) -> Node:
+def _stack(pieces: Sequence[Array], axis: int = 0) -> Node:
     n_axes = max(piece.ndim for piece in pieces)
-    return _concatenate([one.reshape(*[1] * (n_axes + 1 - one.ndim), *one.shape) for one in pieces])
+    axis %= n_axes + 1
+    shapes = [(1,) * (n_axes - piece.ndim) + piece.shape for piece in pieces]
+    pairs = zip(pieces, shapes, strict=True)
+    return _concatenate(
+        [one.reshape(*shape[:axis], 1, *shape[axis:]) for one, shape in pairs], axis
+    )
 
 
 def _moveaxis(node: Node, source: int, destination: int) -> Node:
     order = list(range(node.ndim))
     order.insert(destination % node.ndim, order.pop(source))
+    if order == sorted(order):
+        return node
     return Node("transpose", [node.shape[axis] for axis in order], node, order=order)
 
 
-def _clip(node: Node, low: Array, high: Array) -> Array:
-    raised = node if np.all(np.isneginf(low)) else np.maximum(node, low)
-    return raised if np.all(np.isposinf(high)) else np.minimum(raised, high)
+def _clip(node: Array, low: Array, high: Array) -> Array:
+    for limit, hold, open_end in (low, np.maximum, -np.inf), (high, np.minimum, np.inf):
+        if isinstance(limit, Node) or np.any(limit != open_end):
+            node = hold(node, limit)
+    return node
+
+
+def _select(conditions: Sequence[Array], choices: Sequence[Array], default: Array = 0) -> Array:
+    for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
+        default = _where(condition, choice, default)
+    return default
+
+
+def _quantile(node: Node, levels: Array, axis: int) -> Array:
+    ordered = _moveaxis(Node("sort", node.shape, node, axis=axis), axis, 0)
+    places = levels * (len(ordered) - 1)
+    below, above = (ordered[side(places).astype(int)] for side in (np.floor, np.ceil))
+    return below + (places % 1).reshape(-1, *[1] * (node.ndim - 1)) * (above - below)
 
 
 RULES |= {
@@ -208,11 +275,14 @@ RULES |= {
     "clip": _clip,
     "sum": Node.sum,
     "max": Node.max,
-    "sort": lambda node, axis: Node("sort", node.shape, node, axis=axis),
-    "broadcast_to": lambda node, shape: spread_out(node, shape, node),
+    "select": _select,
+    "quantile": _quantile,
+    "vecdot": lambda a, b, axis: (a * b).sum(axis),
+    "copy": lambda node, order: node,
+    "broadcast_to": lambda node, shape: _spread_out(node, shape, node),
     "broadcast_arrays": lambda *pieces: pieces,  # Whatever takes them next broadcasts them.
     "full_like": lambda node, value: np.full(node.shape, value),
-    "isnan": lambda x: Node("isnan", x.shape, x) if x.may_be_gap else np.zeros(x.shape, bool),
+    "isnan": lambda x: Node("isnan", x.shape, x),
     "negative": lambda x: 0 - x,
     "square": lambda x: x * x,
     "power": lambda x, power: math.prod([x] * int(power)) * (np.sqrt(x) if power % 1 else 1),
@@ -220,6 +290,7 @@ RULES |= {
     "greater": lambda a, b: elementwise("less", b, a),
     "less_equal": lambda a, b: 1 - elementwise("less", b, a),
     "greater_equal": lambda a, b: 1 - elementwise("less", a, b),
+    "invert": lambda x: 1 - x,
     "bitwise_and": np.multiply,
     "bitwise_or": np.maximum,
     "log1p": lambda x: np.log(1 + x),

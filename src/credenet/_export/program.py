@@ -17,7 +17,7 @@ class Step(NamedTuple):
     operands: list[int]
     shape: tuple[int, ...]
     settings: dict[str, Any]
-    label: str
+    label: str = ""
 
 
 class Program(NamedTuple):
@@ -33,6 +33,7 @@ class Program(NamedTuple):
 
 
 def compile_graph(outputs: Mapping[str, Node]) -> Program:
+    """Whatever was recorded twice, such as a pass through the networks, is computed once."""
     constants: dict[int, FloatArray] = {}
     numbers: dict[Any, int] = {}
 
@@ -47,7 +48,7 @@ def compile_graph(outputs: Mapping[str, Node]) -> Program:
         constants[found] = value
         return found
 
-    def steps(results: Sequence[Node], first: int) -> list[Step]:
+    def steps(results: Sequence[Node], first: int, known: dict[str, int]) -> list[Step]:
         listed = []
         for node in _needed(results, first):
             if node.serial < first or node.op in ("constant", "variable"):
@@ -56,13 +57,16 @@ def compile_graph(outputs: Mapping[str, Node]) -> Program:
             if node.op == "loop":
                 variables, inner = settings.pop("body")
                 settings["variables"] = [number(one) for one in variables]
-                settings["steps"] = steps(inner, variables[0].serial)
+                settings["steps"] = steps(inner, variables[0].serial, dict(known))
                 settings["results"] = [number(one) for one in inner]
             operands = [number(operand) for operand in node.operands]
-            listed.append(Step(number(node), node.op, operands, node.shape, settings, node.label))
+            if (recipe := repr((node.op, operands, node.shape, settings))) not in known:
+                known[recipe] = number(node)
+                listed.append(Step(number(node), node.op, operands, node.shape, settings))
+            numbers[node.serial] = known[recipe]
         return listed
 
-    listed = steps(list(outputs.values()), 0)
+    listed = steps(list(outputs.values()), 0, {})
     return Program(constants, listed, {name: number(node) for name, node in outputs.items()})
 
 

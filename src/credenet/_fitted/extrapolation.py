@@ -34,12 +34,8 @@ class Extrapolation:
 
     def variance(self, table: FloatArray) -> FloatArray:
         """What to add to that of each location output, of shape (targets, rows)."""
-        values = table[:, self.columns]
-        return self.variance_at(np.where(np.isnan(values), self.low, values).T)
-
-    def variance_at(self, values: FloatArray) -> FloatArray:
-        """The same from the values of ``columns``, of shape (columns, rows) and without gaps."""
-        low, high = self.low[:, None], self.high[:, None]
+        values, low, high = table.T[self.columns], self.low[:, None], self.high[:, None]
+        values = np.where(np.isnan(values), low, values)
         with np.errstate(over="ignore"):
             past = np.maximum(np.maximum(low - values, values - high), 0.0)
             # A logarithm from about one range on, which keeps a wild value's answer finite.

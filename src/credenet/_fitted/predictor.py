@@ -12,6 +12,7 @@ from credenet._fitted.posteriors.interface import Ensemble, Posterior
 from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points, pool
 from credenet._fitted.unknown_cells import StandIns
 from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._tracing import repeat_by_row
 
 # Rows times members in one chunk: small enough for the processor's cache, and memory stays flat.
 _CHUNK_CELLS = 2**17
@@ -37,6 +38,11 @@ class Predictor:
         size = min(max(_CHUNK_CELLS // self.posterior.n_members, 64), 2048)
         return (slice(first, min(first + size, len(table))) for first in range(0, len(table), size))
 
+    def map(self, function: Callable[[slice], Array], table: FloatArray, *leading: int) -> Array:
+        """Join what ``function`` gives for each of the `batches`, of shape (*leading, rows)."""
+        pieces = map(function, self.batches(table))
+        return np.concatenate([np.empty((*leading, 0)), *pieces], axis=-1)
+
     def ensemble(self, table: FloatArray) -> Ensemble:
         return self._averaged(table, self.posterior.ensemble)
 
@@ -53,14 +59,50 @@ class Predictor:
             return Ensemble(self.posterior.draw_outputs(inputs, n_draws, seed))
 
         outputs = draw(self.encoding.encode(table)).outputs
-        if len(unknown := self._unknown_rows(table)):
-            outputs[..., unknown] = _picked(self._variants(table[unknown], draw).outputs, picks)
+        if (unknown := self._has_unknown(table)).any():
+            outputs[..., unknown] = _picked(self._variants(table[unknown].T, draw).outputs, picks)
         if self.extrapolation is not None:
             points = rng.standard_normal((n_draws, self._n_outputs))
             outputs = self._shifted(outputs, self.extrapolation.variance(table), points)
         return outputs
 
-    def pooled(self, variants: Ensemble) -> tuple[FloatArray, Array]:
+    def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
+        outputs, spread = run(self.encoding.encode(table))
+        has_unknown, variance = self._has_unknown(table), floats(np.zeros((1, len(table))))
+        if self.extrapolation is not None and len(self.extrapolation.columns):
+            variance = self.extrapolation.variance(table)
+        is_beyond = (variance > 0).any(axis=0)
+        if not has_unknown.any() and not is_beyond.any():
+            return Ensemble(outputs, spread)
+
+        def pooled(columns: FloatArray, *_: Array) -> list[Array]:
+            return [False, *self._pooled(self._variants(columns, run))]
+
+        def extrapolated(variance: FloatArray, outputs: FloatArray, spread: Array) -> list[Array]:
+            outputs, added = self._extrapolated(outputs, variance)
+            return [False, outputs, spread + added]
+
+        state = [outputs, np.zeros(outputs.shape[1:]) if spread is None else spread]
+        state = repeat_by_row(pooled, has_unknown, state, [table.T])
+        return Ensemble(*repeat_by_row(extrapolated, is_beyond, state, [variance]))
+
+    def _has_unknown(self, table: FloatArray) -> Array:
+        if self.stand_ins is None:
+            return np.zeros(len(table), bool)
+        return self.stand_ins.is_unknown(table.T).any(axis=0)
+
+    def _variants(self, columns: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
+        """The ensemble for each set of stand-ins, along a new axis before that of the members."""
+        assert self.stand_ins is not None
+        filled = self.stand_ins.fill(columns)
+        outputs, spread = run(self.encoding.encode(filled.reshape(len(filled), -1).T))
+
+        def unfolded(array: FloatArray) -> FloatArray:
+            return np.moveaxis(array.reshape(*array.shape[:-1], filled.shape[1], -1), -2, -4)
+
+        return Ensemble(unfolded(outputs), None if spread is None else unfolded(spread))
+
+    def _pooled(self, variants: Ensemble) -> tuple[FloatArray, Array]:
         """One ensemble from those of the stand-ins, and the part of its variance that is doubt.
 
         A number's members get wider. Class probabilities cannot, so their members move apart.
@@ -72,44 +114,12 @@ class Predictor:
         within = 0.0 if spreads is None else spreads.mean(axis=0)
         return pool(self.likelihood, outputs), between + within
 
-    def extrapolated(self, outputs: FloatArray, variance: FloatArray) -> tuple[FloatArray, Array]:
+    def _extrapolated(self, outputs: FloatArray, variance: FloatArray) -> tuple[FloatArray, Array]:
         """The same for more ``variance``, (targets, rows), in the locations."""
         if isinstance(self.likelihood, NoiseModel):
             return _widened(self.likelihood, outputs, variance)
         points = normal_points(outputs.shape[1], self._n_outputs + 1)[:, 1:]
         return self._shifted(outputs, variance, points), 0.0
-
-    def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
-        outputs, spread = run(self.encoding.encode(table))
-        unknown = self._unknown_rows(table)
-        variance = np.zeros(1) if self.extrapolation is None else self.extrapolation.variance(table)
-        if not len(unknown) and not variance.any():
-            return Ensemble(outputs, spread)
-        spread = np.zeros(outputs.shape[1:]) if spread is None else spread
-        if len(unknown):
-            outputs[..., unknown], spread[..., unknown] = self.pooled(
-                self._variants(table[unknown], run)
-            )
-        if len(beyond := np.flatnonzero(variance.any(axis=0))):
-            outputs[..., beyond], added = self.extrapolated(
-                outputs[..., beyond], variance[:, beyond]
-            )
-            spread[..., beyond] += added
-        return Ensemble(outputs, spread)
-
-    def _unknown_rows(self, table: FloatArray) -> IntArray:
-        if self.stand_ins is None:
-            return np.zeros(0, int)
-        return np.flatnonzero(self.stand_ins.is_unknown(table).any(axis=1))
-
-    def _variants(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
-        """The ensemble for each set of stand-ins, along a new axis before that of the members."""
-        assert self.stand_ins is not None
-        outputs, spreads = zip(
-            *(run(self.encoding.encode(filled)) for filled in self.stand_ins.fill(table)),
-            strict=True,
-        )
-        return Ensemble(np.stack(outputs, 1), None if spreads[0] is None else np.stack(spreads))
 
     @property
     def _n_outputs(self) -> int:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import Array, BoolArray, FloatArray
 from credenet._data.rows import Rows
 from credenet._data.schema import UNSEEN, Schema
 from credenet._records import record
@@ -48,14 +48,16 @@ class StandIns:
             values[:, index] = rng.permutation(spread)
         return cls(values, is_category, schema.is_used & ~has_gaps.any(axis=0))
 
-    def is_unknown(self, table: FloatArray) -> BoolArray:
-        """Which cells are, in the table's own shape."""
-        is_unseen = (table == UNSEEN) & self.is_category
-        return np.asarray(is_unseen | (np.isnan(table) & self.had_no_gaps))
+    def is_unknown(self, columns: FloatArray) -> Array:
+        """Which cells are, of a table's ``columns``, (columns, rows)."""
+        is_unseen = (columns == UNSEEN) & self.is_category[:, None]
+        return is_unseen | (np.isnan(columns) & self.had_no_gaps[:, None])
 
-    def fill(self, table: FloatArray) -> FloatArray:
-        """Copies of the rows with each set of stand-ins, of shape (stand-ins, rows, columns)."""
-        return np.where(self.is_unknown(table), self.values[:, None], table)
+    def fill(self, columns: FloatArray) -> FloatArray:
+        """Copies of the rows with each set of stand-ins, of shape (columns, stand-ins, rows)."""
+        return np.where(
+            self.is_unknown(columns)[:, None], self.values.T[..., None], columns[:, None]
+        )
 
 
 def _levels(codes: FloatArray, weights: FloatArray, y: FloatArray) -> FloatArray:

@@ -7,6 +7,7 @@ from scipy.linalg import blas
 
 from credenet._arrays import FloatArray
 from credenet._model.network import Network, Pass
+from credenet._tracing import is_traced
 
 # Entries of a Jacobian that are held at once, so that memory does not grow with the rows.
 _CHUNK_CELLS = 2**19
@@ -21,15 +22,12 @@ def jacobian(
     ``direction`` has shape (outputs, rows) or (outputs, 1). This is `Network.gradient` without
     the sum over rows.
     """
-    n_rows = forward.outputs.shape[-1]
-    result = np.empty((network.n_weights, n_rows))
+    n_rows, pieces = forward.outputs.shape[-1], []
     deltas = network.deltas(weights, forward, direction)
     for block, delta, source in zip(network.blocks, deltas, forward.sources, strict=True):
-        piece = result[block.span].reshape(*block.shape, n_rows)
-        np.multiply(delta[:, None], source, out=piece[:, : len(source)])
-        if block.has_bias:
-            piece[:, -1] = delta
-    return result
+        with_bias = np.concatenate([source, np.ones((int(block.has_bias), n_rows))])
+        pieces.append((delta[:, None] * with_bias).reshape(-1, n_rows))
+    return np.concatenate(pieces)
 
 
 def row_chunks(n_rows: int, cells_per_row: int) -> Iterator[slice]:
@@ -40,4 +38,6 @@ def row_chunks(n_rows: int, cells_per_row: int) -> Iterator[slice]:
 
 def times_lower_triangle(triangle: FloatArray, matrix: FloatArray) -> FloatArray:
     """``triangle @ matrix`` at half the cost. Transposing spares BLAS a copy of the matrix."""
+    if is_traced(matrix):
+        return np.tril(triangle) @ matrix
     return np.asarray(blas.dtrmm(1.0, triangle, matrix.T, side=1, lower=1, trans_a=1).T)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from credenet._arrays import FloatArray, floats
 from credenet._records import record
+from credenet._tracing import is_traced
 
 
 @record("radial_basis")
@@ -44,17 +45,15 @@ class RadialBasis:
 
     def __call__(self, inputs: FloatArray) -> FloatArray:
         """Turn inputs of shape (inputs, rows) into features of shape (centres + 1, rows)."""
-        return self.of_distances(_squared_distances(self.centers, inputs))
-
-    def of_distances(self, squares: FloatArray) -> FloatArray:
-        """The same from the squared distances to the centres, of shape (centres, rows)."""
-        bumps = _bumps(squares, self.radius)
+        bumps = _bumps(_squared_distances(self.centers, inputs), self.radius)
         cover = np.minimum(np.sum(bumps**2, axis=0), self.least_cover)
         last = np.sqrt(self.usual_cover) * (1 - cover / self.least_cover) ** 2
         return np.concatenate([bumps, last[None]])
 
 
 def _squared_distances(centers: FloatArray, inputs: FloatArray) -> FloatArray:
+    if is_traced(inputs):
+        return floats(((centers[..., None] - inputs) ** 2).sum(axis=1))
     return floats(cdist(centers, np.asarray(inputs).T, "sqeuclidean"))
 
 

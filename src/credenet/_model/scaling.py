@@ -35,7 +35,7 @@ class TargetScaling:
 
     def standardize(self, y: FloatArray) -> FloatArray:
         """Turn targets of shape (rows, targets) into (targets, rows). NaN stays NaN."""
-        return np.ascontiguousarray(((y - self.center) / self.scale).T)
+        return np.copy(((y - self.center) / self.scale).T, order="C")
 
 
 def robust_scaling(

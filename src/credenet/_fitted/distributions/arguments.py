@@ -3,12 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._errors import CredenetError
+from credenet._tracing import is_traced
 
 
 def read_targets(y: ArrayLike, n_rows: int, n_targets: int) -> FloatArray:
     """Return ``y`` with shape (rows, targets). One number, or one row of them, serves all rows."""
+    if is_traced(y):
+        return floats(y)
     values = _numbers(y, "y")
     accepted: list[tuple[int, ...]] = [(), (n_rows, n_targets)]
     if n_targets == 1:

@@ -1,13 +1,13 @@
 """The predictive distribution of a classifier."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.distributions import arguments
 from credenet._fitted.predictor import Predictor
 from credenet._model.likelihoods import ClassLikelihood
@@ -46,7 +46,7 @@ class ClassDistribution:
                 raise TypeError("New priors need the training priors that they replace.")
             self._priors = np.array(train_priors), np.array(priors)
             # Unusable priors should be refused now, not when a result is first read.
-            self._adjusted(np.full((1, self._shape[1]), 1 / self._shape[1]))
+            self._adjusted(np.full((self._shape[1], 1), 1 / self._shape[1]))
 
     def __repr__(self) -> str:
         return "ClassDistribution(rows={}, classes={})".format(*self._shape)
@@ -68,10 +68,10 @@ class ClassDistribution:
     def interval(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
         """Central credible bounds on each probability: lower and upper, each (rows, classes)."""
         levels = arguments.interval_levels(level)
-        bounds = np.empty((2, *self._shape))
-        for rows, draws in self._draws():
-            bounds[:, rows] = np.quantile(self._adjusted(draws), levels, axis=0)
-        return bounds[0], bounds[1]
+        lower, upper = self._over_draws(
+            lambda draws: np.quantile(self._adjusted(draws), levels, axis=0), 2, self._shape[1]
+        ).mT
+        return lower, upper
 
     def agreement(self, loss: Any = None) -> FloatArray:
         """The share of the plausible networks whose best action is the one chosen, (rows,).
@@ -80,11 +80,12 @@ class ClassDistribution:
         could well change the decision.
         """
         matrix = read_loss(loss, self._classes).matrix
-        result = np.empty(len(self._table))
-        for rows, draws in self._draws():
-            chosen = (self._adjusted(draws.mean(axis=0)) @ matrix).argmin(axis=-1)
-            result[rows] = np.mean((self._adjusted(draws) @ matrix).argmin(axis=-1) == chosen, 0)
-        return result
+
+        def of_batch(draws: FloatArray) -> Array:
+            chosen = (matrix.T @ self._adjusted(draws.mean(axis=0))).argmin(axis=-2)
+            return np.mean((matrix.T @ self._adjusted(draws)).argmin(axis=-2) == chosen, axis=0)
+
+        return floats(self._over_draws(of_batch))
 
     def decide(
         self,
@@ -106,34 +107,37 @@ class ClassDistribution:
 
     @cached_property
     def _proba(self) -> FloatArray:
-        result = np.empty(self._shape)
-        for rows, draws in self._draws():
-            result[rows] = self._adjusted(draws.mean(axis=0))
-        return result
+        means = self._over_draws(lambda draws: self._adjusted(draws.mean(axis=0)), self._shape[1])
+        return floats(means.mT)
 
     @cached_property
     def _model_uncertainty(self) -> FloatArray:
-        result = np.empty(len(self._table))
-        for rows, draws in self._draws():
+        def of_batch(draws: FloatArray) -> Array:
             moved = self._adjusted(draws)
-            result[rows] = _bits(moved.mean(axis=0)) - _bits(moved).mean(axis=0)
-        return np.maximum(result, 0.0)
+            return _bits(moved.mean(axis=0)) - _bits(moved).mean(axis=0)
 
-    def _draws(self) -> Iterator[tuple[slice, FloatArray]]:
-        """Each member's probabilities under the training priors, (members, rows, classes)."""
+        return floats(np.maximum(self._over_draws(of_batch), 0.0))
+
+    def _over_draws(self, function: Callable[[FloatArray], Array], *leading: int) -> Array:
+        """Join what ``function`` makes of each batch, which has shape (*leading, rows).
+
+        It gets each member's probabilities under the training priors, (members, classes, rows).
+        """
         rest = 1 - self._shape[1] * LEAST_PROBABILITY
-        for rows in self._predictor.batches(self._table):
-            outputs = self._predictor.ensemble(self._table[rows]).outputs[:, :, 0]
-            probabilities = self._likelihood.probabilities(np.asarray(outputs, dtype=float))
-            yield rows, np.moveaxis(LEAST_PROBABILITY + rest * probabilities, 0, -1)
+
+        def of_batch(rows: slice) -> Array:
+            outputs = self._predictor.ensemble(self._table[rows]).outputs.astype(float, copy=False)
+            return function(LEAST_PROBABILITY + rest * self._likelihood.expectations(outputs))
+
+        return self._predictor.map(of_batch, self._table, *leading)
 
     def _adjusted(self, proba: FloatArray) -> FloatArray:
-        """Move probabilities of shape (..., classes) to the new priors, if there are any."""
+        """Move probabilities of shape (..., classes, rows) to the new priors, if there are any."""
         if self._priors is None:
             return proba
-        moved = adjust_priors(proba.reshape(-1, self._shape[1]), *self._priors)
-        return np.minimum(moved, np.nextafter(1, 0)).reshape(proba.shape)
+        moved = adjust_priors(proba.mT.reshape(-1, self._shape[1]), *self._priors)
+        return np.minimum(moved, np.nextafter(1, 0)).reshape(proba.mT.shape).mT
 
 
 def _bits(proba: FloatArray) -> Array:
-    return special.entr(proba).sum(axis=-1) / np.log(2)
+    return special.entr(proba).sum(axis=-2) / np.log(2)

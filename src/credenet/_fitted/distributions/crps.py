@@ -18,15 +18,13 @@ _MOST_COUNTS = 1024
 _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
 
 
-def crps(
-    mixture: PredictiveMixture, y: FloatArray, least: float = -np.inf, most: float = np.inf
-) -> Array:
+def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: FloatArray) -> Array:
     """Each row's score for its finite target ``y``, with the mixture clipped to two bounds."""
     components = mixture.components
     if isinstance(components, Normal) and np.isinf([least, most]).all():
         return _gaussian(mixture, components, y)
-    low = components.quantile(_NEGLIGIBLE).min(axis=1)
-    high = components.quantile(1 - _NEGLIGIBLE).max(axis=1)
+    low = components.quantile(_NEGLIGIBLE).min(axis=0)
+    high = components.quantile(1 - _NEGLIGIBLE).max(axis=0)
     if mixture.is_discrete:
         low, high = np.floor(low), np.ceil(high) + 1
     low, high = np.clip(low, least, most), np.clip(high, least, most)
@@ -46,15 +44,14 @@ def _gaussian(mixture: PredictiveMixture, normal: Normal, y: FloatArray) -> Arra
     """``E|X - y| - E|X - X'| / 2``, where a difference of Gaussians is Gaussian."""
     weights, location = mixture.weights, normal.location
     variance = np.broadcast_to(normal.scale**2, location.shape)
-    score = mixture.average(_mean_absolute(location - y[:, None], variance))
+    score = mixture.average(_mean_absolute(location - y, variance))
     score -= mixture.average(weights * np.sqrt(variance / np.pi))
-    # Each pair once, a component at a time, which keeps the memory to (rows, components).
-    for index in range(1, location.shape[1]):
+    # Each pair once, a component at a time, which keeps the memory to (components, rows).
+    for index in range(1, len(location)):
         distances = _mean_absolute(
-            location[:, :index] - location[:, index, None],
-            variance[:, :index] + variance[:, index, None],
+            location[:index] - location[index], variance[:index] + variance[index]
         )
-        score -= weights[:, index] * np.sum(weights[:, :index] * distances, axis=1)
+        score -= weights[index] * np.sum(weights[:index] * distances, axis=0)
     return score
 
 
@@ -79,14 +76,14 @@ def _integrated(
     """
     upper_quartiles = mixture.components.quantile(0.75)
     medians = mixture.components.quantile(0.5)
-    centre = np.median(medians, axis=1)
-    width = 2 * np.median(upper_quartiles - medians + np.abs(medians - centre[:, None]), axis=1)
+    centre = np.median(medians, axis=0)
+    width = 2 * np.median(upper_quartiles - medians + np.abs(medians - centre), axis=0)
     width = np.maximum(width, np.spacing(high - low))
     first, jump, last = np.arcsinh((np.stack([low, np.clip(y, low, high), high]) - centre) / width)
     breaks = np.clip(_FIRST_BREAKS, first[:, None], last[:, None])
 
     def integrand(rows: IntArray, points: FloatArray) -> Array:
-        part = mixture.take(rows)
+        part = mixture[..., rows]
         values = np.stack([cdf(part, x) for x in centre[rows] + width[rows] * np.sinh(points)])
         above_target = points.mean(axis=0) > jump[rows]
         return (values - above_target) ** 2 * width[rows] * np.cosh(points)
@@ -97,7 +94,7 @@ def _integrated(
 
 def _smooth_cdf(mixture: PredictiveMixture, x: FloatArray) -> Array:
     assert isinstance(mixture.components, CountComponents)
-    return mixture.average(mixture.components.smooth_cdf(x[:, None]))
+    return mixture.average(mixture.components.smooth_cdf(x))
 
 
 def _summed(
@@ -106,10 +103,11 @@ def _summed(
     """The exact integral over the steps of a count's CDF, from ``low`` to ``high``."""
     scores = np.zeros(len(mixture))
     for row in np.flatnonzero(high > low):
-        one = mixture.take(slice(row, row + 1))
+        one = mixture[..., row : row + 1]
         assert isinstance(one.components, CountComponents)
         counts = np.arange(low[row], high[row])
-        cdf = np.cumsum(one.average(one.components.probabilities(counts[:, None])))
+        masses = one.components.map(np.transpose).probabilities(counts[:, None])
+        cdf = np.cumsum(masses @ one.weights)
         cdf += one.cdf(counts[:1] - 1)  # What a bound has gathered from below.
         below_target = np.clip(y[row] - counts, 0, 1)
         scores[row] = np.sum(below_target * cdf**2 + (1 - below_target) * (1 - cdf) ** 2)

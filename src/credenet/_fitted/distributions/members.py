@@ -46,10 +46,10 @@ class Members:
     def mixtures(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
         """One target's mixture over all members, for consecutive ranges of the rows."""
         whole = PredictiveMixture.over_members(self.components, self.weights, self._shape, target)
-        size = max(_MIXTURE_CELLS // whole.weights.shape[1], 1)
+        size = max(_MIXTURE_CELLS // len(whole.weights), 1)
         for first in range(0, len(whole), size):
             rows = slice(first, min(first + size, len(whole)))
-            yield rows, whole.take(rows)
+            yield rows, whole[..., rows]
 
     def draw(self, chosen: IntArray, rng: np.random.Generator) -> Array:
         """Draw (draws, targets, rows) from the members ``chosen``, of shape (draws, rows or 1)."""

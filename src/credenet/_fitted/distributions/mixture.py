@@ -1,21 +1,22 @@
 """One target's predictive distributions for some rows, as weighted sums of components."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, BoolArray, FloatArray, IntArray
+from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.components import Components, CountComponents
 
 
 @dataclass(frozen=True)
 class PredictiveMixture:
-    """Components and their weights, of shape (rows, components), in standardised units.
+    """Components and their weights, of shape (components, rows), in standardised units.
 
-    A field of ``components`` that is the same for all rows may have a single row. Sums run along
-    the last axis, so their rounding does not depend on which other rows are present. Methods
-    take and return arrays of shape (rows,).
+    A field of ``components`` that is the same for all rows may have a single row. In memory a
+    row's components lie together, so the rounding of their sum does not depend on the other rows.
+    Methods take and return arrays of shape (..., rows).
     """
 
     components: Components
@@ -30,35 +31,36 @@ class PredictiveMixture:
         def pool(field: Array) -> Array:
             n_rows = field.shape[-1]
             full = np.broadcast_to(field, (*shape[:-1], n_rows))
-            return np.ascontiguousarray(full[:, :, target].reshape(-1, n_rows).T)
+            return np.copy(full[:, :, target].reshape(-1, n_rows), order="F")
 
         pooled = pool(weights) / shape[1]
-        return cls(components.map(pool), np.broadcast_to(pooled, (shape[-1], pooled.shape[1])))
+        return cls(components.map(pool), np.broadcast_to(pooled, (len(pooled), shape[-1])))
 
     def __len__(self) -> int:
-        return len(self.weights)
+        return int(self.weights.shape[-1])
+
+    def __getitem__(self, key: Any) -> "PredictiveMixture":
+        """``[..., rows]`` is the mixture of some of the rows, which may repeat."""
+        components = self.components.map(lambda field: field[key] if field.shape[1] > 1 else field)
+        return PredictiveMixture(components, self.weights[key])
 
     @property
     def is_discrete(self) -> bool:
         return isinstance(self.components, CountComponents)
 
-    def take(self, rows: IntArray | BoolArray | slice) -> "PredictiveMixture":
-        """The mixture of some of the rows, which may repeat."""
-        components = self.components.map(lambda field: field[rows] if len(field) > 1 else field)
-        return PredictiveMixture(components, self.weights[rows])
-
     def average(self, values: FloatArray) -> Array:
-        """Average values of shape (rows, components) by the weights."""
-        return np.sum(self.weights * values, axis=-1)
+        """Average values of shape (..., components, rows) by the weights."""
+        return np.vecdot(self.weights, values, axis=-2)  # type: ignore[call-overload]
 
     def cdf(self, x: FloatArray) -> Array:
-        return np.minimum(self.average(self.components.cdf(x[:, None])), 1.0)
+        return np.minimum(self.average(self.components.cdf(x[..., None, :])), 1.0)
 
     def survival(self, x: FloatArray) -> Array:
-        return np.minimum(self.average(self.components.survival(x[:, None])), 1.0)
+        return np.minimum(self.average(self.components.survival(x[..., None, :])), 1.0)
 
     def density(self, x: FloatArray) -> Array:
-        return self.average(np.exp(self.components.log_density(x[:, None])))
+        return self.average(np.exp(self.components.log_density(x[..., None, :])))
 
     def log_density(self, x: FloatArray) -> Array:
-        return special.logsumexp(self.components.log_density(x[:, None]), b=self.weights, axis=-1)
+        each = self.components.log_density(x[..., None, :])
+        return special.logsumexp(each, b=self.weights, axis=-2)

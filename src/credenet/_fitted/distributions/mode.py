@@ -18,22 +18,22 @@ def mode(mixture: PredictiveMixture) -> Array:
     among those are refined.
     """
     points = _candidates(mixture)
-    heights = np.column_stack([mixture.density(point) for point in points.T])
+    heights = np.stack([mixture.density(point) for point in points])
     # Repeated points count once: the last of each run stands for the others.
-    repeated = np.diff(points, axis=1, append=np.inf) == 0
-    padded = np.pad(heights, ((0, 0), (1, 1)))
-    is_peak = (heights >= padded[:, :-2]) & (heights >= padded[:, 2:]) & ~repeated
-    ranking = np.argsort(np.where(is_peak, -heights, np.inf), axis=1, kind="stable")
+    repeated = np.diff(points, axis=0, append=np.inf) == 0
+    padded = np.pad(heights, ((1, 1), (0, 0)))
+    is_peak = (heights >= padded[:-2]) & (heights >= padded[2:]) & ~repeated
+    ranking = np.argsort(np.where(is_peak, -heights, np.inf), axis=0, kind="stable")
 
-    best, best_height = points[:, 0].copy(), np.full(len(mixture), -1.0)
-    for index in ranking.T[:_N_SEARCHES]:
-        rows = np.flatnonzero(is_peak[np.arange(len(mixture)), index])
+    best, best_height = points[0].copy(), np.full(len(mixture), -1.0)
+    for index in ranking[:_N_SEARCHES]:
+        rows = np.flatnonzero(is_peak[index, np.arange(len(mixture))])
         if not len(rows):
             break
-        others, start = points[rows], points[rows, index[rows]][:, None]
-        low = np.where(others < start, others, others[:, :1]).max(axis=1)
-        high = np.where(others > start, others, others[:, -1:]).min(axis=1)
-        peak, height = _golden_section(mixture.take(rows), low, start[:, 0], high)
+        others, start = points[:, rows], points[index[rows], rows]
+        low = np.where(others < start, others, others[0]).max(axis=0)
+        high = np.where(others > start, others, others[-1]).min(axis=0)
+        peak, height = _golden_section(mixture[..., rows], low, start, high)
         better = height > best_height[rows]
         best[rows[better]], best_height[rows[better]] = peak[better], height[better]
     return best
@@ -43,15 +43,14 @@ def _candidates(mixture: PredictiveMixture) -> Array:
     """Sorted modes of the tallest components, the outermost, and some spread by weight."""
     modes = mixture.components.mode()
     heights = mixture.weights * np.exp(mixture.components.log_density(modes))
-    tallest = np.take_along_axis(modes, np.argsort(-heights, axis=1)[:, :_N_TALLEST], axis=1)
+    tallest = np.take_along_axis(modes, np.argsort(-heights, axis=0)[:_N_TALLEST], axis=0)
 
-    order = np.argsort(modes, axis=1)
-    modes = np.take_along_axis(modes, order, axis=1)
-    passed = np.cumsum(np.take_along_axis(mixture.weights, order, axis=1), axis=1)
+    order = np.argsort(modes, axis=0)
+    modes = np.take_along_axis(modes, order, axis=0)
+    passed = np.cumsum(np.take_along_axis(mixture.weights, order, axis=0), axis=0)
     shares = (np.arange(_N_SPREAD) + 0.5) / _N_SPREAD
-    ranks = np.column_stack([np.sum(passed < share, axis=1) for share in shares])
-    spread = np.take_along_axis(modes, ranks, axis=1)
-    return np.sort(np.hstack([tallest, spread, modes[:, [0, -1]]]), axis=1)
+    spread = np.take_along_axis(modes, np.sum(passed < shares[:, None, None], axis=1), axis=0)
+    return np.sort(np.vstack([tallest, spread, modes[[0, -1]]]), axis=0)
 
 
 def _golden_section(

@@ -1,86 +1,89 @@
-"""Invert the CDF of a mixture. Each row stops by itself, whatever rows it is solved with."""
+"""Invert the CDF of a mixture. Levels have shape (levels, 1), and answers (levels, rows)."""
+
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.distributions.mixture import PredictiveMixture
+from credenet._tracing import repeat_by_row
 
 # Newton's method squares a relative error of this size on its last step.
 _TOLERANCE = 2e-5
 # Enough for bisection alone to cross the range of any of the noise models.
 _MOST_ITERATIONS = 1200
+# An upper tail smaller than this has too few digits left as the complement of the CDF.
+_LEAST_COMPLEMENT = 1e-4
+_ROUNDING, _TINY = 4e-16, 1e-300
 
 
-def quantile(mixture: PredictiveMixture, level: float) -> FloatArray:
-    """The least value whose CDF reaches ``level``, for each row."""
-    own = mixture.components.quantile(level)
-    start = _first_guess(mixture, level, own)
+def quantiles(mixture: PredictiveMixture, levels: FloatArray) -> Array:
+    """The least values whose CDF reaches the ``levels``."""
+    means, variances = mixture.components.moments()
+    mean = mixture.average(means)
+    std = np.sqrt(mixture.average(variances + (means - mean) ** 2))
+    # Cantelli's inequality brackets a quantile of any distribution.
+    odds = np.sqrt(levels / (1 - levels))
+    low, high = mean - std / odds, mean + std * odds
+    start, is_needed = _first_guess(mixture, special.ndtri(levels)), low <= high
     if mixture.is_discrete:
-        return _search_counts(mixture, level, start.round())
-    # The answer lies among the components' own quantiles.
-    low, high = own.min(axis=1), own.max(axis=1)
-    return _newton(mixture, level, np.clip(start, low, high), low, high)
+        short, enough = np.maximum(np.floor(low), 0) - 1, np.floor(high) + 1
+        probe = np.clip(np.floor(start + 0.5), short + 1, enough)
+        state = [enough, short, probe, np.floor(std / 16) + np.ones_like(levels)]
+        step, given = partial(_stride, levels), [mixture]
+    else:
+        state = [np.clip(start, low, high), low, high, high - low, 2 * (high - low)]
+        narrowest: Array = np.broadcast_to(np.sqrt(variances.min(axis=0)), mean.shape)
+        step, given = partial(_newton, levels), [mixture, narrowest]
+    return repeat_by_row(step, is_needed, state, given, _MOST_ITERATIONS)[0]
 
 
-def _first_guess(mixture: PredictiveMixture, level: float, own: FloatArray) -> Array:
+def _first_guess(mixture: PredictiveMixture, scores: FloatArray) -> Array:
     """The components' mean quantile, moved outwards for the disagreement among them."""
-    medians = mixture.components.quantile(0.5)
-    centre, typical = mixture.average(medians), mixture.average(own)
-    score = special.ndtri(level)
-    disagreement = mixture.average((medians - centre[:, None]) ** 2)
-    return centre + np.sign(score) * np.sqrt((typical - centre) ** 2 + score**2 * disagreement)
+    medians = mixture.components.rough_quantile(0.0)
+    centre = mixture.average(medians)
+    typical = mixture.average(mixture.components.rough_quantile(scores[..., None]))
+    disagreement = mixture.average((medians - centre) ** 2)
+    return centre + np.sign(scores) * np.sqrt((typical - centre) ** 2 + scores**2 * disagreement)
+
+
+def _nearer_tail(mixture: PredictiveMixture, levels: FloatArray, x: Array) -> Array:
+    """The probability beyond ``x``, on the side of the median where each level lies."""
+    below = mixture.cdf(x)
+    above = 1 - below if levels.max() < 1 - _LEAST_COMPLEMENT else mixture.survival(x)
+    return np.where(levels > 0.5, above, below)
 
 
 def _newton(
-    mixture: PredictiveMixture, level: float, x: Array, low: Array, high: Array
-) -> FloatArray:
-    """Newton's method within a bracket, which is halved whenever a step is not to be trusted.
+    levels: FloatArray, mixture: PredictiveMixture, narrowest: Array, x: Array, *bracket: Array
+) -> list[Array]:
+    """A step of Newton's method within a bracket, which is halved if the step is not to be trusted.
 
-    It works on the Gaussian score of the nearer tail's probability. That is close to a straight
-    line in ``x``, so two or three steps are usually enough.
+    It works on the logarithm of the nearer tail, which is far straighter than the probability.
     """
-    side = 1.0 if level <= 0.5 else -1.0
-    wanted = special.ndtri(level)
-    narrowest = np.broadcast_to(np.sqrt(mixture.components.moments()[1].min(axis=1)), x.shape)
-    answer, rows = np.empty(len(mixture)), np.arange(len(mixture))
-    last_step = step_before = np.full(len(mixture), np.inf)
-    for _ in range(_MOST_ITERATIONS):
-        score = side * special.ndtri(mixture.cdf(x) if side > 0 else mixture.survival(x))
-        miss = score - wanted
-        low, high = np.where(miss < 0, x, low), np.where(miss < 0, high, x)
-        # Between separated components the density is zero, and the step is then rejected.
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            step = miss * np.exp(-0.5 * score**2) / (np.sqrt(2 * np.pi) * mixture.density(x))
-        trusted = (x - step >= low) & (x - step <= high) & (np.abs(step) <= step_before / 2)
-        new = np.where(trusted, x - step, (low + high) / 2)
-        close = (np.abs(miss) < _TOLERANCE) & (np.abs(step) < _TOLERANCE * narrowest)
-        going = ~(trusted & close) & (np.abs(new - x) > 2 * np.spacing(np.abs(x)))
-        answer[rows] = new
-        if not going.any():
-            break
-        x, last_step, step_before = new, np.abs(new - x), last_step
-        if not going.all():
-            mixture = mixture.take(going)
-            rows, x, low, high, narrowest, last_step, step_before = (
-                array[going] for array in (rows, x, low, high, narrowest, last_step, step_before)
-            )
-    return answer
+    low, high, last_step, step_before = bracket
+    tail = np.maximum(_nearer_tail(mixture, levels, x), _TINY)
+    miss = np.where(levels > 0.5, -1, 1) * (np.log(tail) - np.log(np.minimum(levels, 1 - levels)))
+    low, high = floats(np.where(miss < 0, x, low)), floats(np.where(miss < 0, high, x))
+    # Between separated components the density is zero, and the step is then rejected.
+    step = miss * tail / (mixture.density(x) + _TINY)
+    is_inside = (x - step >= low) & (x - step <= high)
+    is_trusted = is_inside & (tail > _TINY) & (abs(step) <= step_before / 2)
+    new = np.where(is_trusted, x - step, (low + high) / 2)
+    is_close = is_trusted & (abs(miss) < _TOLERANCE) & (abs(step) < _TOLERANCE * narrowest)
+    moved = abs(new - x)
+    return [~is_close & (moved > _ROUNDING * abs(x)), new, low, high, moved, last_step]
 
 
-def _search_counts(mixture: PredictiveMixture, level: float, start: FloatArray) -> FloatArray:
-    """Stride away from the start, doubling, until the level is crossed. Then bisect."""
-    short, enough = np.full(len(mixture), -1.0), np.full(len(mixture), np.inf)
-    rows, probe = np.arange(len(mixture)), np.maximum(start, 0)
-    stride = 1.0
-    while len(rows):
-        part = mixture.take(rows)
-        reached = part.cdf(probe) >= level if level <= 0.5 else part.survival(probe) <= 1 - level
-        short[rows[~reached]], enough[rows[reached]] = probe[~reached], probe[reached]
-        low, high = short[rows], enough[rows]
-        middle = np.floor((low + high) / 2)
-        step = np.maximum(stride, np.spacing(probe))
-        probe = np.where(reached, np.maximum(high - step, middle), np.minimum(low + step, middle))
-        going = (low < probe) & (probe < high)
-        rows, probe, stride = rows[going], probe[going], 2 * stride
-    return enough
+def _stride(levels: FloatArray, mixture: PredictiveMixture, *state: Array) -> list[Array]:
+    """For counts: stride away from the start, doubling, until the level is crossed. Then bisect."""
+    enough, short, probe, stride = state
+    tail = _nearer_tail(mixture, levels, probe)
+    is_reached = np.where(levels > 0.5, tail <= 1 - levels, tail >= levels)
+    enough = floats(np.where(is_reached, probe, enough))
+    short = floats(np.where(is_reached, short, probe))
+    middle, step = np.floor((short + enough) / 2), stride + np.floor(_ROUNDING * probe)
+    lower, higher = np.maximum(enough - step, middle), np.minimum(short + step, middle)
+    probe = np.where(is_reached, lower, higher)
+    return [(short < probe) & (probe < enough), enough, short, probe, 2 * stride]

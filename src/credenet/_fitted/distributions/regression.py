@@ -1,20 +1,20 @@
 """The predictive distribution of a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, floats
 from credenet._checks import whole_number
-from credenet._data.measurement import read_exposure, read_y_std
+from credenet._data.measurement import read_fields
 from credenet._fitted.distributions import arguments
 from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.mode import mode
-from credenet._fitted.distributions.quantiles import quantile
+from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.predictor import Predictor
 from credenet._model.likelihoods import NoiseModel
@@ -46,8 +46,7 @@ class RegressionDistribution:
         scaling: TargetScaling,
         table: FloatArray,
         squeeze: bool,
-        exposure: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
+        **conditions: ArrayLike | None,
     ) -> None:
         self._predictor = predictor
         self._noise_model = noise_model
@@ -56,9 +55,8 @@ class RegressionDistribution:
         self._squeeze = squeeze
         self._shape = len(table), len(scaling.scale)
         self._bounds = noise_model.bounds or (-np.inf, np.inf)
-        every = np.ones(self._shape, bool)
-        self._exposure = None if exposure is None else read_exposure(exposure, every[:, 0])
-        self._y_std = None if y_std is None else read_y_std(y_std, every) / scaling.scale
+        self._conditions = read_fields(conditions, np.ones(self._shape, bool))
+        self._latest: tuple[slice, Members] | None = None
         self._noise_at(slice(0))  # What does not suit the noise model is refused now.
 
     def __repr__(self) -> str:
@@ -72,7 +70,7 @@ class RegressionDistribution:
     @property
     def std(self) -> FloatArray:
         """The standard deviation: ``noise_std`` and ``model_std`` added in quadrature."""
-        return self._as_distances(np.sqrt(self._variances.sum(axis=0)))
+        return self._as_distances(np.sqrt(self._variances[0] + self._variances[1]))
 
     @property
     def noise_std(self) -> FloatArray:
@@ -104,10 +102,8 @@ class RegressionDistribution:
     def crps(self, y: ArrayLike) -> FloatArray:
         """The continuous ranked probability score: like an absolute error, for a distribution."""
         values = arguments.read_targets(y, *self._shape)
-        scores = np.where(np.isinf(values), np.inf, np.nan)
-        limits = self._scaling.standardize(np.array(self._bounds)[:, None])
-        for cells, mixture, x in self._cells(values):
-            scores[cells] = crps(mixture, x, *limits[cells[1]])
+        limits = self._scaling.standardize(np.array(self._bounds)[:, None]).T[..., None]
+        scores = self._at(values, crps, np.where(np.isinf(values), np.inf, np.nan), *limits)
         return self._as_distances(scores)
 
     def quantile(self, level: ArrayLike) -> FloatArray:
@@ -119,10 +115,12 @@ class RegressionDistribution:
             Strictly between 0 and 1. Several levels add a first axis to the result.
         """
         levels = arguments.read_levels(level)
-        result = np.empty((levels.size, *self._shape))
-        for rows, target, mixture in self._mixtures():
-            for index, one in enumerate(levels.flat):
-                result[index, rows, target] = quantile(mixture, float(one))
+        # An interval's two ends share the overhead of a search. More would spill out of the cache.
+        pairs = np.split(levels.reshape(-1, 1), range(2, levels.size, 2))
+        result = self._over_mixtures(
+            lambda mixture: np.concatenate([quantiles(mixture, pair) for pair in pairs]),
+            leading=(levels.size,),
+        )
         return self._as_values(result if levels.ndim else result[0])
 
     def interval(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
@@ -178,9 +176,10 @@ class RegressionDistribution:
         """`logpdf`, or for a censored value the log probability of lying beyond it."""
         values = arguments.read_targets(y, *self._shape)
         limits, sides = self._limits(values, censored)
-        result = np.where(np.isnan(values), np.nan, -np.inf)
-        for cells, mixture, x in self._cells(np.where(sides == 0, limits, np.nan)):
-            result[cells] = mixture.log_density(x) - np.log(self._scaling.scale[cells[1]])
+        unmeasured = np.where(np.isnan(values), np.nan, -np.inf)
+        exact = np.where(sides == 0, limits, np.nan)
+        result = self._at(exact, PredictiveMixture.log_density, unmeasured)
+        result -= np.log(self._scaling.scale)
         below, above = self._tails(limits, sides)
         tails = np.log(np.maximum(np.where(sides < 0, below, above), np.finfo(float).tiny))
         result = np.where(sides == 0, result, tails)
@@ -207,58 +206,71 @@ class RegressionDistribution:
         return less, at_most
 
     @cached_property
-    def _mean(self) -> FloatArray:
-        result = np.empty(self._shape)
-        for rows in self._predictor.batches(self._table):
-            outputs = np.asarray(self._predictor.central_outputs(self._table[rows]), dtype=float)
-            result[rows] = self._noise_at(rows).mean(outputs).mean(axis=0).T
-        return result
+    def _mean(self) -> Array:
+        def of_batch(rows: slice) -> Array:
+            outputs = self._predictor.central_outputs(self._table[rows])
+            return self._noise_at(rows).mean(outputs.astype(float, copy=False)).mean(axis=0)
+
+        return self._predictor.map(of_batch, self._table, self._shape[1]).mT
 
     @cached_property
-    def _variances(self) -> FloatArray:
+    def _variances(self) -> Array:
         """The noise's and the model's, of shape (2, rows, targets)."""
-        result = np.empty((2, *self._shape))
-        for rows, members in self._members():
-            result[:, rows] = members.variances().swapaxes(1, 2)
-        return result
+        return self._predictor.map(
+            lambda rows: self._members(rows).variances(), self._table, 2, self._shape[1]
+        ).mT
 
     @cached_property
-    def _mode(self) -> FloatArray:
-        result = np.empty(self._shape)
-        for rows, target, mixture in self._mixtures():
-            result[rows, target] = mode(mixture)
-        return result
+    def _mode(self) -> Array:
+        return self._over_mixtures(mode)
 
     def _noise_at(self, rows: slice) -> NoiseModel:
         noise_model = self._noise_model
-        if self._y_std is not None:
-            noise_model = noise_model.with_y_std(np, self._y_std[rows].T)
-        if self._exposure is not None:
-            noise_model = noise_model.with_exposure(self._exposure[rows])
+        if (y_std := self._conditions.get("y_std")) is not None:
+            noise_model = noise_model.with_y_std(np, (y_std[rows] / self._scaling.scale).T)
+        if (exposure := self._conditions.get("exposure")) is not None:
+            noise_model = noise_model.with_exposure(exposure[rows])
         return noise_model
 
-    def _members(self) -> Iterator[tuple[slice, Members]]:
-        for rows in self._predictor.batches(self._table):
-            yield rows, Members(self._noise_at(rows), self._predictor.ensemble(self._table[rows]))
+    def _members(self, rows: slice) -> Members:
+        """The latest batch's are kept, so a short table passes through the networks only once."""
+        if (latest := self._latest) is None or latest[0] != rows:
+            ensemble = self._predictor.ensemble(self._table[rows])
+            latest = self._latest = rows, Members(self._noise_at(rows), ensemble)
+        return latest[1]
 
-    def _mixtures(self) -> Iterator[tuple[slice, int, PredictiveMixture]]:
-        for rows, members in self._members():
-            for target in range(self._shape[1]):
-                for part, mixture in members.mixtures(target):
-                    yield slice(rows.start + part.start, rows.start + part.stop), target, mixture
+    def _over_mixtures(
+        self, function: Callable[..., Array], *given: Array, leading: tuple[int, ...] = ()
+    ) -> Array:
+        """``function(mixture, *given)`` for every target and row, as (*leading, rows, targets).
 
-    def _cells(
-        self, values: FloatArray
-    ) -> Iterator[tuple[tuple[IntArray, int], PredictiveMixture, FloatArray]]:
-        """The finite ``values``, (rows, targets): where they are, their mixture, standardised."""
-        if not np.isfinite(values).any():
-            return
-        standardized = np.clip(self._scaling.standardize(values).T, -_FARTHEST, _FARTHEST)
-        for rows, target, mixture in self._mixtures():
-            finite = np.flatnonzero(np.isfinite(values[rows, target]))
-            if len(finite):
-                cells = rows.start + finite, target
-                yield cells, mixture.take(finite), standardized[cells]
+        Each of ``given`` broadcasts to (targets, rows).
+        """
+        arrays = [np.broadcast_to(array, self._shape[::-1]) for array in given]
+
+        def of_target(rows: slice, members: Members, target: int) -> Array:
+            pieces = [
+                function(mixture, *(array[target, rows][part] for array in arrays))
+                for part, mixture in members.mixtures(target)
+            ]
+            return np.concatenate(pieces, axis=-1)
+
+        def of_batch(rows: slice) -> Array:
+            members = self._members(rows)
+            return np.stack([of_target(rows, members, at) for at in range(self._shape[1])], axis=-2)
+
+        return self._predictor.map(of_batch, self._table, *leading, self._shape[1]).mT
+
+    def _at(
+        self, values: FloatArray, function: Callable[..., Array], otherwise: Array, *given: Array
+    ) -> FloatArray:
+        """``function(mixture, x, *given)`` at the finite ``values``, (rows, targets)."""
+        is_finite = np.abs(values) < np.inf
+        if not is_finite.any():
+            return floats(otherwise)
+        x = self._scaling.standardize(np.where(is_finite, values, self._scaling.center))
+        results = self._over_mixtures(function, np.clip(x, -_FARTHEST, _FARTHEST), *given)
+        return floats(np.where(is_finite, results, otherwise))
 
     def _limits(
         self, values: FloatArray, censored: ArrayLike | None
@@ -273,16 +285,12 @@ class RegressionDistribution:
 
     # These three describe the latent value, before any bound stops it.
     def _latent_cdf(self, values: FloatArray) -> FloatArray:
-        result = np.select([values < 0, values > 0], [0.0, 1.0], np.nan)
-        for cells, mixture, x in self._cells(values):
-            result[cells] = mixture.cdf(x)
-        return result
+        at_infinity = np.select([values < 0, values > 0], [0.0, 1.0], np.nan)
+        return self._at(values, PredictiveMixture.cdf, at_infinity)
 
     def _latent_survival(self, values: FloatArray) -> FloatArray:
-        result = np.select([values < 0, values > 0], [1.0, 0.0], np.nan)
-        for cells, mixture, x in self._cells(values):
-            result[cells] = mixture.survival(x)
-        return result
+        at_infinity = np.select([values < 0, values > 0], [1.0, 0.0], np.nan)
+        return self._at(values, PredictiveMixture.survival, at_infinity)
 
     def _tails(self, limits: FloatArray, sides: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The chance of at most the limit where the side is -1, and of at least it where 1."""

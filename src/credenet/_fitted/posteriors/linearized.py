@@ -7,7 +7,7 @@ network would ruin the fit.
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
-from credenet._arrays import FloatArray, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
@@ -57,20 +57,21 @@ class LinearizedNetwork:
 
     def outputs(self, inputs: FloatArray) -> FloatArray:
         """The outputs at the centre, of shape (outputs, rows)."""
-        return np.asarray(self.network.forward(np, self.center, inputs).outputs)
+        return floats(self.network.forward(np, self.center, inputs).outputs)
 
-    def loadings(self, inputs: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
-        """Yield ranges of rows with their ``root Jᵀ``, of shape (outputs, weights, rows).
+    def of_loadings(self, function: Callable[[Array], Array], inputs: FloatArray) -> Array:
+        """Join what ``function`` makes of ``root Jᵀ``, (outputs, weights, rows), a chunk at a time.
 
-        Multiplying standard normal draws by it gives draws of the outputs about their centre.
+        Multiplying standard normal draws by that gives draws of the outputs about their centre.
         """
-        network = self.network
+        network, pieces = self.network, []
         root, _ = lapack.dtpttr(network.n_weights, self.packed_root, uplo="L")
         directions = np.eye(network.n_outputs + network.n_constants)[:, :, None]
         for rows in row_chunks(inputs.shape[1], len(directions) * network.n_weights):
             forward = network.forward(np, self.center, inputs[:, rows])
             slopes = (jacobian(network, self.center, forward, one) for one in directions)
-            yield rows, np.stack([times_lower_triangle(root, slope) for slope in slopes])
+            pieces.append(function(np.stack([times_lower_triangle(root, one) for one in slopes])))
+        return np.concatenate(pieces, axis=-1)
 
 
 def pack_lower_triangle(triangle: FloatArray) -> FloatArray:
@@ -94,14 +95,16 @@ class LinearizedPosterior:
         return len(self.members) * (_POINTS_PER_NETWORK if self._has_classes else 1)
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
-        if self._has_classes:
-            return Ensemble(self._logits_at_fixed_points(inputs))
         centers = self._centers(inputs)
-        variances = np.empty_like(centers)
-        for variance, member in zip(variances, self.members, strict=True):
-            for rows, loadings in member.loadings(inputs):
-                variance[:, rows] = np.einsum("owr,owr->or", loadings, loadings)
-        return Ensemble(self.as_parameters(centers, self.members, variances), variances)
+        if not self._has_classes:
+            variances = np.stack(
+                [member.of_loadings(_variances, inputs) for member in self.members]
+            )
+            return Ensemble(self.as_parameters(centers, self.members, variances), variances)
+        # The same points are spread over every row's Gaussian, so that no row affects another.
+        covariances = np.stack([one.of_loadings(self._covariances, inputs) for one in self.members])
+        logits = centers[:, None] + _scattered(covariances, fixed_points(*centers.shape[:2]))
+        return Ensemble(self.as_parameters(logits.reshape(-1, *centers.shape[1:]), self.members))
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
         return self.as_parameters(self._centers(inputs), self.members)
@@ -113,8 +116,7 @@ class LinearizedPosterior:
         for index, member in enumerate(self.members):
             draws = np.flatnonzero(chosen == index)
             normals = rng.standard_normal((len(draws), len(member.center)))
-            for rows, loadings in member.loadings(inputs):
-                outputs[draws, :, rows] += (normals @ loadings).swapaxes(0, 1)
+            outputs[draws] += member.of_loadings(normals.__matmul__, inputs).swapaxes(0, 1)
         return self.as_parameters(outputs, tuple(self.members[index] for index in chosen))
 
     def thinned(self, n_networks: int) -> Self:
@@ -127,23 +129,13 @@ class LinearizedPosterior:
     def _centers(self, inputs: FloatArray) -> FloatArray:
         return np.stack([member.outputs(inputs) for member in self.members])
 
-    def _logits_at_fixed_points(self, inputs: FloatArray) -> FloatArray:
-        """Spread the same points over every row's Gaussian, so that no row affects another."""
-        logits = np.repeat(self._centers(inputs)[:, None], _POINTS_PER_NETWORK, axis=1)
-        n_networks, _, n_outputs, n_rows = logits.shape
-        points = fixed_points(n_networks, n_outputs)
+    def _covariances(self, loadings: Array) -> Array:
+        """Those of the logits, of shape (outputs, outputs, rows)."""
         assert isinstance(self.likelihood, ClassLikelihood)
-        for index, member in enumerate(self.members):
-            for rows, loadings in member.loadings(inputs):
-                if self.likelihood.is_shift_invariant:
-                    # A shift of all the logits changes nothing, so no points are spent on it.
-                    loadings -= loadings.mean(axis=0)
-                by_row = np.ascontiguousarray(np.moveaxis(loadings, -1, 0))
-                covariance = by_row @ by_row.mT
-                nudge = 1e-9 * np.trace(covariance, axis1=1, axis2=2) + 1e-30
-                roots = np.linalg.cholesky(covariance + nudge[:, None, None] * np.eye(n_outputs))
-                logits[index, :, :, rows] += (roots @ points[index].T).T
-        return self.as_parameters(logits.reshape(-1, n_outputs, n_rows), self.members)
+        if self.likelihood.is_shift_invariant:
+            # A shift of all the logits changes nothing, so no points are spent on it.
+            loadings = loadings - loadings.mean(axis=0)
+        return np.vecdot(loadings[:, None], loadings, axis=-2)  # type: ignore[call-overload]
 
     def as_parameters(
         self,
@@ -158,6 +150,26 @@ class LinearizedPosterior:
             return outputs[None]
         variance = np.array([member.noise_variance for member in members]) + spread
         return np.stack(np.broadcast_arrays(outputs, self.likelihood.scale_output(variance)))
+
+
+def _variances(loadings: Array) -> Array:
+    return (loadings * loadings).sum(axis=1)
+
+
+def _scattered(covariances: Array, points: FloatArray) -> Array:
+    """Each member's Cholesky factor times its points, of shape (members, points, outputs, rows).
+
+    The factor is made a column at a time, for all the rows at once.
+    """
+    size = points.shape[-1]
+    identity, columns = np.eye(size)[..., None], []
+    trace = (covariances * identity).sum(axis=1).sum(axis=1)
+    rest = covariances + identity * (1e-9 * trace + 1e-30)[:, None, None]
+    for index in range(size):
+        column = rest[:, index] / np.sqrt(rest[:, index, index])[:, None]
+        columns.append(column * (np.arange(size) >= index)[:, None])
+        rest = rest - columns[-1][:, None] * columns[-1][:, :, None]
+    return np.moveaxis(points[:, None] @ np.stack(columns, axis=2), 2, 1)
 
 
 @functools.lru_cache(maxsize=8)

@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import pool, smoothed
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
-from credenet._model.weight_groups import outer_biases
 from credenet._records import record
 
 # Units times rows of the networks that are run together: more would spill out of the cache.
@@ -37,24 +36,32 @@ class Networks:
     def outputs(self, inputs: Array) -> FloatArray:
         """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
         if self.group_offsets is None:
-            return self._run(self.weights, inputs)
+            return self._run(inputs)
         return pool(self.model.likelihood, self.by_group(inputs))
 
     def by_group(self, inputs: Array) -> FloatArray:
         """The outputs in each new group, (parameters, new groups, networks, targets, rows)."""
         assert self.group_offsets is not None
-        shifted = np.repeat(self.weights[None], self.group_offsets.shape[1], axis=0)
-        shifted[..., outer_biases(self.model.network)] += self.group_offsets.swapaxes(0, 1)
-        return np.stack([self._run(weights, inputs) for weights in shifted], axis=1)
+        offsets = self.group_offsets.swapaxes(0, 1)[..., None].astype(inputs.dtype)
+        return self._run(inputs, *np.split(offsets, [self.model.network.blocks[0].shape[0]], 2))
 
-    def _run(self, weights: FloatArray, inputs: Array) -> FloatArray:
-        network = self.model.network
-        n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1]
-        size = max(_BATCH_CELLS // n_cells, 1)
-        read = inputs[: network.n_inputs]
-        batches = (weights[first : first + size] for first in range(0, len(weights), size))
-        outputs = [self.model.outputs(np, batch.astype(inputs.dtype), read) for batch in batches]
-        return np.concatenate(outputs, axis=1)
+    def _run(self, inputs: Array, first: Array = None, last: Array = None) -> FloatArray:
+        """Each new group adds ``first`` to the first layer's sums, and ``last`` to the outputs."""
+        network, n_groups = self.model.network, 1 if first is None else len(first)
+        n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
+        size, read, pieces = max(_BATCH_CELLS // n_cells, 1), inputs[: network.n_inputs], []
+        for start in range(0, len(self.weights), size):
+            weights = self.weights[start : start + size].astype(inputs.dtype)
+            offsets = None if first is None else first[:, start : start + size]
+            pieces.append(
+                network.forward(np, weights, read, to_predict=True, offsets=offsets).outputs
+            )
+        outputs = np.concatenate(pieces, axis=-3)
+        if last is not None:
+            outputs = outputs + np.pad(
+                last, [(0, 0), (0, 0), (0, outputs.shape[2] - last.shape[2]), (0, 0)]
+            )
+        return floats(self.model.arrange(np, outputs))
 
     def take(self, networks: IntArray) -> Self:
         offsets = None if self.group_offsets is None else self.group_offsets[networks]

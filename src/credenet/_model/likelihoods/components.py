@@ -58,7 +58,12 @@ class Components(ABC):
 
     @abstractmethod
     def quantile(self, level: float) -> Array:
-        """The inverse of `cdf`. For counts it is an estimate, from which a search can start."""
+        """The inverse of `cdf`. For counts it is an estimate."""
+
+    def rough_quantile(self, score: Array) -> Array:
+        """A cheap guess at the quantile that a standard normal ``score`` stands for."""
+        mean, variance = self.moments()
+        return mean + score * np.sqrt(variance)
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Array:

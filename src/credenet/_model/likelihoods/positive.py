@@ -187,6 +187,9 @@ class LogNormal(Components):
     def quantile(self, level: float) -> Array:
         return np.exp(self._logarithm.quantile(level))
 
+    def rough_quantile(self, score: Array) -> Array:
+        return np.exp(self._logarithm.rough_quantile(score))
+
     def draw(self, rng: np.random.Generator) -> Array:
         return np.exp(self._logarithm.draw(rng))
 

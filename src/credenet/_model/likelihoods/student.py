@@ -138,6 +138,9 @@ class StudentT(Components):
     def quantile(self, level: float) -> Array:
         return self.location + self.scale * special.stdtrit(self.freedom, level)
 
+    def rough_quantile(self, score: Array) -> Array:
+        return self.location + self.scale * score * (1 + (score**2 + 1) / (4 * self.freedom - 4))
+
     def draw(self, rng: np.random.Generator) -> Array:
         return self.location + self.scale * rng.standard_t(self.freedom)
 

@@ -13,6 +13,7 @@ from numpy.polynomial import chebyshev, polynomial
 from scipy import special
 
 from credenet._arrays import Array, FloatArray
+from credenet._tracing import is_traced
 
 # Depths from 0 to _DEEPEST map to positions from -1 to 1, more finely at the shallow end.
 _DEEPEST, _KNEE = 6.5, 16.0
@@ -23,7 +24,7 @@ _NODES = chebyshev.chebpts2(25)
 
 def student_cdf(freedom: FloatArray, t: Array) -> Array:
     """Like ``scipy.special.stdtr``, for ``freedom`` from 2 up that broadcasts to ``t``."""
-    if not isinstance(t, np.ndarray):  # An export is tracing, and has a rule for SciPy's function.
+    if is_traced(t):  # An export has a rule for SciPy's function.
         return special.stdtr(freedom, t)
     squared_depth = freedom * np.log1p(t * t / freedom)
     depth = np.minimum(np.sqrt(squared_depth), _DEEPEST)
