@@ -4,6 +4,8 @@ import math
 import unicodedata
 from collections.abc import Sequence
 
+# Unicode's isolates keep a right-to-left name from reordering the sentence around it.
+NAME_START, NAME_END = "\u2068", "\u2069"
 _BIDIRECTIONAL_CONTROLS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
 
@@ -15,6 +17,34 @@ def figure(value: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """No more digits than a sentence needs."""
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def named(name: object, limit: int = 80) -> str:
+    """Mark a user's name or label within a report's text."""
+    return f"{NAME_START}{shortened(name, limit)}{NAME_END}"
+
+
+def listed(phrases: Sequence[str], most: int = 4) -> str:
+    if len(phrases) > most:
+        phrases = [*phrases[: most - 1], f"{len(phrases) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def percent(share: float) -> str:
+    """With the decimals that keep a rare thing from reading as none, or a usual one as all."""
+    smaller = min(share, 1 - share)
+    decimals = 0 if smaller <= 0 else min(max(math.ceil(-math.log10(smaller) - 1), 0), 4)
+    return f"{share:.{decimals}%}"
+
+
+def in_quotes(text: str) -> str:
+    """For a terminal, turn the marks of `named` into quotes."""
+    return text.replace(NAME_START, "'").replace(NAME_END, "'")
 
 
 def class_name(label: object) -> str:

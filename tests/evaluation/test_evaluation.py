@@ -21,7 +21,7 @@ from credenet._evaluation.baselines import with_origin
 from credenet._evaluation.forecasts import NaiveNormal, NumberForecast
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.standard_errors import mean_and_error
-from credenet._evaluation.survival import concordance, kaplan_meier
+from credenet._evaluation.survival import calibrate_survival, concordance, kaplan_meier
 from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 from credenet.metrics import regression_scores
@@ -34,6 +34,11 @@ def line(rng, n_rows, slope=2.0):
     return pl.DataFrame({"x": x}), pl.DataFrame({"y": slope * x + 0.3 * rng.normal(size=n_rows)})
 
 
+def scored(result, values):
+    """The values of the scored rows, in the order of the forecasts."""
+    return np.asarray(values)[result._validation.positions]
+
+
 def test_regression_scores_agree_with_the_metrics(rng):
     model = BayesianMLPRegressor(**LINEAR).fit(*line(rng, 60))
     X, y = line(rng, 200)
@@ -42,7 +47,7 @@ def test_regression_scores_agree_with_the_metrics(rng):
     expected = regression_scores(y.to_numpy(), model.predict_distribution(X))
     assert_allclose([[scores[key]] for key in ("nll", "crps", "rmse")], expected[:3])
     assert_allclose(list(scores["coverage"].values()), np.ravel([*expected.coverage.values()]))
-    assert stats.kstest(result._validation.forecasts["model"].pit[:, 0], "uniform").pvalue > 0.001
+    assert stats.kstest(result._validation.forecasts["model"].below[:, 0], "uniform").pvalue > 0.001
     assert "cross-validation" in result.to_dict()["sources"]["linear"]
 
 
@@ -70,7 +75,9 @@ def test_baselines_learn_from_the_training_rows_and_not_the_scored_ones(rng):
     new_X, new_y = line(rng, 60, slope=-2.0)
     result = evaluate(model, new_X, new_y + 10)
     assert_allclose(result._validation.forecasts["naive"].mean, y["y"].mean())
-    assert_allclose(result._validation.forecasts["linear"].mean, 2 * new_X.to_numpy(), atol=0.3)
+    assert_allclose(
+        result._validation.forecasts["linear"].mean, 2 * scored(result, new_X), atol=0.3
+    )
     assert not result.to_dict()["on_training_rows"]
 
     shuffled = rng.permutation(60)
@@ -95,7 +102,7 @@ def test_weights_count_as_repeated_rows_and_gaps_are_skipped(rng):
 def test_each_row_is_forecast_without_its_own_value(rng):
     X, y = line(rng, 6)
     result = evaluate(BayesianMLPRegressor(**LINEAR), X, y, cv=6)
-    values = y.to_numpy()
+    values = scored(result, y)
     assert_allclose(result._validation.forecasts["naive"].mean, (values.sum() - values) / 5)
     with pytest.raises(CredenetError, match="7 folds"):
         evaluate(BayesianMLPRegressor(**LINEAR), X, y, cv=7)
@@ -109,7 +116,8 @@ def test_a_class_missing_from_a_fold_is_scored_over_all_classes(rng):
         result._validation.forecasts["model"].proba,
         result.to_dict()["scores"]["t"]["model"],
     )
-    assert proba[0, 0] == 0
+    labels = scored(result, labels)
+    assert proba[labels == "a", 0] == 0
     assert_allclose(scores["nll"], metrics.log_loss(labels, proba))
     assert_allclose(scores["brier"], metrics.brier_score_loss(labels, proba))
     assert "absent from training ('a')" in result.to_dict()["warnings"][0]
@@ -122,7 +130,7 @@ def test_labels_are_matched_however_they_are_spelled(rng):
     X = pl.DataFrame({"x": rng.normal(size=40)})
     model = BayesianMLPClassifier(**LINEAR).fit(X, X["x"] > 0)
     result = evaluate(model, X[:4], pl.DataFrame({"t": ["TRUE", "false", "NA", None]}))
-    assert result._validation.rows.y.tolist() == [[1], [0]]
+    assert result._validation.rows.y.tolist() == scored(result, [[1], [0]]).tolist()
     with pytest.raises(CredenetError, match="Spell the labels"):
         evaluate(model, X[:2], pl.DataFrame({"t": ["yes", "no"]}))
     shifted = evaluate(model, X[:19], pl.DataFrame({"t": [True] * 19}))
@@ -213,3 +221,42 @@ def test_survival_measures_agree_with_their_definitions(rng):
         if y[i] < y[j] or (y[i] == y[j] and censored[j])
     ]
     assert_allclose(concordance(guess, y, censored)(np.ones(80)), np.mean(pairs), rtol=1e-5)
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+def test_nothing_depends_on_the_order_of_the_rows(rng, cv):
+    X, y = line(rng, 120)
+    y, limit = y["y"].to_numpy(), rng.normal(1, 1, 120)
+    y, censored = np.minimum(y, limit), y > limit
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), noise="constant", effort=0.1, n_jobs=1)
+    model.fit(X[:40], y[:40], censored=censored[:40])
+    given, by_value = (
+        evaluate(model, X[rows], y[rows], censored=censored[rows], cv=cv).to_dict()
+        for rows in (np.arange(40, 120), 40 + np.argsort(y[40:]))
+    )
+    assert given == by_value
+    scores = given["scores"]["y"]
+    assert scores["naive"]["concordance"] == 0.5
+    assert f"held {scores['model']['coverage']['0.9']:.0%} of 80" in given["verdict"]["y"][2]
+
+
+def test_a_kaplan_meier_band_without_events_is_not_empty():
+    y, ones = np.linspace(5, 9, 40), np.ones(40)
+    found = calibrate_survival(0.01 * ones, 4.0, y, ones, ones, np.arange(40))
+    wilson = stats.binomtest(0, 40).proportion_ci(method="wilson")
+    assert_allclose([found.observed[0], found.lower[0], found.upper[0]], [0, *wilson], atol=0.01)
+
+
+def test_later_rows_that_have_moved_get_a_verdict_with_the_bias_and_a_remedy(rng):
+    model = BayesianMLPRegressor(**LINEAR).fit(*line(rng, 400))
+    X, y = line(rng, 60)
+    assert not evaluate(model, X, y).to_dict()["warnings"]
+    result = evaluate(model, X, y + 1)
+    bias = result.to_dict()["scores"]["y"]["model"]["bias"]
+    assert_allclose(bias, np.mean(model.predict(X) - (y + 1).to_numpy()))
+    (warning,) = result.to_dict()["warnings"]
+    assert f"{-bias:#.4g} too low" in warning
+    assert "update" in warning
+    assert "they are too narrow" in str(result)
+    # A new slope leaves no bias here, and needs the same remedy.
+    assert "update" in str(evaluate(model, X, y - 2 * (X["x"] - X["x"].mean())))

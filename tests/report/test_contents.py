@@ -15,6 +15,7 @@ def test_each_target_gets_its_own_verdict(made, text_of):
     assert "bent: clearly better than a linear model" in text
     assert "random: not clearly better than ignoring the inputs" in text
     assert "Mostly x " in text
+    assert re.search(r"As x goes from \S+ to \S+ bent goes both ways", text)
     new = pl.read_csv(made("several_targets") / "new.csv")
     lower, upper = (
         load(made("several_targets") / "train.credenet").predict_distribution(new).interval()
@@ -41,9 +42,9 @@ def test_all_of_200_columns_and_30_classes_are_there(made, text_of):
 
 def test_counts_are_not_blamed_for_their_steps(made, text_of):
     text = text_of(made("counts") / "report.html")
-    held, tabled = (
-        float(re.search(p, text)[1]) for p in (r"held (\d+)%", r"90% interval ([\d.]+)")
-    )
+    patterns = r"held (\d+)%", r"90% interval ([\d.]+)", r"counted in part, that is (\d+)%"
+    quoted, tabled, held = (float(re.search(pattern, text)[1]) for pattern in patterns)
+    assert abs(quoted - tabled) <= 0.5
     assert abs(held - 90) <= 5
     assert held < tabled
     assert "include both ends" in text
@@ -57,5 +58,6 @@ def test_a_sampled_model_alone_gives_its_leave_one_out_estimate(made, text_of, t
     assert f"is {estimate.nll:.2f} ± {estimate.standard_error:.2f}, against" in text
     assert "Leave-one-out estimate. " in text
     assert "Not checked" in text
+    assert re.search(r"As hours goes from \S+ to \S+ faults rises from", text)
     assert "RMSE" not in text
     assert str(path.parent) not in text

@@ -1,7 +1,6 @@
 """Each verdict turns when its fault is planted, and seldom turns on clean forecasts."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,14 +11,13 @@ from scipy import special, stats
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets
 from credenet._errors import Notice
+from credenet._evaluation import judging
 from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast
+from credenet._evaluation.outcomes import describe_outcome
 from credenet._evaluation.scores import Validation
-from credenet._report import judging
+from credenet._evaluation.verdict import judge_skill, judge_trust
 from credenet._report.subject import Subject
-from credenet._report.verdict import judge_skill, judge_trust
-from credenet._report.vocabulary import percent
-
-NETWORK = SimpleNamespace(is_classifier=False, is_linear=False)
+from credenet._wording import in_quotes, percent
 
 
 def validation_of(truth, forecasts, classes=(), units=None):
@@ -54,18 +52,71 @@ def test_a_lead_is_a_paired_comparison(rng):
     signal = rng.normal(size=200)
     y = signal + rng.normal(size=200)
     validation = numbers(y, model=(signal, 1), naive=(0, 2**0.5))
-    lead = judging.lead_over(validation, "naive", 0)
-    paired = stats.ttest_rel(stats.norm.logpdf(y, signal), stats.norm.logpdf(y, 0, 2**0.5))
-    assert_allclose(lead.size / lead.standard_error, paired.statistic)
+    lead = judging.lead_over(validation, "naive", 0, "nll")
+    own, other = stats.norm.logpdf(y, signal), stats.norm.logpdf(y, 0, 2**0.5)
+    assert_allclose(lead.size, np.mean(own - other))
+    ends = stats.ttest_rel(own, other).confidence_interval()
+    assert_allclose([lead.lower, lead.upper], ends, atol=0.15 * np.ptp(ends))
     assert lead.sign == 1
-    assert judging.is_more_accurate(validation, "naive", 0)
+    assert judging.lead_over(validation, "naive", 0, "rmse").sign == 1
+
+
+def test_a_headline_rests_on_the_figure_that_it_quotes(rng):
+    signal = rng.normal(size=300)
+    y = 2 * signal + rng.normal(size=300)
+    too_sure = judge_skill(numbers(y, model=(2 * signal, 0.3), naive=(0, 5**0.5)), 0)
+    assert too_sure.headline == "More accurate than ignoring the inputs, but with worse error bars"
+    assert "RMSE" in too_sure.detail
+    assert "NLL" in too_sure.detail
+    # These rank the rows well, and are too extreme to have a better NLL than the class shares.
+    ranked = risks(rng, signal, slope=2.3)
+    ranked.forecasts["naive"] = ClassForecast(np.full((300, 2), 0.5))
+    finding = judge_skill(ranked, 0)
+    assert ranked.scores()["y"]["model"]["intervals"]["auc"][0] > 0.6
+    assert finding.headline.startswith(("Clearly better", "More accurate"))
+
+
+def test_what_happens_is_counted_in_rows_and_in_the_units_of_the_target():
+    errors = np.arange(-99, 100, 2) / 10
+    finding = describe_outcome(numbers(errors, model=(0, 5), naive=(0, 5)), 0)
+    assert in_quotes(finding.headline) == "Usually within 7.9 of the true 'y'"
+    truth = np.repeat([0, 0, 1, 1], [54, 6, 14, 26])
+    said = np.repeat([0.2, 0.8, 0.2, 0.8], [54, 6, 14, 26])
+    model, naive = (
+        ClassForecast(np.c_[1 - said, said]),
+        ClassForecast(np.tile([0.6, 0.4], (100, 1))),
+    )
+    result = validation_of(truth, {"model": model, "naive": naive}, ("well", "ill"))
+    finding = describe_outcome(result, 0)
+    assert in_quotes(finding.headline) == "Wrong on 20 of 100 rows; misses 35 of 100 cases of 'ill'"
+    assert "takes 10 of 100 other rows" in finding.detail
+    assert "would be wrong on 40 of 100" in finding.detail
+
+
+def test_a_flawless_score_keeps_some_doubt():
+    truth = np.repeat([0, 1], [40, 10])
+    result = validation_of(
+        truth, {"model": ClassForecast(0.1 + 0.8 * np.eye(2)[truth])}, ("a", "b")
+    )
+    intervals = result.scores()["y"]["model"]["intervals"]
+    wilson = stats.binomtest(0, 50).proportion_ci(method="wilson")
+    assert_allclose(intervals["error_rate"], wilson, atol=0.005)
+    assert 0.6 < intervals["auc"][0] < 0.8
+
+
+@pytest.mark.parametrize(("shift", "least", "most"), [(0, 0, 0.03), (0.6, 0.95, 1)])
+def test_a_bias_is_named_when_there_is_one(rng, shift, least, most):
+    biases = [
+        judging.clear_bias(numbers(y, model=(shift, 1)), 0) for y in rng.normal(size=(100, 80))
+    ]
+    assert least <= np.mean(np.array(biases) != 0) <= most
 
 
 def test_better_error_bars_are_not_taken_for_accuracy(rng):
     spread = np.exp(rng.normal(size=500))
     y = rng.normal(0, spread)
     validation = numbers(y, model=(0, spread), naive=(0, y.std()))
-    assert "Its gain is in the error bars" in judge_skill(NETWORK, validation, 0).detail
+    assert "Its gain is in the error bars" in judge_skill(validation, 0).detail
 
 
 @pytest.mark.parametrize(
@@ -86,7 +137,7 @@ def test_the_verdict_on_skill_is_usually_right(rng, own, rival, headline):
             for share, wobble in zip((own, rival), jitter, strict=True)
         )
         validation = numbers(signal + noise, model=model, linear=linear, naive=(0, 5**0.5))
-        verdicts.append(headline in judge_skill(NETWORK, validation, 0).headline)
+        verdicts.append(headline in judge_skill(validation, 0).headline)
     assert np.mean(verdicts) >= 0.9
 
 

@@ -54,8 +54,8 @@ def _describe_relevance(relevance: dict[str, float]) -> None:
 def _describe_expected_score(fitted: FittedModel) -> None:
     if fitted.evidence is not None:
         say(
-            f"Log evidence {fitted.evidence.log_evidence:.1f} (higher is better, on the same "
-            f"rows), with {fitted.evidence.effective_parameters:.1f} weights that the data pin down."
+            f"Log evidence {fitted.evidence.log_evidence:.1f} (higher is better, on the same rows),"
+            f" with {fitted.evidence.effective_parameters:.1f} weights that the data pin down."
         )
     estimate = fitted.own_estimate
     if estimate is None:

@@ -8,16 +8,20 @@ from credenet._auto.related_rows import GROUPS
 from credenet._errors import Notice, Phrase, argument
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import Relations
+from credenet._evaluation.outcomes import describe_bias
 from credenet._evaluation.rows import FrameRows, is_fitted
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import mean_and_error
+from credenet._evaluation.verdict import judge_trust
 from credenet._io.names import quote, quote_all
+from credenet._wording import in_quotes
 from credenet.metrics import prior_check
 
 # Forward refits have fewer rows to learn from, which alone may cost a little: this many nats for
 # numbers, and this share of the NLL for classes.
 _TOLERATED_LOSS = 0.1
 
+_UPDATE = Phrase("model.update(X, y)", "`credenet update`")
 TRAINING_ROWS = Notice.of(
     "These are the very rows that the model was trained on, so the scores flatter it and say "
     "little about new rows. Use other rows, or cross-validate with ",
@@ -88,6 +92,25 @@ def of_forward_check(result: Validation) -> Iterator[Notice]:
             )
 
 
+def of_moved_process(result: Validation) -> Iterator[Notice]:
+    """Later rows may follow other rules while their inputs look just the same."""
+    for target, name in enumerate(result.targets.names):
+        part = result.measured(target)
+        if result.scheme not in ("held-out", "forward") or not len(part.rows):
+            continue
+        fault = in_quotes(describe_bias(part, target))
+        if not fault and judge_trust(part, target).tone == "bad":
+            fault = f"On these rows, the model is surer of {quote(name)} than it should be."
+        if fault:
+            yield Notice.of(
+                f"{fault} The process may have moved since training, even if the inputs show no "
+                "drift. To bring the model up to date, give these rows to ",
+                _UPDATE,
+                ".",
+                kind="moved",
+            )
+
+
 def of_classes(result: Validation) -> Iterator[Notice]:
     """Classes that training lacked, or that have become more or less frequent."""
     classes, rows = result.targets.classes, result.rows
@@ -114,6 +137,8 @@ def of_classes(result: Validation) -> Iterator[Notice]:
             f"rows, but the model expects {check.mean_output[worst]:.1%}. If the classes' "
             "frequencies have changed since training, predict with ",
             argument("priors"),
+            ". If the process itself has moved, give these rows to ",
+            _UPDATE,
             ".",
             kind="classes",
         )

@@ -8,11 +8,14 @@ import numpy as np
 
 from credenet._data.rows import misaligned
 from credenet._errors import warn
+from credenet._evaluation.outcomes import describe_outcome
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.tables import describe
 from credenet._evaluation.validation import validate
+from credenet._evaluation.verdict import judge_skill, judge_trust
 from credenet._row_fields import given_fields, takes_fields
+from credenet._wording import in_quotes
 
 
 @takes_fields()
@@ -51,7 +54,8 @@ def evaluate(
     Returns
     -------
     Evaluation
-        Prints as a table, with any warnings. ``to_dict()`` gives the same in plain values.
+        Prints as a table, with a verdict and any warnings. ``to_dict()`` gives the same in plain
+        values.
 
     Examples
     --------
@@ -100,6 +104,7 @@ class Evaluation:
             "classes": list(classes) or None,
             "positive_class": None if result.positive is None else classes[result.positive],
             "scores": result.scores(),
+            "verdict": {name: _verdict(result, at) for at, name in enumerate(result.targets.names)},
             "survival_calibration": {
                 name: {key: np.asarray(value).tolist() for key, value in found._asdict().items()}
                 for target, name in enumerate(result.targets.names)
@@ -110,6 +115,19 @@ class Evaluation:
             "sources": result.sources,
             "warnings": [str(notice) for notice in result.notices],
         }
+
+
+def _verdict(result: Validation, target: int) -> list[str]:
+    """What the report opens with: what happens, how that compares, and whether its doubt holds."""
+    if not len(result.measured(target).rows) or result.scheme == "training":
+        return []
+    doubt = "Its probabilities:" if result.targets.classes else "Its error bars:"
+    findings = (
+        describe_outcome(result, target),
+        judge_skill(result, target),
+        judge_trust(result, target).opening_with(doubt),
+    )
+    return [in_quotes(f"{one.headline}. {one.detail}".rstrip()) for one in findings]
 
 
 def _brief(part: Validation) -> dict[str, Any]:

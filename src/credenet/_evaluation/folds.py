@@ -36,6 +36,14 @@ class Relations(NamedTuple):
     unused_keys: tuple[str, ...] = ()
 
 
+def order_by_contents(schema: Schema, rows: FrameRows) -> IntArray:
+    """An order that looks random, and is the same however the rows were sorted."""
+    # Twins differ, if at all, in what else is known of them.
+    known = [rows.weights, *rows.extras.values(), *([] if rows.time is None else [rows.time])]
+    contents = fingerprints(as_numbers(schema, rows).table, rows.y)
+    return np.lexsort([*np.column_stack(known).T, contents])
+
+
 def find_relations(schema: Schema, rows: FrameRows) -> Relations:
     """Join given groups, replicates and copies, and without groups the values of repeating keys."""
     numbers = as_numbers(schema, rows)
@@ -105,8 +113,11 @@ def forward_folds(times: FloatArray, sets: IntArray, n_folds: int) -> list[Fold]
     return folds
 
 
-def splitter_folds(splitter: Any, rows: FrameRows) -> Iterator[Fold]:
-    """Follow a scikit-learn splitter. It sees all the given rows, in order of time if any."""
+def splitter_folds(splitter: Any, rows: FrameRows, scored: IntArray) -> Iterator[Fold]:
+    """Follow a scikit-learn splitter. It sees all the given rows, in order of time if any.
+
+    The folds hold positions within ``scored``.
+    """
     if isinstance(splitter, str) or not (hasattr(splitter, "split") or np.iterable(splitter)):
         raise CredenetError(
             argument("cv", splitter),
@@ -114,7 +125,8 @@ def splitter_folds(splitter: Any, rows: FrameRows) -> Iterator[Fold]:
         )
     order = np.arange(len(rows)) if rows.time is None else np.argsort(rows.time, kind="stable")
     seen, is_scored = rows.take(order), rows.is_informative
-    place = np.cumsum(is_scored) - 1
+    place = np.zeros(len(rows), int)
+    place[scored] = np.arange(len(scored))
     y = np.nan_to_num(seen.y[:, 0], nan=-1)
     for parts in check_cv(splitter).split(seen.table, y, seen.groups):
         training, held_out = (place[order[part]][is_scored[order[part]]] for part in parts)

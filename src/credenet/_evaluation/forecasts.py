@@ -16,6 +16,7 @@ from credenet.metrics._scores import SMALLEST_PROBABILITY
 
 LEVEL = 0.9
 COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95)
+RANKINGS = ("auc", "concordance")
 
 
 class NumberForecast(NamedTuple):
@@ -60,14 +61,15 @@ class NumberForecast(NamedTuple):
         mean, crps = shaped(distribution.mean), shaped(distribution.crps(truth))
         return cls(mean, lower, median, upper, log_density, crps, below, at_most, survival)
 
-    @property
-    def pit(self) -> FloatArray:
-        """The probability integral transform, which is uniform if the forecasts are calibrated.
+    def inside(self, level: float) -> FloatArray:
+        """How much of each true value lies in the central interval, whose mean should be ``level``.
 
-        It is drawn from between ``below`` and ``at_most`` where those differ.
+        Where ``below`` and ``at_most`` differ, that is the share of their span which is inside:
+        the non-randomised probability integral transform of Czado, Gneiting and Held (2009).
         """
-        shares = np.random.default_rng(0).random(self.below.shape)
-        return np.asarray(self.below + shares * (self.at_most - self.below))
+        shares, span = self.covers(level).astype(float), self.at_most - self.below
+        ends = np.clip([self.below, self.at_most], (1 - level) / 2, (1 + level) / 2)
+        return np.asarray(np.divide(ends[1] - ends[0], span, out=shares, where=span > 0))
 
     def covers(self, level: float) -> BoolArray:
         """Whether the truth lies in the central interval, ends included."""
@@ -78,15 +80,12 @@ class NumberForecast(NamedTuple):
 
         A censored value counts by the forecast's own chance that it is inside, given its range.
         """
-        shares = {}
-        for level in COVERAGE_LEVELS:
-            inside = self.covers(level).astype(float)
-            if rows.censored is not None:
-                ends = np.clip([self.below, self.at_most], (1 - level) / 2, (1 + level) / 2)
-                span = self.at_most - self.below
-                np.divide(ends[1] - ends[0], span, out=inside, where=(rows.censored * span) != 0)
-            shares[str(level)] = _mean_of(inside[:, target])(rows.weights)
-        return shares
+        is_range = False if rows.censored is None else rows.censored != 0
+        held = (np.where(is_range, self.inside(one), self.covers(one)) for one in COVERAGE_LEVELS)
+        return {
+            str(level): _mean_of(inside[:, target])(rows.weights)
+            for level, inside in zip(COVERAGE_LEVELS, held, strict=True)
+        }
 
     def nll(self, rows: Rows[Any], target: int) -> FloatArray:
         """Each row's negative log likelihood."""
@@ -110,6 +109,7 @@ class NumberForecast(NamedTuple):
             "nll": nll,
             "rmse": lambda weights: float(np.sqrt(mean_square(weights))),
             "mae": _mean_of(abs(errors)),
+            "bias": _mean_of(-errors),
             "crps": _mean_of(self.crps[:, target]),
             "r2": r2,
         }

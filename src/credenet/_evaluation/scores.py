@@ -9,9 +9,9 @@ import numpy as np
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.targets import Targets
 from credenet._errors import Notice
-from credenet._evaluation.forecasts import ClassForecast, is_censored, take
+from credenet._evaluation.forecasts import RANKINGS, ClassForecast, is_censored, take
 from credenet._evaluation.rows import FrameRows
-from credenet._evaluation.standard_errors import Measure, bootstrap_intervals
+from credenet._evaluation.standard_errors import Measure, bootstrap_intervals, judge_share
 from credenet._evaluation.survival import SurvivalCalibration, calibrate_survival
 
 Scheme = Literal["held-out", "training", "random", "groups", "forward", "splitter"]
@@ -24,7 +24,8 @@ class Validation:
     Attributes
     ----------
     rows, positions
-        The rows that were scored, and where each stood among those given.
+        The rows that were scored, in an order that depends only on their contents, and where each
+        stood among those given.
     forecasts, sources
         By forecaster, with a phrase that says which rows it learned from. The linear one is
         absent if it could not be fitted.
@@ -38,11 +39,13 @@ class Validation:
         some rows are censored.
     positive
         The position of the rarer of two classes, which is nearly always the one looked for.
+    is_linear
+        Whether the model was itself asked to be linear.
     forward, date_column
         The further check forward in time that a column of dates prompts.
     notices
         Of the kinds "training", "classes", "fold" (from a refit), "unsupported" (related rows
-        may flatter the scores) and "forward" (that check was clearly worse).
+        may flatter the scores), "forward" (that check was clearly worse) and "moved".
     """
 
     targets: Targets
@@ -56,6 +59,7 @@ class Validation:
     related: str = ""
     times: FloatArray | None = None
     positive: int | None = None
+    is_linear: bool = False
     n_unlabelled: int = 0
     forward: "Validation | None" = None
     date_column: str | None = None
@@ -77,7 +81,8 @@ class Validation:
 
     def measured(self, target: int) -> Self:
         """Only the rows in which this target is known."""
-        return self.take(~np.isnan(self.rows.y[:, target]))
+        is_known = ~np.isnan(self.rows.y[:, target])
+        return self if is_known.all() else self.take(is_known)
 
     def subgroups(self) -> dict[str, Self]:
         labels = self.rows.by
@@ -89,8 +94,24 @@ class Validation:
         """By target and then by forecaster, in plain values. The model's have ``intervals``."""
         return self._scores
 
+    def measures(self, forecaster: str, target: int) -> dict[str, Measure]:
+        """The scores as functions of the rows' weights. The target must be known in every row."""
+        about = self.positive if self.targets.classes else target
+        measures: dict[str, Measure] = self.forecasts[forecaster].measures(self.rows, about)
+        if forecaster == "naive":  # It ranks no rows: it differs only from one fold to the next.
+            measures.pop("calibration_slope", None)
+            measures |= {name: lambda _: 0.5 for name in RANKINGS if name in measures}
+        return measures
+
     def survival_calibration(self, target: int) -> SurvivalCalibration | None:
         """The model's risks against Kaplan-Meier, at the median of the recorded values."""
+        return self._survival_calibrations[target]
+
+    @cached_property
+    def _survival_calibrations(self) -> list[SurvivalCalibration | None]:
+        return [self._calibrate_survival(target) for target in range(len(self.targets.names))]
+
+    def _calibrate_survival(self, target: int) -> SurvivalCalibration | None:
         if self.times is None or not is_censored(self.rows, target):
             return None
         part, middle = self.measured(target), len(self.times) // 2
@@ -116,22 +137,31 @@ class Validation:
         forecast, rows = self.forecasts[forecaster], self.rows
         if not len(rows):
             return {}
-        measures: dict[str, Measure]
+        measures = self.measures(forecaster, target)
         if isinstance(forecast, ClassForecast):
-            measures = forecast.measures(rows, self.positive)
-            others: dict[str, Any] = {"information_bits": forecast.information(rows)}
+            bits = 0.0 if forecaster == "naive" else forecast.information(rows)
+            others: dict[str, Any] = {"information_bits": bits}
         else:
-            measures = forecast.measures(rows, target)
             others = {"coverage": forecast.coverage(rows, target)}
-        if forecaster == "naive":  # Its probabilities differ only from one fold to the next.
-            measures.pop("calibration_slope", None)
         with np.errstate(invalid="ignore", divide="ignore"):
             values = {name: measure(rows.weights) for name, measure in measures.items()}
         scores = {name: value for name, value in values.items() if not np.isnan(value)}
         if forecaster == "model":
             defined = {name: measures[name] for name in scores}
             others["intervals"] = bootstrap_intervals(defined, rows.weights, self.units)
+            for name in others["intervals"].keys() & {"error_rate", *RANKINGS}:
+                if np.isclose(scores[name], [0, 1]).any():
+                    others["intervals"][name] = self._flawless_interval(name, scores[name], target)
         return scores | others
+
+    def _flawless_interval(self, name: str, score: float, target: int) -> list[float]:
+        """Every resample of a flawless score is flawless. A ranking rests on its events alone."""
+        rows, counts = self.rows, np.ones(len(self.rows), bool)
+        if name == "auc":
+            counts = min(rows.y[:, 0] == self.positive, rows.y[:, 0] != self.positive, key=np.sum)
+        elif name == "concordance" and rows.censored is not None:
+            counts = rows.censored[:, target] <= 0
+        return [*judge_share(counts[counts], rows.weights[counts], self.units[counts], score)[1:]]
 
 
 def _in_natural_order(labels: np.ndarray | None) -> list[str]:

@@ -1,6 +1,7 @@
 """How far a score could be off, given that only whole units of rows are independent."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -14,6 +15,19 @@ CONFIDENCE = 0.95
 FEWEST_UNITS = 5
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 400, 100
 _RESAMPLED_ROWS = 20_000_000
+
+
+class Share(NamedTuple):
+    """A share of the rows, and Wilson's 95% interval for it."""
+
+    share: float
+    lower: float
+    upper: float
+
+
+def reach(n_units: int, confidence: float = CONFIDENCE) -> float:
+    """How many standard errors make a difference clear."""
+    return float(stats.t.ppf((1 + confidence) / 2, max(n_units - 1, 1)))
 
 
 def mean_and_error(values: FloatArray, weights: FloatArray, units: IntArray) -> tuple[float, float]:
@@ -35,6 +49,28 @@ def design_effect(values: FloatArray, weights: FloatArray, units: IntArray) -> f
     return max((related / alone) ** 2, 1.0) if 0 < alone < np.inf else 1.0
 
 
+def effective_size(values: np.ndarray, weights: FloatArray, units: IntArray) -> float:
+    """Kish's number of rows, divided by the design effect of the related ones."""
+    kish, values = weights.sum() ** 2 / (weights @ weights), values.astype(float)
+    if not np.ptp(values):  # Nothing shows how alike the related rows are.
+        return float(min(kish, len(np.unique(units))))
+    return float(kish / design_effect(values, weights, units))
+
+
+def judge_share(
+    holds: np.ndarray, weights: FloatArray, units: IntArray, share: float | None = None
+) -> Share:
+    """Unlike resampling, this leaves doubt about what happened in no row, or in all of them.
+
+    The ``share`` is the mean of ``holds``, unless a better estimate is given.
+    """
+    share = float(np.average(holds, weights=weights)) if share is None else share
+    pull = reach(len(np.unique(units))) ** 2 / effective_size(holds, weights, units)
+    half = np.sqrt(pull * (max(share * (1 - share), 0) + pull / 4))
+    lower, upper = np.clip((share + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1)
+    return Share(share, float(lower), float(upper))
+
+
 def bootstrap_intervals(
     measures: Mapping[str, Measure], weights: FloatArray, units: IntArray
 ) -> dict[str, list[float]]:
@@ -54,9 +90,9 @@ def bootstrap_intervals(
         with np.errstate(invalid="ignore", divide="ignore"):
             for name, measure in measures.items():
                 draws[name].append(measure(resampled))
-    reach = stats.t.ppf((1 + CONFIDENCE) / 2, n_units - 1) * np.sqrt(n_units / (n_units - 1))
+    far = reach(n_units) * np.sqrt(n_units / (n_units - 1))
     return {
-        name: np.quantile(np.compress(is_defined, values), stats.norm.cdf([-reach, reach])).tolist()
+        name: np.quantile(np.compress(is_defined, values), stats.norm.cdf([-far, far])).tolist()
         for name, values in draws.items()
         if (is_defined := np.isfinite(values)).mean() > 0.5
     }

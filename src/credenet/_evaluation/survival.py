@@ -6,7 +6,7 @@ import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import some_rows
-from credenet._evaluation.standard_errors import Measure, bootstrap_intervals
+from credenet._evaluation.standard_errors import Measure, bootstrap_intervals, judge_share
 
 # Concordance looks at every pair of rows.
 _MOST_PAIRED_ROWS = 3000
@@ -74,9 +74,18 @@ def calibrate_survival(
         def observed(w: FloatArray) -> float:
             return 1 - float(kaplan_meier(y[rows], censored[rows], w, np.array([horizon]))[0])
 
+        risk = observed(weights[rows])
         intervals = bootstrap_intervals({"risk": observed}, weights[rows], units[rows])
+        ends = intervals.get("risk", [0.0, 1.0])
+        # Resampling cannot make an event where there is none, so the band is at least as wide as
+        # that of a share of the rows whose fate is known.
+        known = rows[(censored[rows] <= 0) | (y[rows] >= horizon)]
+        if len(known):
+            ends += judge_share(y[known] <= horizon, weights[known], units[known], risk)
+        else:
+            ends += [0.0, 1.0]
         predicted = float(np.average(risks[rows], weights=weights[rows]))
-        return len(rows), predicted, observed(weights[rows]), *intervals.get("risk", (0.0, 1.0))
+        return len(rows), predicted, risk, min(ends), max(ends)
 
     # Of a value below a limit that is itself beyond the horizon, neither side is known.
     usable = np.flatnonzero((censored >= 0) | (y <= horizon))

@@ -15,6 +15,7 @@ _SCORES = {
     "concordance": ("Concordance", "1 orders the rows perfectly, 0.5 by chance"),
     "rmse": ("RMSE", "the typical error, in the target's units"),
     "mae": ("MAE", "the mean size of an error"),
+    "bias": ("Bias", "the mean error; above 0, the predictions are too high"),
     "crps": ("CRPS", "like MAE, but it judges the error bars too"),
     "r2": ("R²", "the share of the variance that is explained"),
     "nll": ("NLL", "minus the log probability of the truth; lower is better"),
@@ -26,6 +27,7 @@ _SPELLINGS: dict[str, Callable[[float], str]] = {
     "error_rate": "{:.1%}".format,
     "rmse": figure,
     "mae": figure,
+    "bias": figure,
     "crps": figure,
 }
 _SUBGROUP_SCORES = ("auc", "calibration_intercept", "concordance", "rmse", "nll")
@@ -41,7 +43,7 @@ def score_rows(scores: Sequence[Scores], *, intervals: bool = False) -> list[lis
     rows = []
     for key, (label, meaning) in _SCORES.items():
         if key in scores[0]:
-            first, *rest = (_spell(key, one.get(key)) for one in scores)
+            first, *rest = (spell(key, one.get(key)) for one in scores)
             rows.append([label, first, *[_interval(key, scores[0])] * intervals, *rest, meaning])
     for level in scores[0].get("coverage", ()):
         first, *rest = (f"{one['coverage'][level]:.1%}" for one in scores)
@@ -58,7 +60,7 @@ def subgroup_rows(subgroups: dict[str, Any], target: str) -> list[list[str]]:
     has_coverage = any("coverage" in one for one in scores.values())
     rows = [["", "rows", *(_SCORES[key][0] for key in keys), *["Inside 90%"] * has_coverage]]
     for label, one in scores.items():
-        cells = [f"{_spell(key, one.get(key))} ({_interval(key, one)})" for key in keys]
+        cells = [f"{spell(key, one.get(key))} ({_interval(key, one)})" for key in keys]
         cells += [f"{one['coverage']['0.9']:.1%}" if one else ""] if has_coverage else []
         rows.append(
             [label, f"{subgroups[label]['rows']:,}", *(c.removesuffix(" ()") for c in cells)]
@@ -77,6 +79,8 @@ def describe(summary: dict[str, Any]) -> Iterator[str]:
             continue
         yield f"Scores for {quote(target)} on {rows}:"
         yield from _scores_table(scores)
+        if verdict := summary["verdict"][target]:
+            yield from ("Verdict:", *(f"- {line}" for line in verdict), "")
         if calibration := summary["survival_calibration"].get(target):
             yield from _survival_table(calibration, target)
         if summary["subgroups"]:
@@ -121,9 +125,9 @@ def _survival_table(calibration: dict[str, Any], target: str) -> list[str]:
     return [title, *text_table(rows, "<>>>>"), ""]
 
 
-def _spell(key: str, value: float | None) -> str:
+def spell(key: str, value: float | None) -> str:
     return "" if value is None else _SPELLINGS.get(key, "{:.3f}".format)(value)
 
 
 def _interval(key: str, scores: Scores) -> str:
-    return " to ".join(_spell(key, end) for end in scores.get("intervals", {}).get(key, ()))
+    return " to ".join(spell(key, end) for end in scores.get("intervals", {}).get(key, ()))

@@ -25,6 +25,7 @@ from credenet._evaluation.folds import (
     are_sets_parted,
     find_relations,
     forward_folds,
+    order_by_contents,
     periods,
     random_folds,
     splitter_folds,
@@ -64,6 +65,8 @@ def validate(
         # An impossible value is refused now, while the rows still have the user's numbering.
         model._read_targets(rows.y, rows.y, rows.weights, **rows.fields)
     schema = fitted_model(model).schema if is_fitted(model) else Schema.learn(rows.table)
+    # Folds, refits and resamples all go by position, so the given order is set aside.
+    positions = positions[order_by_contents(schema, rows.take(positions))]
     scored = rows.take(positions)
     study = _Study(model, schema, targets, scored, positions, find_relations(schema, scored))
     if cv is None:
@@ -71,12 +74,10 @@ def validate(
     elif isinstance(cv, Integral):
         result = study.cross_validate(int(cv))
     else:
-        result = study.follow_splitter(list(splitter_folds(cv, rows)))
-    return replace(
-        result,
-        n_unlabelled=int(np.isnan(rows.y).all(axis=1).sum()),
-        notices=(*result.notices, *caveats.of_classes(result)),
-    )
+        result = study.follow_splitter(list(splitter_folds(cv, rows, positions)))
+    notices = [*caveats.of_classes(result)] or caveats.of_moved_process(result)
+    n_unlabelled = int(np.isnan(rows.y).all(axis=1).sum())
+    return replace(result, n_unlabelled=n_unlabelled, notices=(*result.notices, *notices))
 
 
 @dataclass(frozen=True)
@@ -281,6 +282,7 @@ class _Study:
             related=self.relations.name,
             times=self._times,
             positive=positive,
+            is_linear=self.model._options().is_linear,
         )
 
 

@@ -8,8 +8,8 @@ from credenet._export.fields import Field
 from credenet._export.program import Program, Step
 from credenet._fitted.model import FittedModel
 from credenet._report.html import fill_template
-from credenet._report.vocabulary import describe_model, listed, named
-from credenet._wording import visible
+from credenet._report.vocabulary import describe_model
+from credenet._wording import listed, named, visible
 
 _MOST_CURVES = 12
 

@@ -11,9 +11,8 @@ from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
 from credenet._report.parts import Block, Facts, Paragraph, Section, Tabular
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import listed, named, percent
 from credenet._row_fields import FIELDS
-from credenet._wording import count, figure
+from credenet._wording import count, figure, listed, named, percent
 
 _MOST_OPEN_COLUMNS = 14
 _ROLES = {"sample_weight": "Weights"} | {name: field.title for name, field in FIELDS.items()}

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._evaluation.standard_errors import mean_and_error
-from credenet._report.judging import class_of_interest, judge_share
+from credenet._evaluation.judging import class_of_interest
+from credenet._evaluation.standard_errors import judge_share, mean_and_error
 from credenet._report.parts import Block, Facts, Heading, Paragraph, Section, Tabular
 from credenet._report.subject import Policy, Subject
-from credenet._report.vocabulary import listed, named, percent
-from credenet._wording import class_name, count
+from credenet._wording import class_name, count, listed, named, percent, rounded
 from credenet.decision import Decision, adjust_priors, decide
 from credenet.decision._loss import read_loss
 
@@ -116,10 +115,11 @@ def _outcomes(
     fixed = np.average(
         costs[true, : len(names) - (policy.reject_loss is None)], axis=0, weights=weights
     )
+    cheapest = f"{_action(names, int(fixed.argmin()))} for every case, at {rounded(fixed.min())}"
     yield Paragraph(
-        f"The mean cost of a case is {_cost(mean)} ± {_cost(error, 2)}"
+        f"The mean cost of a case is {rounded(mean)} ± {rounded(error, 2)}"
         f"{', if each error costs 1' * (policy.loss is None)}. Without the model, the cheapest "
-        f"course is {_action(names, int(fixed.argmin()))} for every case, at {_cost(fixed.min())}."
+        f"course is {cheapest}."
     )
 
 
@@ -147,7 +147,7 @@ def _detection(
     for name, (holds, among) in measures.items():
         if among.any():
             share, lower, upper = judge_share(holds[among], weights[among], units[among])
-            lines.append([name, f"{share:.1%}", f"{abs(lower):.1%} to {upper:.1%}"])
+            lines.append([name, f"{share:.1%}", f"{lower:.1%} to {upper:.1%}"])
     event = named(class_name(targets.classes[index]))
     yield Tabular(
         [f"For {event}, flagged above {100 * threshold:.4g}%", "Share", "95% interval"],
@@ -172,10 +172,6 @@ def _scored_rows(
         return None
     moved = adjust_priors(proba, trained.mean(axis=0), policy.priors)
     return true, moved, rows.weights * (policy.priors / totals)[true], validation.units
-
-
-def _cost(value: float, digits: int = 3) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def _grid(classes: list[Any], actions: list[str], cells: list[list[str]]) -> Tabular:

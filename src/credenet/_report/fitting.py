@@ -10,8 +10,8 @@ from credenet._fitted.model import FittedModel
 from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import coefficient_rows, describe_model, named, percent
-from credenet._wording import count, visible
+from credenet._report.vocabulary import coefficient_rows, describe_model
+from credenet._wording import count, named, percent, visible
 
 _MOST_OPEN_COEFFICIENTS = 20
 

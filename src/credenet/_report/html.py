@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from credenet._report.parts import Summary
-from credenet._report.vocabulary import NAME_END, NAME_START
+from credenet._wording import NAME_END, NAME_START
 
 
 def render(summary: Summary) -> bytes:

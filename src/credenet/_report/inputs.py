@@ -8,17 +8,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credenet import plot
+from credenet._evaluation.judging import FEWEST_ROWS, class_of_interest
 from credenet._explain.relevance import Relevance
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NoiseModel
-from credenet._report.judging import FEWEST_ROWS, class_of_interest
 from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section, Tabular
 from credenet._report.pictures import THIRD, picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import listed, named
+from credenet._wording import listed, named
 from credenet.plot._arguments import only_input
 from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs
-from credenet.plot._response import Response, partial_dependence
+from credenet.plot._response import Response
 
 _MOST_BARS = 12
 _FEWEST_EFFECTS, _MOST_EFFECTS = 6, 30
@@ -50,7 +50,7 @@ def inputs_section(subject: Subject) -> Section | None:
     if subject.rows is None:
         remedy = "To see what each input does, give the report a table of rows to average over."
         blocks.append(Paragraph(remedy, is_aside=True))
-    elif (index := only_input(fitted)) is not None and _has_values(subject, index):
+    elif only_input(fitted) in subject.leading_inputs:
         blocks += _whole_fit(subject)
     else:
         blocks += _effects(subject)
@@ -104,10 +104,6 @@ def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
     yield Gallery([surface])
 
 
-def _has_values(subject: Subject, index: int) -> bool:
-    return not np.isnan(subject.matrix[:, index]).all()
-
-
 def _whole_fit(subject: Subject) -> Iterator[Block]:
     fitted, rows = subject.fitted, subject.rows
     assert rows is not None
@@ -138,14 +134,9 @@ def _on_axes(function: Any, arguments: tuple[Any, ...], target: Any, ax: Axes) -
 
 
 def _effects(subject: Subject) -> Iterator[Block]:
-    fitted = subject.fitted
-    order = [
-        int(index)
-        for index in np.argsort(-fitted.relevance, kind="stable")
-        if fitted.schema.columns[index].is_used and _has_values(subject, index)
-    ]
+    fitted, order = subject.fitted, subject.leading_inputs
     n_shown = np.clip(np.sum(fitted.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
-    responses = [partial_dependence(fitted, subject.matrix, i) for i in order[: int(n_shown)]]
+    responses = [subject.response(index) for index in order[: int(n_shown)]]
     if not responses:
         return
     yield Heading("What each input does")

@@ -1,9 +1,9 @@
 """The plain parts of a report. The template has a macro for each kind of block, by its name."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Tone = Literal["bad", "caution", "neutral", "good"]
+from credenet._evaluation.verdict import Finding
 
 
 class Paragraph(NamedTuple):
@@ -61,13 +61,6 @@ class Section(NamedTuple):
     key: str
     title: str
     blocks: Sequence[Block]
-
-
-class Finding(NamedTuple):
-    tone: Tone
-    headline: str
-    detail: str = ""
-    points: Sequence[str] = ()
 
 
 class Answer(NamedTuple):

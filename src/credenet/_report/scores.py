@@ -8,17 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from credenet import plot
+from credenet._evaluation import judging
 from credenet._evaluation.forecasts import is_censored
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.survival import kaplan_meier
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
-from credenet._report import judging
 from credenet._report.decisions import stretches
 from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import listed, named, percent
-from credenet._wording import count, figure
+from credenet._wording import count, figure, listed, named, percent
 from credenet.decision._labels import label_array
 from credenet.metrics import net_benefit
 from credenet.plot import _numbers as numbers
@@ -85,7 +84,7 @@ def _describe_rivals(validation: Validation) -> str:
         kind = "logistic" if has_classes else "linear"
         text += f"The linear model is a Bayesian {kind} regression ({source})."
     if np.ptp(validation.rows.weights) > 0:
-        text += " The scores and checks use the rows' weights. Plots count each row once."
+        text += " The scores and checks use the rows' weights. Most plots count each row once."
     if validation.n_units < len(validation.rows):
         text += f" Related rows count once, so intervals rest on {validation.n_units:,} units."
     return text
@@ -95,15 +94,15 @@ def _describe_leads(part: Validation, target: int) -> str:
     phrases = []
     for rival, name in _RIVALS.items():
         if rival in part.forecasts:
-            size, error, _ = judging.lead_over(part, rival, target)
+            size, lower, upper, _ = judging.lead_over(part, rival, target, "nll")
             if rival == "linear" and not size:
                 continue  # The model is that very one.
-            phrases.append(
-                f"{abs(size):.3f} ± {error:.3f} {'below' if size > 0 else 'above'} {name}"
-            )
+            ends = " ({:.3f} to {:.3f})".format(*sorted(np.sign(size) * np.array([lower, upper])))
+            side = "below" if size > 0 else "above"
+            phrases.append(f"{abs(size):.3f}{ends * (lower < upper)} {side} {name}")
     text = (
         "NLL rewards being right, and knowing when one may not be. This model's is "
-        f"{listed(phrases)}. A difference is clear beyond twice its standard error (±)."
+        f"{listed(phrases)}. A difference is clear if its 95% interval leaves out zero."
     )
     forecast = part.forecasts["model"]
     is_exact = not part.targets.classes and not is_censored(part.rows, target)
@@ -116,7 +115,7 @@ def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[
     forecast, rows, name = part.forecasts["model"], part.rows, part.targets.names[target]
     coverage = picture(
         "Do the intervals hold?",
-        partial(numbers.draw_coverage, pit=forecast.pit[:, target]),
+        lambda ax: numbers.draw_coverage(ax, forecast, target, rows.weights),
         "Honest error bars of every width keep close to the diagonal. The shaded band shows how "
         "far chance alone takes them with this many independent rows.",
     )

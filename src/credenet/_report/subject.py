@@ -1,16 +1,20 @@
 """What a report is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from credenet._arrays import FloatArray
+from credenet._data.rows import fingerprints
 from credenet._data.table import Table
 from credenet._errors import Notice
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.rows import FrameRows
 from credenet._evaluation.scores import Validation
 from credenet._fitted.model import FittedModel
+from credenet.plot._response import Response, partial_dependence
 
 
 class Policy(NamedTuple):
@@ -43,6 +47,7 @@ class Subject:
     validation: Validation | None = None
     policy: Policy | None = None
     notices: tuple[Notice, ...] = ()
+    _responses: dict[int, Response] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.validation is not None and self.validation.scheme == "training":
@@ -58,9 +63,29 @@ class Subject:
 
     @cached_property
     def matrix(self) -> FloatArray:
-        """The given rows, as the model reads them."""
-        assert self.rows is not None
-        return self.fitted.read(self.rows.table)
+        """The inputs as the model reads them, in an order that depends only on their contents.
+
+        Without rows they are the model's stand-ins, which are spread as the training rows were.
+        """
+        if self.rows is None:
+            stand_ins = self.fitted.stand_ins
+            return (
+                np.empty((0, len(self.fitted.relevance))) if stand_ins is None else stand_ins.values
+            )
+        table = self.fitted.read(self.rows.table)
+        return table[np.argsort(fingerprints(table))]
+
+    @cached_property
+    def leading_inputs(self) -> list[int]:
+        """The positions of the used columns that have values, the most relevant first."""
+        is_shown = self.fitted.schema.is_used & ~np.isnan(self.matrix).all(axis=0)
+        return [int(i) for i in np.argsort(-self.fitted.relevance, kind="stable") if is_shown[i]]
+
+    def response(self, index: int) -> Response:
+        """A column's partial dependence, which the verdict words and the plots draw."""
+        if index not in self._responses:
+            self._responses[index] = partial_dependence(self.fitted, self.matrix, index)
+        return self._responses[index]
 
     def word(self, notice: Notice) -> str:
         """With its remedy in the terms of whoever asked for the report."""

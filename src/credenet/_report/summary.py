@@ -15,9 +15,8 @@ from credenet._report.parts import Summary
 from credenet._report.scores import scores_section
 from credenet._report.subject import Subject
 from credenet._report.verdict import write_verdict
-from credenet._report.vocabulary import listed, named
 from credenet._store.model_file import write_model
-from credenet._wording import count
+from credenet._wording import count, listed, named
 
 
 def summarize(subject: Subject) -> Summary:

@@ -1,7 +1,6 @@
 """The answers that a report opens with: skill, trust, the inputs, and what else to worry about."""
 
 from collections.abc import Callable, Iterator
-from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -9,22 +8,20 @@ import polars as pl
 from credenet._data.rows import some_rows
 from credenet._data.suspicions import find_leaks
 from credenet._errors import Notice, argument
-from credenet._evaluation.forecasts import LEVEL, is_censored
+from credenet._evaluation.outcomes import describe_outcome
 from credenet._evaluation.scores import Validation
-from credenet._evaluation.standard_errors import FEWEST_UNITS, mean_and_error
+from credenet._evaluation.standard_errors import mean_and_error
+from credenet._evaluation.verdict import Finding, Tone, judge_skill, judge_trust
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.model import NOVEL, are_too_many_novel
-from credenet._report import judging
-from credenet._report.parts import Answer, Finding, Tone
+from credenet._report.directions import directions
+from credenet._report.parts import Answer
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import listed, named, percent
-from credenet._wording import class_name, count, figure
+from credenet._wording import count, listed, named, percent
 from credenet.plot._inputs import leading_columns
 
 _MOST_TARGETS = 4
 _NEGLIGIBLE_SHARE = 0.01
-_ROUGH_COVERAGE = 0.78
-_TOLERATED_RISK_GAP = 0.05
 _FEW_ROWS = 30
 _FEW_CLASS_ROWS = 10
 _MOST_NOVELTY_ROWS = 5000
@@ -32,12 +29,14 @@ _MOST_NOVELTY_ROWS = 5000
 
 def write_verdict(subject: Subject) -> list[Answer]:
     fitted, validation = subject.fitted, subject.validation
+    outcomes = []
     if validation is None:
         skill = [_estimated_skill(fitted)]
         trust = [Finding("caution", "Not checked", "That takes rows which it has not seen.")]
     else:
-        skill = _each_target(validation, lambda target: judge_skill(fitted, validation, target))
-        trust = _each_target(validation, lambda target: judge_trust(validation, target))
+        outcomes = _outcomes(validation)
+        skill = _each_target(validation, judge_skill)
+        trust = _each_target(validation, judge_trust)
 
     if worries := list(dict.fromkeys(map(subject.word, _worries(subject)))):
         worry = Finding("caution", f"{count(len(worries), 'thing')} to look into", points=worries)
@@ -47,127 +46,47 @@ def write_verdict(subject: Subject) -> list[Answer]:
     else:
         limit = "No check can show that it will hold where conditions differ from these data."
         worry = Finding("good", "The checks found nothing else", limit)
-    inputs = _inputs(fitted)
+    inputs = _inputs(fitted)._replace(points=list(directions(subject)))
     if inputs.tone != "bad" and all(one.tone == "bad" for one in skill):
-        doubt = "Since the model shows no skill, this means little."
-        inputs = inputs._replace(detail=f"{inputs.detail} {doubt}".lstrip())
+        inputs = inputs.adding("Since the model shows no skill, this means little.")
     uncertainty = "probabilities" if fitted.is_classifier else "error bars"
     return [
-        Answer("How well does it predict?", skill),
+        Answer("How well does it predict?", outcomes or skill),
+        *([Answer("Is that better than simpler ways?", skill)] if outcomes else []),
         Answer(f"Can its {uncertainty} be trusted?", trust),
         Answer("Which inputs matter?", [inputs]),
         Answer("What else is there to worry about?", [worry]),
     ]
 
 
-def _each_target(validation: Validation, judge: Callable[[int], Finding]) -> list[Finding]:
+def _outcomes(validation: Validation) -> list[Finding]:
+    measured = np.flatnonzero(~np.isnan(validation.rows.y).all(axis=0))
+    findings = [describe_outcome(validation, target) for target in measured]
+    if len(findings) <= _MOST_TARGETS:
+        return findings
+    points = [one.headline for one in findings]
+    return [Finding("neutral", "It differs from target to target", points=points)]
+
+
+def _each_target(
+    validation: Validation, judge: Callable[[Validation, int], Finding]
+) -> list[Finding]:
     names = validation.targets.names
     findings = [
         Finding("caution", "Not measured", "These rows have no value of it.")
         if np.isnan(validation.rows.y[:, target]).all()
-        else judge(target)
+        else judge(validation, target)
         for target in range(len(names))
     ]
     if len(names) == 1:
         return findings
     if len(names) <= _MOST_TARGETS:
-        return [_opening_with(f"{named(n)}:", one) for n, one in zip(names, findings, strict=True)]
+        return [one.opening_with(f"{named(n)}:") for n, one in zip(names, findings, strict=True)]
     groups: dict[tuple[Tone, str], list[str]] = {}
     for name, one in zip(names, findings, strict=True):
         groups.setdefault((one.tone, one.headline), []).append(named(name))
-    worst_first = sorted(groups, key=lambda key: _rank(key[0]))
+    worst_first = sorted(groups, key=lambda key: Finding(*key).rank)
     return [Finding(*key, f"For {listed(groups[key], 12)}.") for key in worst_first]
-
-
-def judge_skill(fitted: FittedModel, validation: Validation, target: int) -> Finding:
-    finding = _skill(fitted, validation, target)
-    later = validation.forward
-    if later is not None and any(notice.kind == "forward" for notice in validation.notices):
-        ahead = f"Forward in time it does clearly worse. {_errors(fitted, later, target)}"
-        finding = finding._replace(detail=f"{finding.detail} {ahead}")
-    return _within_its_support(finding, validation, "unsupported", "forward")
-
-
-def judge_trust(validation: Validation, target: int) -> Finding:
-    """The worse of the verdicts in the folds and, if there are dates, forward in time."""
-    check = _trust_in_probabilities if validation.targets.classes else _trust_in_error_bars
-    finding, later = check(validation.measured(target), target), validation.forward
-    if later is not None and len((later := later.measured(target)).rows):
-        ahead = check(later, target)
-        if _rank(ahead.tone) < _rank(finding.tone):
-            verdict = f"In random folds: {finding.headline.lower()}."
-            return _opening_with(
-                "Forward in time:", ahead._replace(detail=f"{ahead.detail} {verdict}")
-            )
-    return _within_its_support(finding, validation, "unsupported")
-
-
-def _within_its_support(finding: Finding, validation: Validation, *kinds: str) -> Finding:
-    """No tick for what folds have shown that may not stand for the rows to come."""
-    if finding.tone == "good" and any(notice.kind in kinds for notice in validation.notices):
-        return Finding("caution", f"{finding.headline}, but only in these folds", finding.detail)
-    return finding
-
-
-def _rank(tone: Tone) -> int:
-    return get_args(Tone).index(tone)
-
-
-def _opening_with(words: str, finding: Finding) -> Finding:
-    return finding._replace(headline=f"{words} {finding.headline[0].lower()}{finding.headline[1:]}")
-
-
-# How well it predicts.
-
-
-def _skill(fitted: FittedModel, validation: Validation, target: int) -> Finding:
-    part, detail = validation.measured(target), _errors(fitted, validation, target)
-    if len(part.rows) < judging.FEWEST_ROWS or part.n_units < FEWEST_UNITS:
-        return Finding("caution", "Too few rows to judge", detail)
-    over_naive = judging.lead_over(part, "naive", target)
-    if over_naive.sign < 1:
-        degree = "Worse" if over_naive.sign else "Not clearly better"
-        tone: Tone = "caution" if over_naive.size > over_naive.standard_error else "bad"
-        return Finding(tone, f"{degree} than ignoring the inputs", detail)
-    if not fitted.is_classifier and not judging.is_more_accurate(part, "naive", target):
-        headline = "Not clearly more accurate than ignoring the inputs"
-        return Finding("caution", headline, f"{detail} Its gain is in the error bars.")
-    if "linear" not in part.forecasts or fitted.is_linear:
-        return Finding("good", "Clearly better than ignoring the inputs", detail)
-
-    doubt = "probabilities" if fitted.is_classifier else "error bars"
-    over_linear = judging.lead_over(part, "linear", target).sign
-    if over_linear < 0:
-        detail += f" The linear model's NLL, which judges the {doubt} too, is clearly lower."
-        return Finding("caution", "Better than guessing, but worse than a linear model", detail)
-    if over_linear == 0:
-        return Finding("neutral", "Better than guessing; no clear gain over a linear model", detail)
-    if judging.is_more_accurate(part, "linear", target):
-        return Finding("good", "Clearly better than a linear model", detail)
-    return Finding("good", f"Better {doubt} than a linear model; no clear gain in accuracy", detail)
-
-
-def _errors(fitted: FittedModel, validation: Validation, target: int) -> str:
-    """The leading score, beside the baselines'. For a risk that is its discrimination."""
-    scores = validation.scores()[validation.targets.names[target]]
-    openings: dict[str, tuple[str, Callable[[float], str]]] = {
-        "auc": ("Its discrimination (AUC) is {}", "{:.2f}".format),
-        "concordance": ("Its concordance is {}", "{:.2f}".format),
-        "rmse": ("Its typical error (RMSE) is {}", figure),
-        "error_rate": ("It chooses the wrong class for {} of rows", "{:.1%}".format),
-        "nll": ("Its NLL is {}", "{:.2f}".format),
-    }
-    key = next((key for key in openings if key in scores["model"]), None)
-    if key is None:
-        return ""
-    opening, spell = openings[key]
-    value, is_ranking = spell(scores["model"][key]), key in ("auc", "concordance")
-    if is_ranking and (ends := scores["model"]["intervals"].get(key)):
-        value += " (95% interval {} to {})".format(*map(spell, ends))
-    has_rival = key in scores.get("linear", ()) and not fitted.is_linear
-    rivals = [f"{spell(scores['linear'][key])} for a linear model"] if has_rival else []
-    rivals.append(f"{spell(0.5 if is_ranking else scores['naive'][key])} for ignoring the inputs")
-    return f"{opening.format(value)}, against {listed(rivals)}."
 
 
 def _estimated_skill(fitted: FittedModel) -> Finding:
@@ -187,76 +106,6 @@ def _estimated_skill(fitted: FittedModel) -> Finding:
         return Finding("bad", "Estimated to be no better than ignoring the inputs", detail)
     tone: Tone = "neutral" if estimate.is_reliable else "caution"
     return Finding(tone, "Estimated to be better than ignoring the inputs", detail)
-
-
-# Whether its uncertainty can be taken at face value.
-
-
-def _trust_in_error_bars(part: Validation, target: int) -> Finding:
-    forecast, weights = part.forecasts["model"], part.rows.weights
-    pit = forecast.pit[:, target]
-    held = judging.judge_coverage(pit, weights, part.units)
-    detail = (
-        f"Its 90% intervals held {held.share:.0%} of {count(len(pit), 'true value')}. On that "
-        f"evidence they hold between {held.lower:.0%} and {held.upper:.0%}."
-    )
-    if is_censored(part.rows, target):
-        detail += " A censored value counts by its chance of being inside."
-    elif np.any(forecast.at_most > forecast.below):
-        detail += " A value at the end of an interval is counted as partly inside."
-    if held.against(LEVEL) < 0:
-        return Finding("bad" if held.share < 0.8 else "caution", "They are too narrow", detail)
-    if risks := part.survival_calibration(target):
-        said, seen = risks.predicted[0], risks.observed[0]
-        detail += (
-            f" It gives a value up to {figure(risks.horizon)} a chance of {percent(said)}, and "
-            f"Kaplan-Meier gives {percent(seen)}."
-        )
-        if abs(said - seen) > _TOLERATED_RISK_GAP and not risks.lower[0] <= said <= risks.upper[0]:
-            return Finding("caution", "Its risks differ from what happened", detail)
-    if held.against(LEVEL) > 0:
-        return Finding("neutral", "They are wider than they need be", detail)
-    if len(pit) < judging.FEWEST_ROWS or part.n_units < FEWEST_UNITS:
-        return Finding("caution", "Too few rows to judge", detail)
-    if worst := judging.worst_level(pit, weights, part.units):
-        detail += " But its {:.0%} intervals held {:.0%}. Other noise may suit.".format(*worst)
-        return Finding("caution", "They hold at 90%, but not at every level", detail)
-    if held.lower < _ROUGH_COVERAGE:
-        return Finding("neutral", "No clear fault, on a rough check", detail)
-    return Finding("good", "They hold about as often as they claim", detail)
-
-
-def _trust_in_probabilities(part: Validation, target: int) -> Finding:
-    """Of several classes, the chosen one is judged, and then each that is clearly at fault."""
-    proba, true, classes = part.forecasts["model"].proba, part.rows.y[:, 0], part.targets.classes
-    indices = range(len(classes)) if part.positive is None else [part.positive]
-    events = [(named(class_name(classes[k])), true == k, proba[:, k]) for k in indices]
-    if part.positive is None:
-        events.insert(0, ("the chosen class", true == proba.argmax(axis=1), proba.max(axis=1)))
-    results = {
-        name: judging.judge_calibration(
-            happened, chance, part.rows.weights, part.units, len(events)
-        )
-        for name, happened, chance in events
-    }
-    event = next((name for name in results if results[name].fault), events[0][0])
-    result = results[event]
-    where = "In the group of rows most at fault," if result.fault in ("slope", "bin") else "Overall"
-    detail = (
-        f"{where} it gave {event} a probability of {result.predicted:.1%}, and that was the truth "
-        f"in {result.observed:.1%}."
-    )
-    if np.isfinite(result.slope):
-        detail += f" The calibration slope is {result.slope:.2f}, where 1 is ideal."
-    if result.fault:
-        detail += " That is more than chance."
-        return Finding("bad" if result.is_gross else "caution", "Not at face value", detail)
-    if len(true) < 2 * judging.FEWEST_ROWS:
-        return Finding("caution", "Too few rows to judge", detail)
-    if not result.is_precise:
-        detail += " These rows are too few to rule out a twofold error."
-        return Finding("neutral", "No clear fault, on a rough check", detail)
-    return Finding("good", "They agree with what happened", detail)
 
 
 def _inputs(fitted: FittedModel) -> Finding:

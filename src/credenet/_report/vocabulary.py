@@ -1,41 +1,19 @@
 """Phrases that the report shares with the commands."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._model.likelihoods import NoiseModel
 from credenet._row_fields import FIELDS
-from credenet._wording import figure, shortened
-
-# Unicode's isolates keep a right-to-left name from reordering the sentence around it.
-NAME_START, NAME_END = "\u2068", "\u2069"
+from credenet._wording import figure
 
 METHODS = {
     "hmc": "Hamiltonian Monte Carlo, which averages over many plausible networks",
     "minibatch": "Langevin sampling on batches of rows, which averages over many networks",
     "evidence": "the evidence framework, a quick Gaussian approximation",
 }
-
-
-def named(name: object, limit: int = 80) -> str:
-    """Mark a user's name or label within a report's text."""
-    return f"{NAME_START}{shortened(name, limit)}{NAME_END}"
-
-
-def listed(phrases: Sequence[str], most: int = 4) -> str:
-    if len(phrases) > most:
-        phrases = [*phrases[: most - 1], f"{len(phrases) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
-
-
-def percent(share: float) -> str:
-    """With the decimals that keep a rare thing from reading as none, or a usual one as all."""
-    smaller = min(share, 1 - share)
-    decimals = 0 if smaller <= 0 else min(max(math.ceil(-math.log10(smaller) - 1), 0), 4)
-    return f"{share:.{decimals}%}"
 
 
 def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:

@@ -37,7 +37,7 @@ def coverage(
     The arguments are those of :func:`predictions`.
     """
     _, forecast, truth, output = _forecast(model, X, y, target, measurement)
-    return draw_coverage(ax, forecast.pit[~np.isnan(truth[:, output]), output])
+    return draw_coverage(ax, forecast, output, 1.0 - np.isnan(truth[:, output]))
 
 
 def draw_predictions(
@@ -95,10 +95,12 @@ def draw_survival(
     return ax
 
 
-def draw_coverage(ax: Axes | None, pit: FloatArray) -> Axes:
-    levels = np.linspace(0, 1, 51)
-    held = np.searchsorted(np.sort(abs(2 * pit - 1)), levels, side="right") / len(pit)
-    lower, upper = np.divide(stats.binom.interval(LEVEL, len(pit), levels), len(pit))
+def draw_coverage(
+    ax: Axes | None, forecast: NumberForecast, output: int, weights: FloatArray
+) -> Axes:
+    levels, n_rows = np.linspace(0, 1, 51), np.count_nonzero(weights)
+    held = [np.average(forecast.inside(level)[:, output], weights=weights) for level in levels]
+    lower, upper = np.divide(stats.binom.interval(LEVEL, n_rows, levels), n_rows)
     ax = style.styled(ax, grid="both")
     ax.plot(levels, held, color=style.BLUE, linewidth=1.8, zorder=3, label="This model")
     ax.fill_between(

@@ -9,14 +9,24 @@ import numpy as np
 from scipy import special, stats
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
-from credenet._evaluation.forecasts import LEVEL, ClassForecast, is_censored
+from credenet._evaluation.forecasts import LEVEL, RANKINGS
 from credenet._evaluation.scores import Validation
-from credenet._evaluation.standard_errors import design_effect, mean_and_error
+from credenet._evaluation.standard_errors import (
+    Share,
+    bootstrap_intervals,
+    design_effect,
+    effective_size,
+    mean_and_error,
+    reach,
+)
 from credenet.metrics._calibration import fit_calibration
 
 FEWEST_ROWS = 30
-_LEAST_LEAD = 0.01
-_LEAST_ERROR_SHARE = 0.05
+_LEAST_NATS = 0.01
+_LEAST_ERROR_SHARE = 0.02
+_TOLERATED_BIAS = 0.25  # of the errors' own scatter
+_BIAS_CONFIDENCE = 0.997
+_TOLERATED_RISK_GAP = 0.05
 _TOLERATED_GAP = 0.03
 _TOLERATED_GAP_AT_ANY_LEVEL = 0.1
 # Calibration is judged on the odds scale, where 3% for 1.5% is as wrong as 67% for 50%.
@@ -28,28 +38,15 @@ _MOST_BINS = 5
 
 
 class Lead(NamedTuple):
-    """By how much the model's NLL is below a rival's, on the same rows."""
+    """By how much a score is better than a rival's on the same rows, and its 95% interval.
+
+    ``sign`` is zero unless the lead is both clear and large enough.
+    """
 
     size: float
-    standard_error: float
-    n_units: int
-
-    @property
-    def sign(self) -> int:
-        is_clear = abs(self.size) > max(reach(self.n_units) * self.standard_error, _LEAST_LEAD)
-        return int(np.sign(self.size)) if is_clear else 0
-
-
-class Share(NamedTuple):
-    """A share of the rows, and Wilson's 95% interval for it."""
-
-    share: float
     lower: float
     upper: float
-
-    def against(self, level: float) -> int:
-        is_off = abs(self.share - level) > _TOLERATED_GAP and not self.lower <= level <= self.upper
-        return int(np.sign(self.share - level)) if is_off else 0
+    sign: int
 
 
 class Calibration(NamedTuple):
@@ -71,57 +68,55 @@ class Calibration(NamedTuple):
         return bool(in_odds > 0.9 * _TWOFOLD and self.fault == "level") or abs(self.slope - 1) > 0.5
 
 
-def reach(n_units: int) -> float:
-    """How many standard errors make a difference clear."""
-    return max(float(stats.t.ppf(0.975, max(n_units - 1, 1))), 2.0)
+def lead_over(part: Validation, rival: str, target: int, score: str) -> Lead:
+    """The two forecasters are resampled together, so that the comparison is a paired one."""
+    own, other = (part.measures(name, target)[score] for name in ("model", rival))
+    weights, better = part.rows.weights, 1 if score in RANKINGS else -1
+
+    def lead(weights: FloatArray) -> float:
+        return better * (own(weights) - other(weights))
+
+    size = lead(weights)
+    lower, upper = bootstrap_intervals({score: lead}, weights, part.units).get(score, (0.0, 0.0))
+    error = 1 - other(weights) if score in RANKINGS else other(weights)
+    least = _LEAST_NATS if score == "nll" else _LEAST_ERROR_SHARE * error
+    is_clear = lower * upper > 0 and abs(size) > least
+    return Lead(size, lower, upper, int(np.sign(size)) if is_clear else 0)
 
 
-def lead_over(part: Validation, rival: str, target: int) -> Lead:
-    own, other = (part.forecasts[name].nll(part.rows, target) for name in ("model", rival))
-    return Lead(*mean_and_error(other - own, part.rows.weights, part.units), part.n_units)
+def clear_bias(part: Validation, target: int) -> float:
+    """By how much the predictions are too high on average, or zero if that is slight or chance.
+
+    For a censored target it is that of the chance of passing the median recorded value.
+    """
+    if risks := part.survival_calibration(target):
+        said, seen = risks.predicted[0], risks.observed[0]
+        is_off = not risks.lower[0] <= said <= risks.upper[0]
+        return float(seen - said) if is_off and abs(seen - said) > _TOLERATED_RISK_GAP else 0.0
+    errors = part.forecasts["model"].mean[:, target] - part.rows.y[:, target]
+    bias, error = mean_and_error(errors, part.rows.weights, part.units)
+    scatter = np.sqrt(np.average((errors - bias) ** 2, weights=part.rows.weights))
+    least = max(reach(part.n_units, _BIAS_CONFIDENCE) * error, _TOLERATED_BIAS * scatter)
+    return bias if abs(bias) > least else 0.0
 
 
-def is_more_accurate(part: Validation, rival: str, target: int) -> bool:
-    """Whether the predictions themselves are clearly better. NLL also rewards the error bars."""
-    truth, weights = part.rows.y[:, target], part.rows.weights
-    if is_censored(part.rows, target):  # Such a value has no error.
-        return lead_over(part, rival, target).sign > 0
-    own, other = (
-        forecast.squared_errors(part.rows)
-        if isinstance(forecast, ClassForecast)
-        else abs(forecast.mean[:, target] - truth)
-        for forecast in (part.forecasts["model"], part.forecasts[rival])
-    )
-    gain, error = mean_and_error(other - own, weights, part.units)
-    least = _LEAST_ERROR_SHARE * np.average(other, weights=weights)
-    # Absolute errors give the steadier test, but the verdict quotes the RMSE.
-    has_larger_rmse = not part.targets.classes and weights @ own**2 >= weights @ other**2
-    return bool(gain > max(reach(part.n_units) * error, least) and not has_larger_rmse)
+def against_level(held: Share) -> int:
+    """Whether the 90% intervals clearly held too few values (-1) or too many (1)."""
+    is_off = abs(held.share - LEVEL) > _TOLERATED_GAP and not held.lower <= LEVEL <= held.upper
+    return int(np.sign(held.share - LEVEL)) if is_off else 0
 
 
-def judge_share(holds: BoolArray, weights: FloatArray, units: IntArray) -> Share:
-    share, size = float(np.average(holds, weights=weights)), _effective_size(holds, weights, units)
-    pull = reach(len(np.unique(units))) ** 2 / size
-    half = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    return Share(share, *((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)))
-
-
-def judge_coverage(pit: FloatArray, weights: FloatArray, units: IntArray) -> Share:
-    return judge_share(abs(2 * pit - 1) <= LEVEL, weights, units)
-
-
-def worst_level(
-    pit: FloatArray, weights: FloatArray, units: IntArray
-) -> tuple[float, float] | None:
+def worst_level(part: Validation, target: int) -> tuple[float, float] | None:
     """The level of interval that is most at fault and what it held, if any is clearly off.
 
     This is the Kolmogorov-Smirnov test at 1%, on the effective number of rows.
     """
-    levels = np.arange(1, 10) / 10
-    holds = abs(2 * pit - 1) <= levels[:, None]
+    levels, weights = np.arange(1, 10) / 10, part.rows.weights
+    holds = np.array([part.forecasts["model"].inside(level)[:, target] for level in levels])
     held = np.average(holds, axis=1, weights=weights)
     worst = int(np.argmax(abs(held - levels)))
-    by_chance = stats.kstwobign.isf(0.01) / np.sqrt(_effective_size(holds[worst], weights, units))
+    size = effective_size(holds[worst], weights, part.units)
+    by_chance = stats.kstwobign.isf(0.01) / np.sqrt(size)
     is_off = abs(held - levels)[worst] > max(by_chance, _TOLERATED_GAP_AT_ANY_LEVEL)
     return (float(levels[worst]), float(held[worst])) if is_off else None
 
@@ -179,11 +174,3 @@ def judge_calibration(
 def class_of_interest(class_prior: FloatArray) -> int:
     """The rarer of two classes is nearly always the one that is being looked for."""
     return int(class_prior[1] <= class_prior[0])
-
-
-def _effective_size(values: BoolArray, weights: FloatArray, units: IntArray) -> float:
-    """Kish's number of rows, divided by the design effect of the related ones."""
-    kish = weights.sum() ** 2 / (weights @ weights)
-    if values.all() or not values.any():  # Nothing shows how alike the related rows are.
-        return float(min(kish, len(np.unique(units))))
-    return float(kish / design_effect(values.astype(float), weights, units))
