@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LinearRegression
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, plot
@@ -48,6 +49,19 @@ def test_coefficients_are_those_of_least_squares(rng):
     assert not hasattr(
         BayesianMLPRegressor(method="evidence", effort=0.1).fit(x[:, None], y), "coef_"
     )
+
+
+def test_feature_selectors_read_the_coefficients_of_columns_with_gaps(rng):
+    X = rng.normal(size=(200, 3))
+    is_gap = rng.random(200) < 0.2
+    y = np.where(is_gap, 1, 2 * X[:, 0]) + 3 * X[:, 2] + rng.normal(0, 0.1, 200)
+    X[is_gap, 0] = np.nan
+    model = BayesianMLPRegressor(**LINEAR).fit(X, y)
+    assert_allclose(model.coef_, [2, 0, 3], atol=0.05)
+    assert model.coef_names_ == ["x0", "x1", "x2"]
+    assert_allclose(model.coefficients_["x0 is missing"], 1 - 2 * np.nanmean(X[:, 0]), atol=0.1)
+    for selector in (SelectFromModel(model), RFE(model, n_features_to_select=2)):
+        assert selector.fit(X, y).get_support().tolist() == [True, False, True]
 
 
 def test_relevance_splits_by_output_and_finds_the_pair_that_interacts(rng):

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from credenet._arrays import FloatArray, IntArray, single_threaded_blas
 from credenet._auto.options import Options
+from credenet._auto.shifts import with_shift_notice
 from credenet._checks import whole_number
 from credenet._data.rows import Rows, fingerprints, misaligned, read_groups
 from credenet._data.schema import Column, Kind, Schema
@@ -59,11 +60,18 @@ class BayesianEstimator(BaseEstimator):
     def coef_(self) -> FloatArray:
         """A linear model's coefficients in the columns' own units, shaped as in scikit-learn.
 
-        ``coef_names_`` names them. A category has one for each level but its most frequent, and a
-        column with gaps has one for being missing, when its own value counts as its mean.
+        ``coef_names_`` names them. Numeric columns have one each, as feature selectors expect, and
+        a category has one for each level but its most frequent.
         """
-        means = self._coefficients().mean[:, 1:]
+        means = self._coefficients().mean[:, self._coef_places()]
         return means[0] if self._fitted.has_one_output else means
+
+    @property
+    def coefficients_(self) -> dict[str, Any]:
+        """Every term by name, with the intercept and what it adds for a column to be missing."""
+        found = self._coefficients()
+        means = found.mean[0].tolist() if len(found.mean) == 1 else found.mean.T
+        return dict(zip(found.terms, means, strict=True))
 
     @property
     def intercept_(self) -> Any:
@@ -72,7 +80,8 @@ class BayesianEstimator(BaseEstimator):
 
     @property
     def coef_names_(self) -> list[str]:
-        return list(self._coefficients().terms[1:])
+        terms = self._coefficients().terms
+        return [terms[at] for at in self._coef_places()]
 
     def novelty(self, X: Any) -> FloatArray:
         """For each row, the share of training rows that are more typical than it, from 0 to 1.
@@ -193,6 +202,13 @@ class BayesianEstimator(BaseEstimator):
             )
         return found
 
+    def _coef_places(self) -> list[int]:
+        """The flags for gaps are left out if that leaves one term for each column."""
+        terms, names = self._coefficients().terms, self._fitted.schema.names
+        flags = {f"{name} is missing" for name in names}.difference(names)
+        places = [at for at in range(1, len(terms)) if terms[at] not in flags]
+        return places if len(places) == len(names) else list(range(1, len(terms)))
+
     def _read(self, X: Any, *, to_keep: bool = False) -> FloatArray:
         return fitted_model(self).read(X, type(self).__name__, to_keep=to_keep)
 
@@ -233,7 +249,7 @@ def fit_quietly(
     schema, rows, targets = read_training_rows(estimator, X, y, sample_weight, kinds, **per_row)
     with progress_bar(estimator.verbose and not progress) as bar, single_threaded_blas():
         options = replace(options, seed=draw_seed(estimator.random_state), progress=progress or bar)
-        estimator._adopt(estimator._train(schema, rows, targets, options))
+        estimator._adopt(with_shift_notice(estimator._train(schema, rows, targets, options), rows))
     return estimator
 
 

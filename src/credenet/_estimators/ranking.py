@@ -1,6 +1,6 @@
 """The result of comparing models."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -79,28 +79,23 @@ class Comparison:
         return self.candidates[rank]
 
     def __repr__(self) -> str:
-        header, cells = _EVIDENCE if self.best.leave_one_out is None else _LEAVE_ONE_OUT
-        rows = [("Model", *header), *((one.name, *cells(one)) for one in self)]
-        return "\n".join([*text_table(rows, "<" + ">" * len(header)), *self.notes])
+        header, rows = _cells(self.best).keys(), (_cells(one).values() for one in self)
+        table = text_table([list(row) for row in (header, *rows)], "<".ljust(len(header), ">"))
+        return "\n".join([*table, *self.notes])
 
 
-def _evidence_cells(one: Candidate) -> tuple[str, ...]:
-    figures = one.log_evidence, one.log_occam_factor, one.effective_parameters
-    return *(f"{figure:.1f}" for figure in figures), f"{one.probability:.3f}"
-
-
-def _leave_one_out_cells(one: Candidate) -> tuple[str, ...]:
-    score = one.leave_one_out
-    assert score is not None
-    return f"{score.nll:.3f}", f"{score.standard_error:.3f}", "yes" if score.is_reliable else "no"
-
-
-_Layout = tuple[tuple[str, ...], Callable[[Candidate], tuple[str, ...]]]
-_EVIDENCE: _Layout = (
-    ("Log evidence", "Log Occam factor", "Effective parameters", "Probability"),
-    _evidence_cells,
-)
-_LEAVE_ONE_OUT: _Layout = (
-    ("Leave-one-out NLL", "Standard error", "Reliable"),
-    _leave_one_out_cells,
-)
+def _cells(one: Candidate) -> dict[str, str]:
+    if (score := one.leave_one_out) is not None:
+        return {
+            "Model": one.name,
+            "Leave-one-out NLL": f"{score.nll:.3f}",
+            "Standard error": f"{score.standard_error:.3f}",
+            "Reliable": "yes" if score.is_reliable else "no",
+        }
+    return {
+        "Model": one.name,
+        "Log evidence": f"{one.log_evidence:.1f}",
+        "Log Occam factor": f"{one.log_occam_factor:.1f}",
+        "Effective parameters": f"{one.effective_parameters:.1f}",
+        "Probability": f"{one.probability:.3f}",
+    }

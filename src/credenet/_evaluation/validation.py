@@ -43,6 +43,7 @@ _FEWEST_BASELINE_ROWS = 20
 _FORWARD_CHECK_FOLDS = 3
 _FEWEST_FORWARD_ROWS = 40
 _CURVE_QUANTILES = np.linspace(0, 1, 21)
+_OF_THE_WHOLE_TABLE = ("replicates", "bounds", "shift")
 _FROM_TRAINING = "fitted to the training rows"
 
 Forecasts = dict[str, Any]
@@ -216,7 +217,7 @@ class _Study:
         notices = [
             Notice.of(f"In fold {index + 1}: ", notice, kind="fold")
             for notice in fitted_model(model).notices
-            if notice.kind not in ("replicates", "bounds")  # These are of the table as a whole.
+            if notice.kind not in _OF_THE_WHOLE_TABLE
         ]
         return self._forecasts(model, baselines, held_out), notices
 

@@ -13,7 +13,7 @@ from credenet._io.names import match_names, quote_all, resolve_column
 from credenet.decision._labels import class_positions, distinct_labels
 
 
-def state_of(model: Any, *, numbers_only: bool = False) -> FittedModel:
+def plotted_model(model: Any, *, numbers_only: bool = False) -> FittedModel:
     if not isinstance(model, BayesianEstimator):
         raise CredenetError(
             f"This plot needs a fitted credenet model, not a {type(model).__name__}. From a "

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.stats import entropy
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import IntArray
 from credenet._wording import class_name
 from credenet.decision._checks import read_labelled
 from credenet.decision._labels import find_label
@@ -32,15 +32,26 @@ def calibration(
     """
     _, _, labels = read_labelled(y_true, proba, classes)
     _, chance = forecast_event(y_true, proba, positive, classes)
-    curve = reliability_curve(
-        y_true, proba, positive=positive, classes=classes, n_bins=n_bins_for(len(chance))
-    )
-    ax = draw_calibration(ax, curve, chance)
-    if positive is None and len(labels) > 2:
-        style.label_axes(ax, "Probability of the chosen class", "Share that were right")
-    else:
-        name = class_name(labels[positive_column(positive, labels)])
-        style.label_axes(ax, f"Probability of {name}", f"Share that were {name}")
+    n_bins = min(max(len(chance) // 20, 2), 10)
+    curve = reliability_curve(y_true, proba, positive=positive, classes=classes, n_bins=n_bins)
+    shown = np.r_[curve.lower, curve.upper, curve.predicted, np.quantile(chance, [0.02, 0.98])]
+    low, high = shown.min(), shown.max()
+    span = high - low
+    ax = style.styled(ax, grid="both")
+    ax.plot([low, high], [low, high], label="Ideal", **style.IDEAL)
+    ax.vlines(curve.predicted, curve.lower, curve.upper, color=style.BLUE, alpha=0.4, linewidth=2)
+    ax.plot(curve.predicted, curve.observed, "o", color=style.BLUE, ms=5, label="A group of rows")
+    counts, edges = np.histogram(chance.clip(low, high), 40, (low, high))
+    floor = low - 0.2 * span
+    heights = floor + 0.16 * span * counts / counts.max()
+    ax.stairs(heights, edges, baseline=floor, fill=True, color=style.PALE, label="Their spread")
+    ax.set(xlim=(low - 0.02 * span, high + 0.02 * span))
+    event, truth = "the chosen class", "right"
+    if positive is not None or len(labels) <= 2:
+        event = truth = class_name(labels[positive_column(positive, labels)])
+    style.finish(ax, f"Probability of {event}", f"Share that were {truth}", percent="xy")
+    ax.set_yticks([tick for tick in ax.get_xticks() if low - 0.02 * span <= tick <= high + 1e-9])
+    ax.set(ylim=(floor, high + 0.02 * span))
     return ax
 
 
@@ -55,11 +66,7 @@ def error_reject(y_true: Any, proba: Any, *, classes: Any = None, ax: Axes | Non
     ax.axhline(errors[0], label="At random", **style.IDEAL)
     top = max(1.15 * errors.max(), 0.01)
     ax.set(xlim=(0, _MOST_REJECTED), ylim=(-0.02 * top, top))
-    style.in_percent(ax.xaxis)
-    style.in_percent(ax.yaxis)
-    style.label_axes(ax, "Share of rows rejected", "Errors among the rest")
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, "Share of rows rejected", "Errors among the rest", percent="xy")
 
 
 def confusion(y_true: Any, y_pred: Any, *, ax: Axes | None = None) -> Axes:
@@ -75,28 +82,6 @@ def confusion(y_true: Any, y_pred: Any, *, ax: Axes | None = None) -> Axes:
     return _draw_table(style.styled(ax, grid=None), table, truths, columns)
 
 
-def draw_calibration(ax: Axes | None, curve: Any, chance: FloatArray) -> Axes:
-    """``curve`` has the ``predicted`` and ``observed`` share of each bin, and bounds on those."""
-    shown = np.r_[curve.lower, curve.upper, curve.predicted, np.quantile(chance, [0.02, 0.98])]
-    low, high = shown.min(), shown.max()
-    span = high - low
-    ax = style.styled(ax, grid="both")
-    ax.plot([low, high], [low, high], label="Ideal", **style.IDEAL)
-    ax.vlines(curve.predicted, curve.lower, curve.upper, color=style.BLUE, alpha=0.4, linewidth=2)
-    ax.plot(curve.predicted, curve.observed, "o", color=style.BLUE, ms=5, label="A group of rows")
-    counts, edges = np.histogram(chance.clip(low, high), 40, (low, high))
-    floor = low - 0.2 * span
-    heights = floor + 0.16 * span * counts / counts.max()
-    ax.stairs(heights, edges, baseline=floor, fill=True, color=style.PALE, label="Their spread")
-    ax.set(xlim=(low - 0.02 * span, high + 0.02 * span))
-    style.in_percent(ax.xaxis)
-    style.in_percent(ax.yaxis)
-    ax.set_yticks([tick for tick in ax.get_xticks() if low - 0.02 * span <= tick <= high + 1e-9])
-    ax.set(ylim=(floor, high + 0.02 * span))
-    style.add_legend(ax)
-    return ax
-
-
 def draw_net_benefit(ax: Axes, curves: Mapping[str, NetBenefit], marks: Sequence[float]) -> Axes:
     """The decision curves of some models on the same rows, with lines at the ``marks``."""
     ax = style.styled(ax)
@@ -110,14 +95,9 @@ def draw_net_benefit(ax: Axes, curves: Mapping[str, NetBenefit], marks: Sequence
         ax.axvline(mark, color=style.INK, linewidth=0.8, linestyle=":")
     top = curve.treat_all.max()
     ax.set(xlim=(0, curve.thresholds.max()), ylim=(-0.15 * top, 1.08 * top))
-    style.in_percent(ax.xaxis)
-    style.label_axes(ax, "Probability at which one would act", "Net benefit")
-    style.add_legend(ax, 4)
-    return ax
-
-
-def n_bins_for(n_rows: int) -> int:
-    return min(max(n_rows // 20, 2), 10)
+    return style.finish(
+        ax, "Probability at which one would act", "Net benefit", percent="x", legend_columns=4
+    )
 
 
 def _draw_table(ax: Axes, table: IntArray, truths: Sequence[Any], outputs: Sequence[Any]) -> Axes:
@@ -143,5 +123,4 @@ def _draw_table(ax: Axes, table: IntArray, truths: Sequence[Any], outputs: Seque
     bits, most = mutual_information(table), entropy(table.sum(axis=1), base=2)
     title = f"{bits:.2f} bits, of a possible {most:.2f}"
     ax.set_title(title, loc="right", fontsize="small", color=style.INK)
-    style.label_axes(ax, "Chosen", "True class")
-    return ax
+    return style.finish(ax, "Chosen", "True class")

@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._data.rows import some_rows
 from credenet._errors import CredenetError
-from credenet._estimators.base import fitted_model
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NoiseModel
 from credenet.plot import _style as style
-from credenet.plot._arguments import only_input, output_position, read_truth, state_of
+from credenet.plot._arguments import only_input, output_position, plotted_model, read_truth
 from credenet.plot._inputs import output_label
 from credenet.plot._response import known_values, sweep
 
@@ -33,20 +32,18 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
     target : name, position or label, optional
         Which of several targets, or which class: by default the last.
     """
-    fitted = state_of(model)
-    output = output_position(fitted, target)
-    index, table, rows = _lay_out(model, X, 200)
-    truth = None if y is None else read_truth(fitted, y, len(table))[:, output]
+    fitted = plotted_model(model)
+    output, index, rows, points = _lay_out(fitted, X, y, target, 200)
     curve = sweep(fitted, rows[:1], index, rows[:, index], n_functions=2000)
     ax = style.styled(ax)
     x = style.along(ax, curve.column, curve.grid)
     band: dict[str, Any] = {"color": style.BLUE, "linewidth": 0}
     if fitted.targets.classes:
-        mean = fitted_model(model).probabilities(rows).proba[:, output]
+        mean = fitted.probabilities(rows).proba[:, output]
         style.in_percent(ax.yaxis)
         ax.set_ylim(-0.04, 1.04)
     else:
-        belief = fitted_model(model).numbers(rows)
+        belief = fitted.numbers(rows)
         mean, lower, upper = (
             part.reshape(len(rows), -1)[:, output] for part in (belief.mean, *belief.interval())
         )
@@ -54,9 +51,7 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
     lower, upper = curve.lower[output], curve.upper[output]
     ax.fill_between(x, lower, upper, alpha=0.3, label="Model alone, 90%", **band)
     ax.plot(x, mean, color=style.BLUE, linewidth=1.8, label="Prediction")
-    _finish(ax, fitted, index, output, table, truth)
-    style.add_legend(ax)
-    return ax
+    return _finish(ax, fitted, index, output, points)
 
 
 @single_threaded_blas()
@@ -68,11 +63,9 @@ def density(
     It shows what a band cannot: skew, and several answers for one input. Each vertical slice is
     shaded relative to its own peak. The arguments are those of :func:`fit`.
     """
-    fitted = state_of(model, numbers_only=True)
-    output = output_position(fitted, target)
-    index, table, rows = _lay_out(model, X, 120)
-    truth = None if y is None else read_truth(fitted, y, len(table))[:, output]
-    belief = fitted_model(model).numbers(rows)
+    fitted = plotted_model(model, numbers_only=True)
+    output, index, rows, points = _lay_out(fitted, X, y, target, 120)
+    belief = fitted.numbers(rows)
     is_discrete = isinstance(fitted.likelihood, NoiseModel) and fitted.likelihood.is_discrete
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
@@ -93,39 +86,34 @@ def density(
         vmax=1.4,
         interpolation="nearest" if is_discrete else "bilinear",
     )
-    _finish(ax, fitted, index, output, table, truth)
-    return ax
+    return _finish(ax, fitted, index, output, points)
 
 
-def _lay_out(model: Any, X: Any, n_points: int) -> tuple[int, FloatArray, FloatArray]:
-    """The input's position, the table as read, and rows that span its range and a little more."""
-    index = only_input(fitted_model(model))
+def _lay_out(
+    fitted: FittedModel, X: Any, y: Any, target: Any, n_steps: int
+) -> tuple[int, int, FloatArray, FloatArray]:
+    """The output's and the input's positions, rows that span its range, and the given points."""
+    output, index = output_position(fitted, target), only_input(fitted)
     if index is None:
         raise CredenetError(
             "This plot needs a model with one input, a number or a date. Otherwise, draw each "
             "column with plot.effect."
         )
-    table = fitted_model(model).read(X)
-    values = known_values(fitted_model(model).schema.columns[index], table[:, index])
+    table, points = fitted.read(X), np.empty((0, 2))
+    if y is not None:
+        points = np.c_[table[:, index], read_truth(fitted, y, len(table))[:, output]]
+    values = known_values(fitted.schema.columns[index], table[:, index])
     margin = 0.02 * (np.ptp(values) or 1.0)
-    rows = np.repeat(table[:1], n_points, axis=0)
-    rows[:, index] = np.linspace(values.min() - margin, values.max() + margin, n_points)
-    return index, table, rows
+    rows = np.repeat(table[:1], n_steps, axis=0)
+    rows[:, index] = np.linspace(values.min() - margin, values.max() + margin, n_steps)
+    return output, index, rows, points[some_rows(len(points), _MOST_POINTS)]
 
 
-def _finish(
-    ax: Axes,
-    fitted: FittedModel,
-    index: int,
-    output: int,
-    table: FloatArray,
-    truth: FloatArray | None,
-) -> None:
+def _finish(ax: Axes, fitted: FittedModel, index: int, output: int, points: FloatArray) -> Axes:
     column = fitted.schema.columns[index]
-    if truth is not None:
-        shown = some_rows(len(table), _MOST_POINTS)
-        size, alpha = (13, 0.85) if len(shown) <= 150 else (5, 0.5)
-        x = style.along(ax, column, table[shown, index])
-        ax.scatter(x, truth[shown], s=size, color=style.INK, alpha=alpha, linewidths=0, zorder=3)
+    if len(points):
+        size, alpha = (13, 0.85) if len(points) <= 150 else (5, 0.5)
+        x = style.along(ax, column, points[:, 0])
+        ax.scatter(x, points[:, 1], s=size, color=style.INK, alpha=alpha, linewidths=0, zorder=3)
     ax.margins(x=0)
-    style.label_axes(ax, column.name, output_label(fitted, output))
+    return style.finish(ax, column.name, output_label(fitted, output))

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from credenet._errors import CredenetError
 from credenet._estimators.ranking import Comparison
 from credenet.plot import _style as style
-from credenet.plot._arguments import state_of
+from credenet.plot._arguments import plotted_model
 
 
 def evidence(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
@@ -40,9 +40,7 @@ def evidence(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     best = ordered.index(comparison.best)
     ax.plot(best, scores[best], "o", ms=12, mfc="none", color=style.RED, label="Ranked first")
     style.label_ticks(ax.xaxis, [one.name.removesuffix(" hidden") for one in ordered])
-    style.label_axes(ax, "Hidden units", measure)
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, "Hidden units", measure)
 
 
 def traces(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -50,7 +48,7 @@ def traces(model: Any, *, ax: Axes | None = None) -> Axes:
 
     The chains should wander about a level. If they are still falling, give the fit more effort.
     """
-    errors = state_of(model).diagnostics.error_traces
+    errors = plotted_model(model).diagnostics.error_traces
     if errors is None:
         raise CredenetError('This model has no chains. Fit with method="hmc" or "minibatch".')
     ax = style.styled(ax)
@@ -59,5 +57,4 @@ def traces(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.plot(np.arange(1, len(trace) + 1), trace, color=color, linewidth=1, alpha=0.85)
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     ax.margins(x=0)
-    style.label_axes(ax, "Network kept, along each chain", "NLL of the training rows")
-    return ax
+    return style.finish(ax, "Network kept, along each chain", "NLL of the training rows")

@@ -15,7 +15,7 @@ from credenet._fitted.model import FittedModel
 from credenet._io.names import resolve_column
 from credenet._wording import class_name, figure
 from credenet.plot import _style as style
-from credenet.plot._arguments import output_position, state_of
+from credenet.plot._arguments import output_position, plotted_model
 from credenet.plot._response import Response, joint_dependence, partial_dependence
 
 _MOST_CURVES = 3
@@ -24,18 +24,16 @@ _MOST_MARKED_POINTS = 12
 
 def relevance(model: Any, *, n_columns: int = 15, ax: Axes | None = None) -> Axes:
     """Draw ``relevance_`` as bars, for the ``n_columns`` largest and then all the others as one."""
-    fitted = state_of(model)
+    fitted = plotted_model(model)
     names, shares, n_others = leading_columns(fitted, whole_number("n_columns", n_columns))
     ax = style.styled(ax, grid="x")
     colors = [style.BLUE] * (len(names) - bool(n_others)) + [style.PALE] * bool(n_others)
     bars = ax.barh(range(len(names)), shares, height=0.68, color=colors)
     ax.bar_label(bars, [f"{share:.0%}" for share in shares], padding=3, fontsize="small")
     style.label_ticks(ax.yaxis, names)
-    style.in_percent(ax.xaxis)
     ax.yaxis.set_inverted(True)
     ax.margins(x=0.1, y=0.02)
-    style.label_axes(ax, "Share of the effect on the predictions", "")
-    return ax
+    return style.finish(ax, "Share of the effect on the predictions", "", percent="x")
 
 
 def effect(
@@ -53,7 +51,7 @@ def effect(
         Which of several targets, or which class. By default the later of two classes, or the
         three whose probabilities move most.
     """
-    fitted = state_of(model)
+    fitted = plotted_model(model)
     names = fitted.schema.names
     is_open = target is None and len(fitted.targets.classes) > 2
     outputs = None if is_open else [output_position(fitted, target)]
@@ -77,7 +75,7 @@ def interaction(
     Contours that are not parallel show that one column's effect depends on the other. Dots mark
     the rows of X, away from which the surface is a guess. The arguments are as in :func:`effect`.
     """
-    fitted = state_of(model)
+    fitted = plotted_model(model)
     names = fitted.schema.names
     pair = [names.index(resolve_column(column, names)) for column in (first, second)]
     if pair[0] == pair[1]:
@@ -102,8 +100,7 @@ def interaction(
     bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(output_label(fitted, output), 34)
     bar.set_label(label, color=style.INK, **style.as_text(label))
     bar.outline.set_visible(False)
-    style.label_axes(ax, columns[0].name, columns[1].name)
-    return ax
+    return style.finish(ax, columns[0].name, columns[1].name)
 
 
 def explanation(
@@ -136,8 +133,7 @@ def explanation(
     base = np.ravel(explained.base_values[row])[output]
     title = f"From {figure(base)} on average to {figure(base + values.sum())}"
     ax.set_title(title, loc="right", fontsize="small", color=style.INK)
-    style.label_axes(ax, f"Contribution to {output_label(fitted, output)}", "")
-    return ax
+    return style.finish(ax, f"Contribution to {output_label(fitted, output)}", "")
 
 
 def leading_columns(fitted: FittedModel, most: int) -> tuple[list[str], list[float], int]:
@@ -187,14 +183,14 @@ def draw_effect(
         style.label_ticks(ax.yaxis, column.levels[: len(x)], width=14)
         ax.set_ylim(len(x) - 0.5, -0.5)
         ax.locator_params("x", nbins=3)
-        style.label_axes(ax, measure, column.name)
+        style.finish(ax, measure, column.name)
     else:
         marks = style.along(ax, column, response.marks)
         ax.vlines(marks, 0, 0.035, transform=ax.get_xaxis_transform(), color=style.GREY, lw=0.7)
         if column.kind == "numeric":
             is_whole = bool(np.all(x == x.round()))
             ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole))
-        style.label_axes(ax, column.name, measure)
+        style.finish(ax, column.name, measure)
     if fitted.targets.classes:
         style.in_percent(*((ax.xaxis, 3) if is_category else (ax.yaxis, 6)))
     if len(outputs) > 1:

@@ -10,7 +10,7 @@ from credenet._arrays import FloatArray
 from credenet._data.rows import some_rows
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
 from credenet.plot import _style as style
-from credenet.plot._arguments import output_position, read_truth, state_of
+from credenet.plot._arguments import output_position, plotted_model, read_truth
 
 MOST_POINTS = 400
 
@@ -60,9 +60,7 @@ def draw_predictions(
     ends = [mean.min(), mean.max()]
     ax.plot(ends, ends, **style.IDEAL)
     ax.locator_params("x", nbins=5)
-    style.label_axes(ax, f"Predicted {name}", f"Observed {name}")
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, f"Predicted {name}", f"Observed {name}")
 
 
 def draw_residuals(ax: Axes, x: FloatArray, residuals: FloatArray, label: str) -> Axes:
@@ -75,9 +73,7 @@ def draw_residuals(ax: Axes, x: FloatArray, residuals: FloatArray, label: str) -
     ax.plot(centres, means, "o-", color=style.RED, ms=3, linewidth=1.4, label="Local mean")
     ax.axhline(0, **style.IDEAL)
     ax.locator_params("x", nbins=5)
-    style.label_axes(ax, label, "Observed less predicted")
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, label, "Observed less predicted")
 
 
 def draw_survival(
@@ -89,10 +85,7 @@ def draw_survival(
         ax.plot(times, predicted, color=color, linewidth=1.6, label=label)
         ax.plot(times, observed, "o", color=color, ms=3)
     ax.set_ylim(0, 1.02)
-    style.in_percent(ax.yaxis)
-    style.label_axes(ax, name, "Chance of exceeding it")
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, name, "Chance of exceeding it", percent="y")
 
 
 def draw_coverage(
@@ -111,17 +104,13 @@ def draw_coverage(
     ax.text(0.04, 0.9, "bars too wide", ha="left", **remark)
     ax.text(0.96, 0.07, "bars too narrow", ha="right", **remark)
     ax.set(xlim=(0, 1), ylim=(0, 1.01))
-    style.in_percent(ax.xaxis)
-    style.in_percent(ax.yaxis)
-    style.label_axes(ax, "Share the interval should hold", "Share it held")
-    style.add_legend(ax)
-    return ax
+    return style.finish(ax, "Share the interval should hold", "Share it held", percent="xy")
 
 
 def _forecast(
     model: Any, X: Any, y: Any, target: Any, measurement: dict[str, Any]
 ) -> tuple[str, NumberForecast, FloatArray, int]:
-    fitted = state_of(model, numbers_only=True)
+    fitted = plotted_model(model, numbers_only=True)
     output = output_position(fitted, target)
     table = fitted.read(X)
     truth, censored = read_truth(fitted, y, len(table)), measurement.pop("censored", None)

@@ -17,8 +17,7 @@ def prior_curves(n_functions: int = 5, *, ax: Axes | None = None, **prior: Any) 
     for index, function in enumerate(functions):
         ax.plot(x, function, color=style.PALETTE[index % len(style.PALETTE)], linewidth=1.4)
     ax.margins(x=0)
-    style.label_axes(ax, "Input", "Output")
-    return ax
+    return style.finish(ax, "Input", "Output")
 
 
 def prior_surface(*, ax: Axes | None = None, **prior: Any) -> Axes:
@@ -42,5 +41,4 @@ def prior_surface(*, ax: Axes | None = None, **prior: Any) -> Axes:
         axes.grid(False)
     else:
         style.styled(axes, grid=None).contourf(first, second, heights, 16, cmap="cividis")
-    style.label_axes(axes, "First input", "Second input")
-    return axes  # type: ignore[no-any-return]
+    return style.finish(axes, "First input", "Second input")

@@ -71,9 +71,15 @@ def clipped(text: object, width: int) -> str:
     return shortened(text, width * 3 // 5 if is_wide else width)
 
 
-def label_axes(ax: Axes, x: str, y: str) -> None:
-    for axis, text in ((ax.xaxis, clipped(x, 40)), (ax.yaxis, clipped(y, 34))):
+def finish(ax: Axes, x: str, y: str, *, percent: str = "", legend_columns: int = 3) -> Axes:
+    """Name the axes, put those in ``percent`` ("x", "y" or both) in percent, and add any legend."""
+    for side, axis, text in (("x", ax.xaxis, clipped(x, 40)), ("y", ax.yaxis, clipped(y, 34))):
         axis.set_label_text(text, color=INK, **as_text(text))
+        if side in percent:
+            in_percent(axis)
+    if ax.get_legend_handles_labels()[0]:
+        add_legend(ax, legend_columns)
+    return ax
 
 
 def label_ticks(axis: Axis, names: Sequence[object], width: int = 24, **properties: Any) -> None:

@@ -1,0 +1,77 @@
+"""How far the training rows were followed. Beyond that, a prediction is only the noise's shape.
+
+Tails that agree on every recorded value can give means that differ twentyfold.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from credenet._arrays import BoolArray, FloatArray
+from credenet._data.rows import Rows
+from credenet._errors import Notice, Phrase
+from credenet._io.names import quote
+from credenet._records import record
+from credenet._wording import figure
+
+# A mean rests on the tail if its 90% interval reaches into it.
+_MOST_BEYOND = 0.05
+
+
+@record("follow_up")
+@dataclass(frozen=True)
+class FollowUp:
+    """Each target's extreme recorded values, on the sides where censoring hides what lies beyond.
+
+    ``low`` and ``high`` have shape (targets,), and are infinite on any other side.
+    """
+
+    low: FloatArray
+    high: FloatArray
+
+    @classmethod
+    def of(cls, rows: Rows[FloatArray], support: tuple[float, float]) -> Self | None:
+        """A tail that the ``support`` ends, as zero does below a detection limit, is harmless."""
+        if rows.censored is None:
+            return None
+        sides = rows.censored * (rows.weights > 0)[:, None]
+        is_open = np.isinf(support)[:, None] & [(sides < 0).any(axis=0), (sides > 0).any(axis=0)]
+        ends = np.nanmin(rows.y, axis=0), np.nanmax(rows.y, axis=0)
+        return cls(*np.where(is_open, ends, [[-np.inf], [np.inf]])) if is_open.any() else None
+
+    def chance_beyond(self, distribution: Any) -> FloatArray:
+        """For each row and target, the probability of a value beyond the follow-up."""
+        chance = distribution._latent_survival(np.broadcast_to(self.high, distribution._shape))
+        return np.asarray(
+            chance + distribution._latent_cdf(np.broadcast_to(self.low, distribution._shape))
+        )
+
+    def holds_up_mean(self, chance_beyond: FloatArray) -> BoolArray:
+        return chance_beyond > _MOST_BEYOND
+
+    def is_beyond(self, values: FloatArray) -> BoolArray:
+        """For ``values`` of shape (..., rows, targets): whether any of a row's and target's is."""
+        is_beyond = np.isfinite(values) & ((values < self.low) | (values > self.high))
+        return np.asarray(is_beyond.any(axis=tuple(range(values.ndim - 2))))
+
+    def sentence(self, target: int, name: str) -> str:
+        sides = zip(("below", "above"), (self.low[target], self.high[target]), strict=True)
+        beyond = " or ".join(f"{side} {figure(end)}" for side, end in sides if np.isfinite(end))
+        return (
+            f"No value of {name} {beyond} was seen in training, so the tail beyond that follow-up "
+            "is an assumed shape. A mean or quantile that rests on it can be many times off."
+        )
+
+    def notices(self, what: str, rests: BoolArray, names: Sequence[str]) -> Iterator[Notice]:
+        """``rests``, of shape (rows, targets), says where ``what`` depends on the tail."""
+        for target in np.flatnonzero(rests.any(axis=0)):
+            yield Notice.of(
+                f"{what} the tail in {rests[:, target].sum():,} of {len(rests):,} rows. "
+                f"{self.sentence(target, quote(names[target]))} Rely on the chance of passing a "
+                "value within the follow-up, from ",
+                Phrase("survival or survival_curves", "--above or --survival"),
+                ".",
+                kind="follow_up",
+            )
