@@ -21,10 +21,11 @@ from credenet._evaluation.baselines import with_origin
 from credenet._evaluation.forecasts import NaiveNormal, NumberForecast
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.standard_errors import mean_and_error
-from credenet._evaluation.survival import calibrate_survival, concordance, kaplan_meier
+from credenet._evaluation.survival import calibrate_survival, kaplan_meier
 from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 from credenet.metrics import regression_scores
+from credenet.metrics._concordance import concordance
 
 LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}
 

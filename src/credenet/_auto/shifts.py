@@ -11,6 +11,7 @@ import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import Rows
+from credenet._data.schema import Column
 from credenet._errors import Notice, Phrase
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
@@ -76,15 +77,14 @@ def _shifts(fitted: FittedModel, rows: Rows[FloatArray]) -> Iterator[Notice]:
     columns = enumerate(fitted.schema.columns)
     # A time of day is a fraction of day 0, and is in no order from one day to the next.
     dates = [(c, rows.table[:, i]) for i, c in columns if c.kind == "date"]
+    orders: list[tuple[Column | None, FloatArray]]
     orders = [(column, days) for column, days in dates if np.any(abs(days) > 1)]
     # In a table that is sorted by a target, the residuals are bound to follow the rows.
     if not any(map(is_sorted, (*rows.y.T, *rows.table.T))):
         orders.append((None, np.arange(len(rows), dtype=float)))
     if not orders or len(rows) < 2 * _FEWEST_ON_A_SIDE:
         return
-    units = (
-        np.arange(len(rows)) if rows.groups is None else rows.groups.reshape(len(rows), -1)[:, 0]
-    )
+    units = np.arange(len(rows)) if rows.groups is None else rows.groups
     for words, scores, errors in _scores(fitted.thinned(_NETWORKS), rows):
         for column, places in orders:
             # Related rows count once, and no order of rows that share a date means anything.
@@ -119,19 +119,15 @@ def _scores(
     """Words for a fall and for a rise, each row's score, and its error in the user's units."""
     nothing = np.zeros(len(rows))
     if fitted.is_classifier:
-        residuals = (rows.y == np.arange(len(fitted.classes))) - fitted.predictions(rows.table).T
-        for label, scores in list(zip(fitted.targets.classes, residuals.T, strict=True))[::-1]:
-            opening = f"class {quote(label)} is"
-            yield (
-                (f"{opening} rarer than predicted", f"{opening} commoner than predicted"),
-                scores,
-                nothing,
-            )
+        proba = fitted.predictions(rows.table)
+        for index, label in reversed(list(enumerate(map(quote, fitted.targets.classes)))):
+            words = f"class {label} is rarer", f"class {label} is commoner"
+            yield words, (rows.y[:, 0] == index) - proba[index], nothing
         return
     # A value's rank within its own forecast means the same under any noise and any censoring.
     belief = fitted.numbers(rows.table, **rows.conditions)
     ranks = np.mean(belief._cdf_interval(rows.y, rows.censored), axis=0).reshape(rows.y.shape)
-    errors = (rows.y - belief.mean.reshape(rows.y.shape)) * (not fitted.likelihood.is_censored)
+    errors = (rows.y - belief.mean.reshape(rows.y.shape)) * (rows.censored is None)
     for name, rank, error in zip(map(quote, fitted.targets.names), ranks.T, errors.T, strict=True):
         yield (f"{name} is lower", f"{name} is higher"), rank, error
         yield (f"{name} scatters less", f"{name} scatters more"), abs(rank - 0.5), nothing

@@ -79,8 +79,8 @@ class Comparison:
         return self.candidates[rank]
 
     def __repr__(self) -> str:
-        header, rows = _cells(self.best).keys(), (_cells(one).values() for one in self)
-        table = text_table([list(row) for row in (header, *rows)], "<".ljust(len(header), ">"))
+        rows = [[*_cells(self.best)], *([*_cells(one).values()] for one in self)]
+        table = text_table(rows, "<".ljust(len(rows[0]), ">"))
         return "\n".join([*table, *self.notes])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
@@ -10,16 +11,22 @@ from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._data.measurement import read_numeric_rows
 from credenet._data.rows import Rows
-from credenet._data.targets import Targets
+from credenet._data.targets import Targets, read_weights
+from credenet._errors import CredenetError
 from credenet._estimators.arguments import bounds_or_none, network_options, one_of, positive_or_none
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NOISE_MODELS
-from credenet._row_fields import CONDITIONS, SIZES, given_fields, takes_fields
+from credenet._row_fields import CONDITIONS, FIELDS, SIZES, given_fields, takes_fields
+from credenet.metrics._concordance import concordance
+from credenet.metrics._scores import warn_of_absent_fields
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):
+    # A field that is given is always meant for the model, so routing needs no request for it.
+    __metadata_request__score = dict.fromkeys(FIELDS, True)
+
     @takes_fields(SIZES)
     def predict(self, X: Any, return_std: bool = False, **sizes: Any) -> Any:
         """The predictive mean, and with ``return_std`` its standard deviation, noise included.
@@ -39,10 +46,38 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         table = self._read(X, to_keep=True)
         return fitted_model(self).numbers(table, **given_fields(conditions, CONDITIONS))
 
-    @takes_fields(SIZES)
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **sizes: Any) -> float:
-        """R², the share of the variance of ``y`` that `predict` accounts for."""
-        return float(r2_score(y, self.predict(X, **sizes), sample_weight=sample_weight))
+    @takes_fields()
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:
+        """R², the share of the variance of ``y`` that `predict` accounts for.
+
+        The arguments are those of ``fit``. Gaps in ``y`` are skipped, and several targets are
+        averaged. A censored value has no error, so with ``censored`` or ``y_upper`` the score is
+        the concordance. That judges only the order: to choose a model, use ``nll_scorer``.
+        """
+        fitted, table, fields = fitted_model(self), self._read(X), given_fields(fields)
+        _, rows = read_numeric_rows(table, y, read_weights(sample_weight, len(table)), **fields)
+        if rows.y.shape[1] != len(fitted.targets.names) or not rows.is_informative.any():
+            raise CredenetError(f"Give y a column of values for each of {fitted.targets.names}.")
+        warn_of_absent_fields(fitted.likelihood.fields, [*fields, *rows.fields])
+        ranges = {"censored", "y_upper"}.intersection([*fitted.likelihood.fields, *rows.fields])
+        belief = fitted.numbers(table, **rows.conditions)
+        is_ranked = bool(ranges.intersection([*fields, *rows.fields]))
+        guesses = (belief.quantile(0.5) if is_ranked else belief.mean).reshape(rows.y.shape)
+        scores = []
+        for target in np.flatnonzero(~np.isnan(rows.y).all(axis=0)):
+            known = ~np.isnan(rows.y[:, target]) & (rows.weights > 0)
+            guess, truth, weights = (
+                guesses[known, target],
+                rows.y[known, target],
+                rows.weights[known],
+            )
+            seen = {name: rows.fields[name][known, target] for name in ranges & rows.fields.keys()}
+            scores.append(
+                concordance(guess, truth, **seen)(weights)
+                if is_ranked
+                else r2_score(truth, guess, sample_weight=weights)
+            )
+        return float(np.mean(scores))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -102,6 +137,7 @@ class BayesianMLPRegressor(BayesianRegressor):
     """
 
     _file_tag = "mlp_regressor"
+    __metadata_request__fit = dict.fromkeys(FIELDS, True)
 
     def __init__(
         self,

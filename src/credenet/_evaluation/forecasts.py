@@ -9,9 +9,9 @@ from scipy import stats
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.rows import Rows
 from credenet._evaluation.standard_errors import Measure
-from credenet._evaluation.survival import concordance
 from credenet.metrics import mutual_information
 from credenet.metrics._calibration import fit_calibration
+from credenet.metrics._concordance import concordance
 from credenet.metrics._scores import SMALLEST_PROBABILITY
 
 LEVEL = 0.9

@@ -53,7 +53,7 @@ def _of_choices(part: Validation) -> Finding:
     )
     present = np.unique(true)
     missed = {k: np.average(is_wrong[true == k], weights=weights[true == k]) for k in present}
-    shown = part.positive if part.positive in missed else max(missed, key=missed.__getitem__)
+    shown = max(missed, key=lambda k: (k == part.positive, missed[k]))
     label = named(class_name(classes[shown]))
     detail = "That is when each row is given its most probable class."
     if part.positive is None:

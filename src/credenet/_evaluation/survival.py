@@ -1,15 +1,12 @@
-"""Judging forecasts of a censored target: how they rank the rows, and against Kaplan-Meier."""
+"""Judging the forecasts of a censored target against Kaplan-Meier."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._data.rows import some_rows
-from credenet._evaluation.standard_errors import Measure, bootstrap_intervals, judge_share
+from credenet._evaluation.standard_errors import bootstrap_intervals, judge_share
 
-# Concordance looks at every pair of rows.
-_MOST_PAIRED_ROWS = 3000
 _ROWS_IN_A_RISK_GROUP = 50
 _MOST_RISK_GROUPS = 5
 
@@ -26,23 +23,6 @@ class SurvivalCalibration(NamedTuple):
     observed: FloatArray
     lower: FloatArray
     upper: FloatArray
-
-
-def concordance(medians: FloatArray, y: FloatArray, censored: FloatArray) -> Measure:
-    """Harrell's C: of the pairs whose order is known, the share that the forecasts get right."""
-    kept = some_rows(len(y), _MOST_PAIRED_ROWS)
-    medians, y, censored = medians[kept], y[kept], censored[kept]
-    # A censored value lies just beyond its limit, which settles its order with a tie.
-    place = 3 * np.unique(y, return_inverse=True)[1] + censored
-    is_less = (place[:, None] < place) & (censored[:, None] <= 0) & (censored >= 0)
-    known = is_less.astype(np.float32)
-    right = known * (1 + np.sign(medians - medians[:, None], dtype=np.float32)) / 2
-
-    def measure(weights: FloatArray) -> float:
-        w = weights[kept].astype(np.float32)
-        return float(w @ right @ w / (w @ known @ w))
-
-    return measure
 
 
 def kaplan_meier(

@@ -66,7 +66,7 @@ class FollowUp:
 
     def notices(self, what: str, rests: BoolArray, names: Sequence[str]) -> Iterator[Notice]:
         """``rests``, of shape (rows, targets), says where ``what`` depends on the tail."""
-        for target in np.flatnonzero(rests.any(axis=0)):
+        for target in np.flatnonzero(rests.any(axis=0)).tolist():
             yield Notice.of(
                 f"{what} the tail in {rests[:, target].sum():,} of {len(rests):,} rows. "
                 f"{self.sentence(target, quote(names[target]))} Rely on the chance of passing a "

@@ -61,7 +61,7 @@ def write_verdict(subject: Subject) -> list[Answer]:
 
 def _outcomes(validation: Validation) -> list[Finding]:
     measured = np.flatnonzero(~np.isnan(validation.rows.y).all(axis=0))
-    findings = [describe_outcome(validation, target) for target in measured]
+    findings = [describe_outcome(validation, target) for target in measured.tolist()]
     if len(findings) <= _MOST_TARGETS:
         return findings
     points = [one.headline for one in findings]

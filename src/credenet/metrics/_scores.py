@@ -13,6 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, CredenetWarning
+from credenet._row_fields import CONDITIONS, FIELDS, given_fields, takes_fields
 from credenet.decision._checks import float_array
 from credenet.decision._labels import distinct_labels, find_label, listing, plain_labels
 
@@ -91,17 +92,22 @@ def _requests_metadata(scorer: Scorer) -> Scorer:
     return scorer
 
 
+def warn_of_absent_fields(fitted_with: Iterable[str], given: Iterable[str]) -> None:
+    """Without routing, scikit-learn hands ``params`` to ``fit`` alone, and says nothing."""
+    if absent := " and ".join(name for name in fitted_with if name not in given):
+        warnings.warn(
+            f"The model was fitted with {absent}, but is scored without. If these rows have it "
+            "too, the score is wrong and a search will pick a biased model. scikit-learn passes "
+            "it to a scorer only with metadata routing, so call "
+            "sklearn.set_config(enable_metadata_routing=True), or use credenet.evaluate.",
+            CredenetWarning,
+            stacklevel=3,
+        )
+
+
 @_requests_metadata
-def nll_scorer(
-    model: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    *,
-    censored: Any = None,
-    y_std: Any = None,
-    exposure: Any = None,
-) -> float:
+@takes_fields()
+def nll_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:
     """Minus the mean negative log likelihood, for ``scoring=``, where greater must be better.
 
     A regressor needs ``predict_distribution``, and is averaged over the measured values. A
@@ -112,25 +118,16 @@ def nll_scorer(
     if is_classifier(model):
         proba = _true_class_proba(model, X, y)
         return float(_average(np.log(proba.clip(SMALLEST_PROBABILITY)), True, sample_weight))
-    distribution = _predict_distribution(model, X, y_std=y_std, exposure=exposure)
+    distribution, seen = _predict_distribution(model, X, given_fields(fields))
     targets, measured = _read_targets(y, distribution)
-    if censored is None:
-        scores = distribution.logpdf(targets)
-    else:
-        scores = distribution._log_likelihood(targets, _read_censored(censored, targets))
+    seen = {name: _read_seen(name, values, measured) for name, values in seen.items()}
+    scores = distribution._log_likelihood(targets, **seen) if seen else distribution.logpdf(targets)
     return float(_average(scores, measured, sample_weight))
 
 
 @_requests_metadata
-def crps_scorer(
-    model: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    *,
-    y_std: Any = None,
-    exposure: Any = None,
-) -> float:
+@takes_fields()
+def crps_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:
     """Minus a regressor's mean continuous ranked probability score, for ``scoring=``.
 
     The mean is over all measured values, each in its own output's units. The other arguments are
@@ -138,7 +135,9 @@ def crps_scorer(
     """
     if is_classifier(model):
         raise CredenetError("CRPS is for regression. Score a classifier with nll_scorer.")
-    distribution = _predict_distribution(model, X, y_std=y_std, exposure=exposure)
+    distribution, seen = _predict_distribution(model, X, given_fields(fields))
+    for name in (name for name, values in seen.items() if np.any(values)):
+        raise CredenetError(f"CRPS takes exact values, and so no {name}. Use nll_scorer.")
     targets, measured = _read_targets(y, distribution)
     return -float(_average(distribution.crps(targets), measured, sample_weight))
 
@@ -160,11 +159,15 @@ def _average(
         return np.sum(weights * values, axis, where=weights > 0) / weights.sum(axis)
 
 
-def _read_censored(censored: Any, targets: FloatArray) -> FloatArray:
-    signs = float_array(censored, "censored")
-    if signs.size != targets.size or not np.isin(signs, (-1, 0, 1)).all():
-        raise CredenetError("censored needs -1, 0 or 1 for each value of y.")
-    return signs.reshape(targets.shape)
+def _read_seen(name: str, given: Any, measured: BoolArray) -> FloatArray:
+    """A field that says what was seen. It is for each value, or for each row."""
+    values = float_array(given, name)
+    if values.shape[:1] != measured.shape[:1] or values.size not in (len(measured), measured.size):
+        raise CredenetError(f"{name} has shape {values.shape}, but y has shape {measured.shape}.")
+    values = np.where(measured, values.reshape(len(values), *[-1] * (measured.ndim - 1)), np.nan)
+    if not FIELDS[name].is_valid(values[measured]).all():
+        raise CredenetError(f"{name} holds an impossible value. {FIELDS[name].remedy}")
+    return np.where(measured, values, 0.0)
 
 
 def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
@@ -184,18 +187,25 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
     return np.where(columns >= 0, proba[np.arange(len(proba)), columns], 0.0)
 
 
-def _predict_distribution(model: Any, X: Any, **per_row: Any) -> Any:
-    """Reach through pipelines and searches, which pass on only the methods that they know."""
+def _predict_distribution(model: Any, X: Any, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Reach through pipelines and searches, which pass on only the methods that they know.
+
+    Those of the ``fields`` that a prediction does not take are returned with it.
+    """
     if hasattr(model, "predict_distribution"):
-        given = {name: values for name, values in per_row.items() if values is not None}
-        return model.predict_distribution(X, **given)
+        seen = dict(fields)
+        conditions = {name: seen.pop(name) for name in CONDITIONS if name in fields}
+        distribution = model.predict_distribution(X, **conditions)
+        if hasattr(model, "_fitted"):
+            warn_of_absent_fields(model._fitted.likelihood.fields, fields)
+        return distribution, seen
     if isinstance(model, FrozenEstimator):
-        return _predict_distribution(model.estimator, X, **per_row)
+        return _predict_distribution(model.estimator, X, fields)
     if isinstance(model, Pipeline):
         inputs = model[:-1].transform(X) if len(model) > 1 else X
-        return _predict_distribution(model[-1], inputs, **per_row)
+        return _predict_distribution(model[-1], inputs, fields)
     if hasattr(model, "best_estimator_"):
-        return _predict_distribution(model.best_estimator_, X, **per_row)
+        return _predict_distribution(model.best_estimator_, X, fields)
     raise CredenetError(
         f"{type(model).__name__} has no predict_distribution, which this score needs. "
         "Score point predictions with sklearn.metrics."
