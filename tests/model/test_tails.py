@@ -22,8 +22,8 @@ def censored_problem(name, rng, n_rows=40):
     if name in ("positive", "count"):
         values = np.exp(values) if name == "positive" else np.ceil(np.exp(values + 1.5))
     sides = rng.integers(-1, 2, values.shape)
-    targets = np.stack([values, sides, 0 * values, 1 + 0 * values])
-    return Measured(NOISE_MODELS[name], is_censored=True), outputs, targets
+    targets = np.stack([values, sides, sides])
+    return Measured(NOISE_MODELS[name], fields=("censored",)), outputs, targets
 
 
 @every_noise

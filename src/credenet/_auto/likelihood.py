@@ -1,5 +1,6 @@
 """Which likelihood a fit uses."""
 
+from credenet._row_fields import FIELDS
 from credenet._arrays import FloatArray
 from credenet._auto.measurement import set_up_noise
 from credenet._auto.noise import choose_noise
@@ -34,8 +35,8 @@ def dictated_noise(rows: Rows[FloatArray], options: Options) -> str | None:
         return "constant"
     if options.noise != "auto":
         return options.noise
-    if rows.exposure is not None:
-        return "count"
+    for noise in filter(None, (FIELDS[name].size_for for name in rows.fields)):
+        return noise
     return "constant" if options.method == "evidence" else None
 
 

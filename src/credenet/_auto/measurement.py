@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from credenet._row_fields import SIZES
 from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._data.rows import Rows
@@ -29,8 +30,7 @@ _N_NEIGHBOURS = 10
 
 def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseModel, TargetScaling]:
     """The noise model of this name and its scaling. Refuses rows that it could not have made."""
-    extras: list[str] = [key for key in ("censored", "y_std", "exposure") if key in rows.extras]
-    extras += ["bounds"] * (options.bounds is not None)
+    extras = [*rows.fields, *["bounds"] * (options.bounds is not None)]
     if extras and options.method == "evidence":
         raise CredenetError(
             "The evidence approximation takes only exact values with one level of Gaussian noise, "
@@ -41,6 +41,7 @@ def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
             ".",
         )
     noise, scaling = _plain_noise(name, rows, options)
+    noise.refuse_others(extras)
     if not extras:
         return noise, scaling
     bounds = options.bounds
@@ -50,20 +51,19 @@ def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
         noise,
         bounds,
         None if bounds is None else scaling.standardize(np.array(bounds)[:, None]).T[..., None],
-        is_censored=rows.censored is not None,
-        has_y_std=rows.y_std is not None,
-        has_exposure=rows.exposure is not None,
+        tuple(rows.fields),
     )
     _refuse_impossible(measured, rows)
-    measured.at_rows(np, np.ones((4, 1, 1)))  # Raises if the noise model has no use for them.
     return measured, scaling
 
 
 def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Notice, ...]:
     """Point out an end of the range on which values pile up, as a cap or a floor makes them."""
-    if not isinstance(likelihood, NoiseModel) or likelihood.is_discrete or rows.y.shape[1] > 1:
+    if not likelihood.is_numeric or likelihood.is_discrete or rows.y.shape[1] > 1:
         return ()
     exact = rows.y if rows.censored is None else np.where(rows.censored == 0, rows.y, np.nan)
+    if rows.y_upper is not None:  # The ends of intervals pile up by design.
+        return ()
     [(values, counts)] = tallies(exact, rows.weights)
     if len(values) <= _N_NEIGHBOURS:
         return ()
@@ -92,11 +92,11 @@ def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Noti
 
 
 def _plain_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseModel, TargetScaling]:
+    y = rows.plausible_y
     if options.noise_precision is not None:
-        return FixedGaussian.set_up(rows.y, rows.weights, precision=options.noise_precision)
-    if name == "count":
-        return Count.set_up(rows.y, rows.weights, exposure=rows.exposure)
-    return NOISE_MODELS[name](rows.y, rows.weights)
+        return FixedGaussian.set_up(y, rows.weights, precision=options.noise_precision)
+    sizes = [rows.fields[size] for size in SIZES if size in rows.fields]
+    return NOISE_MODELS[name](y, rows.weights, *sizes[:1])
 
 
 def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:
@@ -117,10 +117,19 @@ def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:
         Notice.of("A count cannot be below zero"),
         Notice.of("Do not mark it as censored."),
     )
-    is_exact = (sides == 0) & ~np.isnan(y) & (weights > 0)[:, None]
-    for target in np.flatnonzero(~is_exact.any(axis=0))[:1]:
+    if rows.entry is not None and measured.is_discrete:
+        refuse_values(
+            y,
+            limits <= measured.as_entries(rows.entry),
+            weights,
+            Notice.of("A count has to be above its ", argument("entry")),
+            Notice.of("Give the greatest count that would have kept the row out of the table."),
+        )
+    is_sized = (sides == 0) | (rows.fields.get("y_upper", y) > y)
+    is_sized &= ~np.isnan(y) & (weights > 0)[:, None]
+    for target in np.flatnonzero(~is_sized.any(axis=0))[:1]:
         which = f"target {target} (counting from 0)" if y.shape[1] > 1 else "the target"
-        if not measured.is_censored:
+        if rows.censored is None:
             raise CredenetError(
                 f"Every value of {which} lies on a bound. Widen the bounds, or fit a classifier."
             )

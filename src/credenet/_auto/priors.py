@@ -32,7 +32,7 @@ def sampling_prior(model: Model, grouping: Grouping, n_columns: int, fixed: floa
     is_reader = [group.kind == "input" and group.role is None for group in groups]
     if n_columns == 1:
         typical[is_reader] /= _STEEPNESS_OF_LONE_COLUMN**2
-    elif len(model.network.hidden_layer_sizes) == 1 or not isinstance(model.likelihood, NoiseModel):
+    elif len(model.network.hidden_layer_sizes) == 1 or not model.likelihood.is_numeric:
         typical[is_reader] /= _STEEPNESS**2
     return Prior.build(grouping, typical, fixed, _SHAPE, _PARENT_SHAPE)
 
@@ -60,9 +60,8 @@ def evidence_prior(model: Model, grouping: Grouping, fixed: float | None) -> Pri
 
 def _intercept_std(model: Model, role: str | None) -> float:
     """The fixed prior standard deviation of an output's intercept, in standardised units."""
-    roles = {parameter.role for parameter in model.likelihood.parameters}
     # Nothing but the prior holds a mixture's unused component, or the tail of Gaussian data.
-    if "proportion" in roles or role in ("skew", "tail"):
+    if model.likelihood.is_multimodal or role in ("skew", "tail", "proportion"):
         return 1.5
     return 10.0 if role == "location" else 5.0
 
@@ -71,7 +70,7 @@ def _group_effect_std(model: Model, group: WeightGroup) -> float:
     """Generous for the outputs: a spread that starts too small lets a network learn the groups."""
     if group.role != "location":
         return 0.1
-    return 0.7 if isinstance(model.likelihood, NoiseModel) else 2.0
+    return 0.7 if model.likelihood.is_numeric else 2.0
 
 
 def _typical_std(model: Model, group: WeightGroup, n_columns: int) -> float:

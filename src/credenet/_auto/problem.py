@@ -44,20 +44,11 @@ class Problem(NamedTuple):
         self, encoding: Encoding, dtype: DTypeLike = np.float64, sparse: bool = False
     ) -> Data:
         is_measured = ~np.isnan(self.rows.y.T)
+        targets = self.likelihood.observations(self.scaling, self.rows.y, self.rows.fields)
         # An unmeasured value has no weight, and every likelihood is finite at its stand-in of 1.
-        targets = np.nan_to_num(self._targets(), nan=1.0).clip(-_WILDEST, _WILDEST)
+        targets = np.nan_to_num(targets, nan=1.0).clip(-_WILDEST, _WILDEST)
         return Data(
             (encoding.sparse if sparse else encoding.encode)(self.rows.table, dtype),
             targets.astype(dtype, order="C"),
             (is_measured * self.rows.weights).astype(dtype, order="C"),
         )
-
-    def _targets(self) -> FloatArray:
-        rows, likelihood, scaling = self.rows, self.likelihood, self.scaling
-        if scaling is None:
-            return rows.y.T
-        if isinstance(likelihood, Measured):
-            return likelihood.observations(
-                scaling, rows.y, rows.censored, rows.y_std, rows.exposure
-            )
-        return scaling.standardize(rows.y)

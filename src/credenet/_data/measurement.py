@@ -1,5 +1,6 @@
 """Reading the row fields: what else is known of a numeric target."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,31 @@ def read_numeric_rows(
         if field.size_for:
             counts = counts & (cells > 0)
             values = np.where((cells == 0) & (weights > 0)[:, None], np.nan, values)
-    if not np.any(found.get("censored", 0)):
-        found.pop("censored", None)
-    return targets, Rows(table, values, weights, **found)
+    if "trials" in found and values.shape[1] == 2 and np.all(values.sum(1) == found["trials"]):
+        raise CredenetError(
+            "With ", argument("trials"), ", give the successes alone, and not the failures too."
+        )
+    return targets, _with_plain_limits(Rows(table, values, weights, **found), counts)
+
+
+def _with_plain_limits(rows: Rows[Table], counts: BoolArray) -> Rows[Table]:
+    """Say each thing in one way: ``censored`` for one limit, and a finite ``y_upper`` for two."""
+    y = rows.y
+    sides = rows.fields.get("censored", np.zeros_like(y))
+    upper = np.where(counts, rows.fields.get("y_upper", y), y)
+    is_open = np.isinf(upper)
+    remedy = "That value is also marked as censored. Describe it in one way."
+    _refuse("y_upper", upper, (upper > y) & (sides != 0) & ~(is_open & (sides > 0)), remedy)
+    sides, upper = np.where(is_open, 1.0, sides), np.where(is_open, y, upper)
+    if rows.entry is not None:  # What is below a limit is still above its entry.
+        is_between = (sides < 0) & np.isfinite(rows.entry)
+        y, sides = np.where(is_between, rows.entry, y), np.where(is_between, 0.0, sides)
+    return replace(
+        rows,
+        y=y,
+        censored=sides if sides.any() else None,
+        y_upper=upper if np.any(upper > y) else None,
+    )
 
 
 def refuse_measurement(fields: dict[str, Any]) -> None:

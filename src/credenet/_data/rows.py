@@ -73,8 +73,19 @@ class Rows(Generic[Table]):
     def is_lifetime(self) -> bool:
         """Whether the targets are like times or concentrations: limited, and never negative."""
         is_limited = bool(self.fields.keys() - self.conditions.keys())
-        starts_range = self.y_upper is not None and self.y_upper > self.y
-        return is_limited and not np.any((self.y < 0) | ((self.y == 0) & (starts_range == 0)))
+        return is_limited and not np.any((self.y < 0) | (self.plausible_y == 0))
+
+    @property
+    def plausible_y(self) -> FloatArray:
+        """Targets from which to judge their usual size and spread, with NaN where none is known.
+
+        They are scattered within any intervals, whose ends would pass for a grid.
+        """
+        y = self.y
+        if self.y_upper is not None:
+            golden_steps = (np.arange(len(y))[:, None] * 0.618034 + 0.5) % 1
+            y = y + np.maximum(self.y_upper - y, 0) * (0.05 + 0.9 * golden_steps)
+        return y if self.censored is None else np.where((y == 0) & (self.censored > 0), np.nan, y)
 
     @property
     def is_informative(self) -> BoolArray:

@@ -20,6 +20,7 @@ from credenet._records import record
 MOST_CLASSES = 1000
 # With more classes than this, and under two rows for each, the labels are names of the rows.
 _MANY_CLASSES = 50
+_TRIALS = "For successes out of several trials, use BayesianMLPRegressor().fit(X, successes, trials=n)."
 
 
 @record("targets")
@@ -87,7 +88,9 @@ def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Target
     names, labels, is_gap = _open(y, len(weights))
     if labels.ndim == 2:
         if labels.shape[1] != 1:
-            raise CredenetError("A classifier takes one column of labels. Fit one model for each.")
+            raise CredenetError(
+                f"A classifier takes one column of labels. Fit one model for each. {_TRIALS}"
+            )
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
             DataConversionWarning,
@@ -224,7 +227,7 @@ def _distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == labels.round())):
         raise CredenetError(
             "Unknown label type: the target is continuous. Use BayesianMLPRegressor for amounts, "
-            "or turn the labels into text."
+            f"or turn the labels into text. {_TRIALS}"
         )
     classes, positions = np.unique(labels, return_inverse=True)
     if len(classes) < 2:

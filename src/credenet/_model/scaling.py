@@ -1,11 +1,13 @@
 """Put targets on a standard scale, and measure what a noise model's set-up needs of them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from credenet._row_fields import CONDITIONS
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, Notice, row_at
 from credenet._model.grid import grid_step
@@ -32,6 +34,18 @@ class TargetScaling:
             raise CredenetError(
                 "A target's mean or spread is not a finite number. Express it in other units."
             )
+
+    @classmethod
+    def identity(cls, y: FloatArray) -> Self:
+        """The scaling that leaves targets of shape (rows, targets) as they are."""
+        return cls(np.zeros(y.shape[1]), np.ones(y.shape[1]))
+
+    def conditions(self, fields: Mapping[str, FloatArray]) -> dict[str, FloatArray]:
+        """The `CONDITIONS` among some row fields, as standardised distances, (targets, rows)."""
+        return {
+            name: np.atleast_2d(fields[name].T) / self.scale[:, None]
+            for name in fields.keys() & CONDITIONS
+        }
 
     def standardize(self, y: FloatArray) -> FloatArray:
         """Turn targets of shape (rows, targets) into (targets, rows). NaN stays NaN."""

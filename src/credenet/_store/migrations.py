@@ -46,7 +46,10 @@ def _notice(text: str) -> Node:
 
 
 def _from_format_2(node: Node) -> None:
-    """Format 3 only adds fields, whose defaults mean what their absence did."""
+    """Otherwise format 3 only adds fields, whose defaults mean what their absence did."""
+    if node.get("$type") == "likelihood.measured":
+        flags = {"censored": "is_censored", "y_std": "has_y_std", "exposure": "has_exposure"}
+        node["fields"] = [name for name, flag in flags.items() if node.pop(flag, False)]
 
 
 _TO_NEXT_FORMAT = {1: _from_format_1, 2: _from_format_2}

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from credenet._model.likelihoods.binomial import Binomial
+from credenet._model.likelihoods.zero_inflated import ZeroInflated
 from credenet._arrays import FloatArray
 from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.gaussian import FixedGaussian, Gaussian
@@ -17,8 +19,9 @@ from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
 from credenet._model.scaling import TargetScaling
 
-# From targets of shape (rows, targets) and the rows' weights, to a noise model and its scaling.
-SetUp = Callable[[FloatArray, FloatArray | None], tuple[NoiseModel, TargetScaling]]
+# From targets of shape (rows, targets), the rows' weights and perhaps their `SIZES`, to a noise
+# model and its scaling.
+SetUp = Callable[..., tuple[NoiseModel, TargetScaling]]
 
 NOISE_MODELS: dict[str, SetUp] = {
     "constant": partial(Gaussian.set_up, varies=False),
@@ -28,10 +31,14 @@ NOISE_MODELS: dict[str, SetUp] = {
     "mixture": Mixture.set_up,
     "positive": Positive.set_up,
     "count": Count.set_up,
+    "zero_inflated": ZeroInflated.set_up,
+    "binomial": Binomial.set_up,
 }
 
 __all__ = [
     "NOISE_MODELS",
+    "Binomial",
+    "ZeroInflated",
     "ClassLikelihood",
     "Count",
     "FixedGaussian",

@@ -22,9 +22,9 @@ class Components(ABC):
     def moments(self) -> tuple[Array, Array]:
         """The mean and the variance."""
 
-    @abstractmethod
     def moments_below(self, x: Array) -> tuple[Array, Array]:
-        """The integrals of ``value`` and of ``value²`` over the values up to a finite ``x``."""
+        """The integrals of ``value`` and of ``value²`` up to a finite ``x``, which bounds need."""
+        raise NotImplementedError
 
     def clipped_moments(self, low: FloatArray, high: FloatArray) -> tuple[Array, Array]:
         """The mean and the variance once values beyond the bounds are moved onto them."""
@@ -74,8 +74,14 @@ class CountComponents(Components):
     """Distributions over the whole numbers from zero up."""
 
     @abstractmethod
+    def ratio(self, count: Array) -> Array:
+        """The probability of ``count + 1`` over that of ``count``."""
+
     def probabilities(self, counts: Array) -> Array:
         """The probabilities of consecutive counts, which run along the first axis."""
+        with np.errstate(divide="ignore"):
+            steps = np.concatenate([self.log_density(counts[:1]), np.log(self.ratio(counts[:-1]))])
+        return np.exp(np.cumsum(steps, axis=0))
 
     @abstractmethod
     def smooth_cdf(self, x: Array) -> Array:

@@ -1,9 +1,9 @@
 """The negative binomial distribution, for counts that vary more than a Poisson's."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -26,7 +26,9 @@ from credenet._records import record
 # Bounds on the size, the inverse of the dispersion. The upper one is Poisson for any usual count.
 _LEAST_SIZE, _MOST_SIZE = 1e-3, 1e10
 # The mean stays within a factor exp(this) of the typical count, so that nothing overflows.
-_REACH = 25.0
+REACH = 25.0
+# Stands for a mean of zero, such as no exposure gives, and has a logarithm.
+NO_MEAN = 1e-200
 
 
 @record("likelihood.count")
@@ -50,14 +52,17 @@ class Count(NoiseModel):
 
     name = "count"
     description = "that of whole numbers from zero up"
+    parameters: ClassVar[tuple[Parameter, ...]] = (Parameter("location", varies=True), Parameter("scale", varies=False))
+    takes = ("bounds", "censored", "entry", "exposure")
     support = (0.0, math.inf)
     is_discrete = True
+    is_mean_linear = False
 
     @classmethod
     def set_up(
-        cls, y: FloatArray, weights: FloatArray | None, *, exposure: FloatArray | None = None
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
     ) -> tuple[Self, TargetScaling]:
-        asker = argument("noise", "count") if exposure is None else argument("exposure")
+        asker = argument("noise", cls.name) if sizes is None else argument("exposure")
         need = Notice.of(asker, " needs whole numbers from zero up")
         remedy = Notice.of(
             "Use ",
@@ -66,14 +71,14 @@ class Count(NoiseModel):
             argument("noise", "auto"),
             ".",
         )
-        if exposure is not None:
+        if sizes is not None:
             remedy = Notice.of("Give the count itself as the target, and not the rate.")
         refuse_values(y, (y < 0) | (np.floor(y) < y), weights, need, remedy)
         usual_exposure = 1.0
-        if exposure is not None:
+        if sizes is not None:
             # Restate each row as so many rows of the usual exposure, all at its own rate.
-            usual_exposure = float(np.average(exposure, weights=weights))
-            shares = exposure / usual_exposure
+            usual_exposure = float(np.average(sizes, weights=weights))
+            shares = sizes / usual_exposure
             y = y / np.where(shares > 0, shares, np.nan)[:, None]
             weights = shares if weights is None else shares * weights
         typical, spread = [], []
@@ -83,52 +88,40 @@ class Count(NoiseModel):
             typical.append([mean / usual_exposure])
             # That of a log-normal with these moments, and at least a Poisson's.
             spread.append([math.sqrt(math.log1p(max(std**2, mean) / mean**2))])
-        unchanged = TargetScaling(np.zeros(y.shape[1]), np.ones(y.shape[1]))
-        return cls(np.array(typical), np.array(spread)), unchanged
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return Parameter("location", varies=True), Parameter("scale", varies=False)
+        return cls(np.array(typical), np.array(spread)), TargetScaling.identity(y)
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        size, _ = self._size(xp, outputs[1, ..., :1])
-        return _log_probability(xp, targets, self._mean(xp, outputs), size)
+        size, _ = self._size(xp, outputs)
+        return log_probability(xp, targets, self._mean(xp, outputs), size)
 
     def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         mean = self._mean(xp, outputs)
-        size, size_slope = self._size(xp, outputs[1, ..., :1])
-        excess = (targets - mean) / (size + mean)
-        by_size = (
-            digamma_minus_log(xp, targets + size)
-            - digamma_minus_log(xp, size)
-            + log_below_tangent(xp, (size + targets) / (size + mean), excess)
-        )
-        within_reach = xp.abs(self.spread * outputs[0]) < _REACH
-        by_location = xp.where(within_reach, self.spread * size * excess, 0.0)
+        size, size_slope = self._size(xp, outputs)
+        by_size, excess = slope_in_size(xp, targets, mean, size)
+        by_location = self._reach(xp, outputs) * size * excess
         return xp.stack([by_location, by_size * size_slope])
 
     def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
         mean = self._mean(xp, outputs)
-        size, size_slope = self._size(xp, outputs[1, ..., :1])
+        size, size_slope = self._size(xp, outputs)
 
         def tail_at(size: Array) -> Tail:
             # P(Y <= k) is the chance that the odds of a Beta(size, k + 1) are under size / mean.
-            log_density = _log_probability(xp, limits, mean, size)
+            log_density = log_probability(xp, limits, mean, size)
             log_density = log_density + xp.log(mean * ((size + limits) / (size + mean)))
             return beta_tail(xp, size, limits + 1, size / mean, log_density, side)
 
         value, slope = tail_at(size)
-        within_reach = xp.abs(self.spread * outputs[0]) < _REACH
-        by_location = xp.where(within_reach, self.spread * side * slope, 0.0)
+        by_location = self._reach(xp, outputs) * side * slope
         return Tail(value, xp.stack([by_location, slope_in_shape(tail_at, size) * size_slope]))
 
-    def with_exposure(self, exposure: Array) -> Self:
-        return replace(self, typical=self.typical * exposure)
+    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+        return replace(self, typical=self.typical * conditions.get("exposure", 1.0))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """Fisher's for the location. For the scale, that of a Gaussian with the same moments."""
         mean = self._mean(np, outputs)
-        size, size_slope = self._size(np, outputs[1, ..., :1])
+        size, size_slope = self._size(np, outputs)
         share = mean / (size + mean)
         return np.stack([self.spread**2 * size * share, 0.5 * (share * size_slope / size) ** 2])
 
@@ -136,8 +129,8 @@ class Count(NoiseModel):
         return floats(self._mean(np, outputs))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        size, _ = self._size(np, outputs[1])  # By row, since `widened` can make it differ.
-        mean = np.maximum(self.mean(outputs), 1e-200)  # No exposure gives a mean of zero.
+        size, _ = self._size(np, outputs)
+        mean = np.maximum(self.mean(outputs), NO_MEAN)
         return NegativeBinomial(mean[None], size), np.ones(1)
 
     def linear_predictor(
@@ -147,20 +140,21 @@ class Count(NoiseModel):
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """Scatter in the log of the mean also raises the mean, as it does a log-normal's."""
-        location, scale = super().widened(outputs, variance)
-        return np.stack([location + self.spread * variance / 2, scale])
+        location, *others = super().widened(outputs, variance)
+        return np.stack([location + self.spread * variance / 2, *others])
 
     def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         return super().widened(outputs, variance)
 
     def _mean(self, xp: Namespace, outputs: Array) -> Array:
-        return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -_REACH, _REACH))
+        return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -REACH, REACH))
 
-    def _size(self, xp: Namespace, scale_output: Array) -> tuple[Array, Array]:
-        """The size and its derivative in the scale output."""
-        dispersion = self.spread**2 * capped_exp(xp, 2 * scale_output)
-        free = 1 / (dispersion + 1 / _MOST_SIZE)
-        return _LEAST_SIZE + free, -2 * (dispersion * free) * free
+    def _reach(self, xp: Namespace, outputs: Array) -> Array:
+        """The derivative of the mean's logarithm in the location."""
+        return xp.where(xp.abs(self.spread * outputs[0]) < REACH, self.spread, 0 * outputs[0])
+
+    def _size(self, xp: Namespace, outputs: Array) -> tuple[Array, Array]:
+        return size_and_slope(xp, self.spread**2, outputs[-1])
 
 
 @dataclass(frozen=True)
@@ -187,13 +181,10 @@ class NegativeBinomial(CountComponents):
 
     def log_density(self, x: Array) -> Array:
         counts = np.maximum(np.floor(x), 0)
-        return np.where(counts == x, _log_probability(np, counts, self.mean, self.size), -np.inf)
+        return np.where(counts == x, log_probability(np, counts, self.mean, self.size), -np.inf)
 
-    def probabilities(self, counts: Array) -> Array:
-        before = counts[:-1]
-        ratios = (before + self.size) / (before + 1) * (self.mean / (self.size + self.mean))
-        steps = np.concatenate([self.log_density(counts[:1]), np.log(ratios)])
-        return np.exp(np.cumsum(steps, axis=0))
+    def ratio(self, count: Array) -> Array:
+        return (count + self.size) / (count + 1) * (self.mean / (self.size + self.mean))
 
     def cdf(self, x: Array) -> Array:
         return np.where(x < 0, 0.0, self.smooth_cdf(np.maximum(np.floor(x), 0) + 0.5))
@@ -220,7 +211,21 @@ class NegativeBinomial(CountComponents):
         return rng.poisson(np.minimum(rate, 1e18))  # NumPy's counts are 64-bit integers.
 
 
-def _log_probability(xp: Namespace, counts: Array, mean: Array, size: Array) -> Array:
+def size_and_slope(xp: Namespace, unit: Array, scale_output: Array) -> tuple[Array, Array]:
+    """One over the dispersion ``unit * exp(2 output)``, within bounds, and its derivative."""
+    dispersion = unit * capped_exp(xp, 2 * scale_output)
+    free = 1 / (dispersion + 1 / _MOST_SIZE)
+    return _LEAST_SIZE + free, -2 * (dispersion * free) * free
+
+
+def slope_in_size(xp: Namespace, counts: Array, mean: Array, size: Array) -> tuple[Array, Array]:
+    """The derivative of `log_probability` in the size, and that in the log mean over the size."""
+    excess = (counts - mean) / (size + mean)
+    digammas = digamma_minus_log(xp, counts + size) - digamma_minus_log(xp, size)
+    return digammas + log_below_tangent(xp, (size + counts) / (size + mean), excess), excess
+
+
+def log_probability(xp: Namespace, counts: Array, mean: Array, size: Array) -> Array:
     """The negative binomial's log probability, in saddle-point form.
 
     The textbook form is a small difference of terms as large as ``count * log(count)``. Here

@@ -1,5 +1,6 @@
 """Gaussian noise, with a scale that is learned or given."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -46,7 +47,7 @@ class Gaussian(FlooredNoise):
 
     @classmethod
     def set_up(
-        cls, y: FloatArray, weights: FloatArray | None, *, varies: bool = True
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None, *, varies: bool = True
     ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor, varies), scaling
@@ -84,9 +85,6 @@ class Gaussian(FlooredNoise):
         variance, share = floored_variance(np, self.floor, outputs[1])
         return np.stack([1 / variance, 2 * share**2])
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        return floats(outputs[0])
-
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs[:1], np.sqrt(self.variance(outputs[1:]))), np.ones(1)
 
@@ -122,6 +120,7 @@ class FixedGaussian(NoiseModel):
 
     name = "constant"
     description = "bell-shaped, and of one size for all rows"
+    parameters = (Parameter("location", varies=True),)
     is_gaussian = True
 
     @classmethod
@@ -129,10 +128,6 @@ class FixedGaussian(NoiseModel):
         cls, y: FloatArray, weights: FloatArray | None, *, precision: float
     ) -> tuple[Self, TargetScaling]:
         return cls(np.full((y.shape[1], 1), precision**-0.5)), plain_scaling(y, weights)
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (Parameter("location", varies=True),)
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         return normal_log_density(xp, targets - outputs[0], self.noise_std**2)
@@ -144,14 +139,13 @@ class FixedGaussian(NoiseModel):
         value, by_mean, _ = gaussian_tail(xp, limits - outputs[0], self.noise_std**2, side)
         return Tail(value, xp.stack([by_mean]))
 
-    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+        if (y_std := conditions.get("y_std")) is None:
+            return self
         return replace(self, noise_std=xp.sqrt(self.noise_std**2 + y_std * y_std))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         return np.ones_like(outputs) / self.noise_std**2
-
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        return floats(outputs[0])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return Normal(outputs, self.noise_std), np.ones(1)

@@ -2,17 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import Array, BoolArray, FloatArray, Namespace
-from credenet._errors import CredenetError, argument
+from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.tails import Tail
 from credenet._model.scaling import TargetScaling, robust_scaling
+from credenet._row_fields import CONDITIONS, FIELDS, SIZES
+from credenet._errors import CredenetError, Notice, argument
+
+# The side of a value that lies between two limits. See `NoiseModel.as_limits`.
+INTERVAL = 2.0
 
 
 class Parameter(NamedTuple):
@@ -35,9 +39,37 @@ class Likelihood(ABC):
     and so use only elementary operations, with no branch on a value.
 
     A parameter that does not vary still arrives with the full shape, repeated along the rows.
-    Costly functions of it are therefore computed on ``[..., :1]`` and broadcast. Its gradient
-    is given row by row like any other, and only its sum over the rows has a meaning.
+    Costly functions of it may be computed on ``[..., :1]`` and broadcast. Its gradient is given
+    row by row like any other, and only its sum over the rows has a meaning.
+
+    Attributes
+    ----------
+    is_numeric
+        Whether the targets are numbers, and not classes.
+    is_discrete
+        Whether it gives probabilities to whole numbers, and not a density.
+    is_multimodal
+        Whether it is meant for rows that have several separate answers.
+    is_mean_linear
+        Whether the expectation moves as the locations do, so that their scatter leaves it alone.
+    support
+        The least and the greatest that a prediction can be, in the user's units.
+    bounds, standard_bounds
+        The user's bounds, infinite on an open side, and the same in standardised units, of shape
+        (2, targets, 1). Each has a probability of its own.
+    fields
+        The names of the row fields that it was fitted with.
     """
+
+    is_numeric = False
+    is_discrete = False
+    is_gaussian = False
+    is_multimodal = False
+    is_mean_linear = False
+    support = (-math.inf, math.inf)
+    bounds: tuple[float, float] | None = None
+    standard_bounds: FloatArray | None = None
+    fields: tuple[str, ...] = ()
 
     @property
     @abstractmethod
@@ -64,6 +96,12 @@ class Likelihood(ABC):
         """The likelihood with all that is known of each row built in, for `curvature` and means."""
         return self
 
+    def observations(
+        self, scaling: TargetScaling | None, y: FloatArray, fields: Mapping[str, FloatArray]
+    ) -> FloatArray:
+        """The ``targets``, from ``fit``'s ``y`` and row fields. NaN stays NaN."""
+        return y.T if scaling is None else scaling.standardize(y)
+
     def values(self, targets: Array) -> Array:
         """The values themselves, (targets, rows), where ``targets`` may hold more about them."""
         return targets
@@ -83,34 +121,42 @@ class Likelihood(ABC):
         return None
 
     @property
-    def fields(self) -> tuple[str, ...]:
-        """The names of the row fields that it was fitted with."""
-        return ()
-
-    @property
     def learned_noise_floor(self) -> FloatArray | None:
         """The least noise, (targets, 1), if the evidence engine is to estimate one noise level."""
         return None
 
     @property
-    def support(self) -> tuple[float, float]:
-        """The least and the greatest that a prediction can be, in the user's units."""
-        return -math.inf, math.inf
+    def is_censored(self) -> bool:
+        """Whether limits hid some training values, or selected them."""
+        return not set(self.fields) <= set(CONDITIONS)
+
+    def linear_predictor(
+        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        """What the location outputs stand for: the target, or its logarithm or log odds."""
+        return in_units(locations)
+
+    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Outputs that take in Gaussian scatter of the locations, if they have a way to.
+
+        ``variance``, (..., targets, rows), is in the units of the location outputs.
+        """
+        return outputs
+
+    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Like `widened`, for doubt, which should not inflate a mean that has a log link."""
+        return self.widened(outputs, variance)
 
 
 class ClassLikelihood(Likelihood):
-    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
+    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index.
+
+    It ``is_shift_invariant`` if adding one number to all the outputs changes nothing.
+    """
 
     n_classes: int
-
-    @property
-    def is_shift_invariant(self) -> bool:
-        """Whether adding one number to all the outputs changes nothing."""
-        return False
-
-    @property
-    def support(self) -> tuple[float, float]:
-        return 0.0, 1.0
+    is_shift_invariant = False
+    support = (0.0, 1.0)
 
     @abstractmethod
     def probabilities(self, outputs: FloatArray) -> FloatArray:
@@ -124,7 +170,14 @@ class ClassLikelihood(Likelihood):
 
 
 class NoiseModel(Likelihood):
-    """A likelihood for numeric targets. Each has a ``set_up``, which `NOISE_MODELS` lists."""
+    """A likelihood for numeric targets. Each has a ``set_up``, which `NOISE_MODELS` lists.
+
+    It ``takes`` some of the row fields, and perhaps bounds. A fit refuses the others by name.
+    """
+
+    is_numeric = True
+    is_mean_linear = True
+    takes: tuple[str, ...] = ("bounds", "censored", "y_upper", "entry", "y_std")
 
     @property
     @abstractmethod
@@ -137,62 +190,69 @@ class NoiseModel(Likelihood):
         """Words for a report, to follow "The noise is"."""
 
     @property
-    def is_discrete(self) -> bool:
-        """Whether it gives probabilities to whole numbers, and not a density."""
-        return False
-
-    @property
-    def is_gaussian(self) -> bool:
-        return False
-
-    @property
-    def is_multimodal(self) -> bool:
-        """Whether it is meant for rows that have several separate answers."""
-        return False
-
-    @property
-    def bounds(self) -> tuple[float, float] | None:
-        """The user's bounds, infinite on an open side. Each has a probability of its own."""
-        return None
-
-    @property
-    def standard_bounds(self) -> FloatArray | None:
-        """The same in standardised units, of shape (2, targets, 1)."""
-        return None
-
-    @property
-    def is_censored(self) -> bool:
-        """Whether some training values were only known to lie above or below a limit."""
-        return False
-
-    @property
-    def has_y_std(self) -> bool:
-        """Whether the training values came with known measurement errors."""
-        return False
+    def plain(self) -> "NoiseModel":
+        """The noise model of the underlying value, without any bounds or row fields."""
+        return self
 
     @property
     def has_exposure(self) -> bool:
-        """Whether the mean is a rate, to be multiplied by each row's exposure."""
-        return False
+        return "exposure" in self.fields
+
+    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+        self.refuse_others(["y_std"])
+        return self.given(xp, {"y_std": y_std})
+
+    def with_exposure(self, exposure: Array) -> Self:
+        self.refuse_others(["exposure"])
+        return self.given(np, {"exposure": exposure})
+
+    def refuse_others(self, names: Iterable[str]) -> None:
+        """Raise an error for any row field, or ``"bounds"``, that it does not take."""
+        for name in (name for name in names if name not in self.takes):
+            remedy = Notice.of("Leave it out.")
+            if name in SIZES:
+                own = argument("noise", FIELDS[name].size_for)
+                remedy = Notice.of("Leave it out, or fit with ", own, ".")
+            raise CredenetError(
+                argument(name),
+                " does not go with ",
+                argument("noise", self.name),
+                f", which is {self.description}. ",
+                remedy,
+            )
 
     def as_limits(
-        self, y: FloatArray, censored: FloatArray | None
+        self, y: FloatArray, censored: FloatArray | None, y_upper: FloatArray | None = None
     ) -> tuple[FloatArray, FloatArray]:
         """What observations in the user's units say of the value that the noise model describes.
 
-        That is at least the limit where the side is 1, at most the limit where it is -1, and
-        equal to it where the side is 0.
+        That is at least the limit where the side is 1, at most the limit where it is -1, equal to
+        it where the side is 0, and between it and ``y_upper`` where the side is `INTERVAL`.
         """
         low, high = self.bounds or (-math.inf, math.inf)
         stated = np.zeros_like(y) if censored is None else censored
+        if y_upper is not None:  # An interval that reaches a bound is open on that side.
+            ends = [y_upper >= high, y <= low]
+            stated = np.where(y_upper > y, np.select(ends, [1.0, -1.0], INTERVAL), stated)
+            y = np.where((y_upper > y) & (stated < 0), y_upper, y)
         at_low, at_high = (y <= low) & (stated <= 0), (y >= high) & (stated >= 0)
         # A count that is above k is at least k + 1.
         limits = np.where(at_low | at_high, y, y + stated) if self.is_discrete else y
         return limits, np.select([at_low, at_high], [-1.0, 1.0], stated)
 
-    @abstractmethod
+    def as_entries(self, entry: FloatArray) -> FloatArray:
+        """What each value is known to exceed, or minus infinity where that rules nothing out.
+
+        An amount that enters at the start of its range was followed throughout. A count that
+        passed zero is at least one.
+        """
+        if self.is_discrete:
+            return np.where(entry < self.support[0], -np.inf, np.floor(entry))
+        return np.where(entry <= self.support[0], -np.inf, entry)
+
     def mean(self, outputs: FloatArray) -> FloatArray:
         """The expected standardised target, of shape (..., targets, rows)."""
+        return floats(outputs[0])
 
     @abstractmethod
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
@@ -201,45 +261,23 @@ class NoiseModel(Likelihood):
         Both broadcast to (parts, ..., targets, rows). They know nothing of any bounds.
         """
 
-    @abstractmethod
     def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
         """``log P(Y > limit)`` where ``side`` is 1, or ``log P(Y <= limit)`` where it is -1.
 
-        The slope is the derivative in each output, shaped like ``outputs``.
+        The slope is the derivative in each output, shaped like ``outputs``. Only a noise model that
+        `takes` limits needs it.
         """
+        raise NotImplementedError
 
-    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
-        """The same noise with a known error, (targets, rows), added to it in variance."""
-        raise CredenetError(
-            argument("y_std"),
-            " does not go with counts, whose scatter follows from their mean. Leave it out.",
-        )
-
-    def with_exposure(self, exposure: Array) -> Self:
-        """The same noise about a mean that is multiplied by ``exposure``."""
-        raise CredenetError(
-            argument("exposure"),
-            " is for counts, and ",
-            argument("noise", self.name),
-            " is not. Fit with ",
-            argument("noise", "count"),
-            ", or divide the target by the exposure.",
-        )
+    @abstractmethod
+    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+        """The same for rows with these standardised `CONDITIONS`, each (targets, rows)."""
 
     def expectations(self, outputs: FloatArray) -> FloatArray:
         return self.mean(outputs)
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
-        """What the location outputs stand for: the target, or under a link its logarithm."""
-        return in_units(locations)
-
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
-        """Outputs that take in Gaussian scatter of the locations: ``exp(2 scale) += variance``.
-
-        ``variance``, (..., targets, rows), is in the units of the location outputs.
-        """
+        """``exp(2 scale) += variance``"""
         with np.errstate(divide="ignore"):
             log_variance = np.log(variance)
         return np.stack(
@@ -248,10 +286,6 @@ class NoiseModel(Likelihood):
                 for output, (role, _, _) in zip(outputs.astype(float), self.parameters, strict=True)
             ]
         )
-
-    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
-        """Like `widened`, for doubt, which should not inflate a mean that has a log link."""
-        return self.widened(outputs, variance)
 
 
 @dataclass(frozen=True)
@@ -268,7 +302,7 @@ class FlooredNoise(NoiseModel):
     floor: FloatArray
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+    def set_up(cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor), scaling
 
@@ -276,5 +310,7 @@ class FlooredNoise(NoiseModel):
         """Targets on the scale of the location output, and the slope of that change of scale."""
         return targets, np.ones_like(targets)
 
-    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
+    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+        if (y_std := conditions.get("y_std")) is None:
+            return self
         return replace(self, floor=xp.sqrt(self.floor**2 + y_std * y_std))

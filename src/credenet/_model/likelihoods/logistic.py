@@ -17,10 +17,7 @@ class Logistic(ClassLikelihood):
     """The Bernoulli likelihood."""
 
     n_classes = 2
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (Parameter("location", varies=True),)
+    parameters = (Parameter("location", varies=True),)
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         return -xp.logaddexp(0.0, (1 - 2 * targets) * outputs[0])

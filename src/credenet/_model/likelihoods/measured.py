@@ -1,33 +1,45 @@
 """Any noise model, for targets as they were measured: censored, bounded, or with more known.
 
 The noise model describes an underlying value. A censored observation says only that this lies
-beyond a limit, so its likelihood is the probability of that interval. A bound censors in the same
-way (Tobin 1958): whatever would pass it is recorded on it, which gives the bound a probability of
-its own. Known errors and exposures change the noise model row by row.
+beyond a limit, or between two, so its likelihood is the probability of that range. A bound censors
+in the same way (Tobin 1958): whatever would pass it is recorded on it, which gives the bound a
+probability of its own. A row that entered late could not have held a value below its entry, so its
+likelihood is divided by the probability of passing that. Conditions, such as known errors and
+exposures, change the noise model row by row.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 
 from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import INTERVAL, NoiseModel
 from credenet._model.likelihoods.tails import Tail
 from credenet._model.scaling import TargetScaling
 from credenet._records import record
+from credenet._row_fields import CONDITIONS, FIELDS, SIZES
 
-# The fields along the first axis of the targets. A side of zero marks an exact value.
-VALUE, SIDE, Y_STD, EXPOSURE = range(4)
+# The first two layers of the targets. A side of zero marks an exact value.
+VALUE, SIDE = range(2)
+# Compiled code has no infinities, so this standardised entry stands for none.
+_NO_ENTRY = -1e9
+# Two tails that differ by less than this share have no digits left in single precision.
+_NARROW = 1e-3
+
+
+def _of_noise(name: str) -> Any:
+    return property(attrgetter(f"noise.{name}"))
 
 
 @record("likelihood.measured")
 @dataclass(frozen=True)
 class Measured(NoiseModel):
-    """Wraps ``noise``. Targets have shape (fields, targets, rows), as `observations` gives them.
+    """Wraps ``noise``. Targets have shape (layers, targets, rows), as `observations` gives them.
 
     Attributes
     ----------
@@ -38,55 +50,82 @@ class Measured(NoiseModel):
     noise: NoiseModel
     bounds: tuple[float, float] | None = None
     standard_bounds: FloatArray | None = None
-    is_censored: bool = False
-    has_y_std: bool = False
-    has_exposure: bool = False
+    fields: tuple[str, ...] = ()
+
+    name = _of_noise("name")
+    description = _of_noise("description")
+    takes = _of_noise("takes")
+    is_discrete = _of_noise("is_discrete")
+    is_gaussian = _of_noise("is_gaussian")
+    is_multimodal = _of_noise("is_multimodal")
+    parameters = _of_noise("parameters")
+    # This is the information of an exact value, which a censored one cannot exceed.
+    curvature = _of_noise("curvature")
+    log_tail = _of_noise("log_tail")
+    linear_predictor = _of_noise("linear_predictor")
+    widened = _of_noise("widened")
+    doubted = _of_noise("doubted")
 
     def __post_init__(self) -> None:
         if (self.bounds is None) != (self.standard_bounds is None):
             raise ValueError("the bounds are incomplete")
+        if not FIELDS.keys() >= set(self.fields):
+            raise ValueError("a row field is unknown")
+
+    @property
+    def support(self) -> tuple[float, float]:  # type: ignore[override]
+        low, high = self.bounds or (-math.inf, math.inf)
+        return max(low, self.noise.support[0]), min(high, self.noise.support[1])
+
+    @property
+    def is_mean_linear(self) -> bool:  # type: ignore[override]
+        return self.noise.is_mean_linear and self.bounds is None
+
+    @property
+    def plain(self) -> NoiseModel:
+        return self.noise
 
     def observations(
-        self,
-        scaling: TargetScaling,
-        y: FloatArray,
-        censored: FloatArray | None,
-        y_std: FloatArray | None,
-        exposure: FloatArray | None,
+        self, scaling: TargetScaling | None, y: FloatArray, fields: Mapping[str, FloatArray]
     ) -> FloatArray:
-        """The fields, from ``fit``'s arguments. See `as_limits` for the first two."""
-        limits, sides = self.as_limits(y, censored)
-        fields = np.empty((4, *y.T.shape))
-        fields[VALUE], fields[SIDE] = scaling.standardize(limits), sides.T
-        fields[Y_STD] = 0.0 if y_std is None else (y_std / scaling.scale).T
-        # A row with no exposure has no weight, but its likelihood must still be finite.
-        fields[EXPOSURE] = 1.0 if exposure is None else np.where(exposure > 0, exposure, 1.0)
-        return fields
+        """The layers: the two of `as_limits`, and then one for each of the ``fields``."""
+        assert scaling is not None
+        limits, sides = self.as_limits(y, fields.get("censored"), fields.get("y_upper"))
+        layers = {"censored": sides.T, **scaling.conditions(fields)}
+        for size in layers.keys() & SIZES:
+            # A row of size zero has no weight, but its likelihood must still be finite.
+            layers[size] = np.where(layers[size] > 0, layers[size], 1.0)
+        widths = np.where(sides == INTERVAL, fields.get("y_upper", y) - y, 0.0)
+        layers["y_upper"] = (widths / scaling.scale).T
+        if "entry" in fields:
+            entries = scaling.standardize(self.as_entries(fields["entry"]))
+            layers["entry"] = np.maximum(entries, _NO_ENTRY)
+        return np.stack([scaling.standardize(limits), sides.T, *(layers[n] for n in self.fields)])
 
     def values(self, targets: Array) -> Array:
+        if "y_upper" in self.fields:
+            return targets[VALUE] + self._layer(targets, "y_upper") / 2
         return targets[VALUE]
 
     def is_exact(self, targets: FloatArray) -> BoolArray:
         return np.asarray(targets[SIDE] == 0)
 
     def at_rows(self, xp: Namespace, targets: Array) -> Self:
-        likelihood = self.with_y_std(xp, targets[Y_STD]) if self.has_y_std else self
-        return likelihood.with_exposure(targets[EXPOSURE]) if self.has_exposure else likelihood
+        names = (name for name in self.fields if name in CONDITIONS)
+        return self.given(xp, {name: self._layer(targets, name) for name in names})
+
+    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+        return replace(self, noise=self.noise.given(xp, conditions))
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         noise = self.at_rows(xp, targets).noise
-        exact = noise.log_density(xp, outputs, targets[VALUE])
-        if not self._has_limits:
-            return exact
-        tail = _tail(xp, noise, outputs, targets)
-        return xp.where(targets[SIDE] == 0, exact, tail.log_probability)
+        exact = noise.log_density(xp, outputs, self.values(targets))
+        return self._as_seen(xp, noise, outputs, targets, exact, is_slope=False)
 
     def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         noise = self.at_rows(xp, targets).noise
-        exact = noise.gradient(xp, outputs, targets[VALUE])
-        if not self._has_limits:
-            return exact
-        return xp.where(targets[SIDE] == 0, exact, _tail(xp, noise, outputs, targets).slope)
+        exact = noise.gradient(xp, outputs, self.values(targets))
+        return self._as_seen(xp, noise, outputs, targets, exact, is_slope=True)
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         if self.standard_bounds is None:
@@ -95,76 +134,56 @@ class Measured(NoiseModel):
         means, _ = components.clipped_moments(*self.standard_bounds)
         return floats(np.sum(weights * means, axis=0))
 
-    @property
-    def fields(self) -> tuple[str, ...]:
-        has = {"censored": self.is_censored, "y_std": self.has_y_std, "exposure": self.has_exposure}
-        return tuple(name for name in has if has[name])
-
-    @property
-    def support(self) -> tuple[float, float]:
-        low, high = self.bounds or (-math.inf, math.inf)
-        return max(low, self.noise.support[0]), min(high, self.noise.support[1])
-
-    @property
-    def _has_limits(self) -> bool:
-        return self.is_censored or self.bounds is not None
-
-    # All else is the wrapped noise model's.
-
-    @property
-    def name(self) -> str:
-        return self.noise.name
-
-    @property
-    def description(self) -> str:
-        return self.noise.description
-
-    @property
-    def is_discrete(self) -> bool:
-        return self.noise.is_discrete
-
-    @property
-    def is_gaussian(self) -> bool:
-        return self.noise.is_gaussian
-
-    @property
-    def is_multimodal(self) -> bool:
-        return self.noise.is_multimodal
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self.noise.parameters
-
-    def curvature(self, outputs: FloatArray) -> FloatArray:
-        """The information of an exact value, which a censored one cannot exceed."""
-        return self.noise.curvature(outputs)
-
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         return self.noise.components(outputs)
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        return self.noise.log_tail(xp, outputs, limits, side)
+    def _layer(self, targets: Array, name: str) -> Array:
+        return targets[SIDE + 1 + self.fields.index(name)]
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
-        return self.noise.linear_predictor(locations, in_units)
+    def _as_seen(
+        self,
+        xp: Namespace,
+        noise: NoiseModel,
+        outputs: Array,
+        targets: Array,
+        exact: Array,
+        is_slope: bool,
+    ) -> Array:
+        """From the log density of an exact value to that of what was seen, or so for the slopes."""
+        limits, sides = targets[VALUE], targets[SIDE]
+        seen = exact
+        if "y_upper" in self.fields:
+            widths = self._layer(targets, "y_upper")
+            within, is_narrow = _between(xp, noise, outputs, limits, widths, sides)
+            if not is_slope:  # A narrow interval has the density at its middle, times its width.
+                exact = exact + xp.log(xp.where(widths > 0, widths, 1.0))
+            seen = xp.where((sides == 0) | is_narrow, exact, within[is_slope])
+        elif "censored" in self.fields or self.bounds is not None:
+            if noise.is_discrete:  # At least k is more than k - 1.
+                limits = xp.where(sides > 0, limits - 1, limits)
+            seen = xp.where(sides == 0, exact, noise.log_tail(xp, outputs, limits, sides)[is_slope])
+        if "entry" in self.fields:
+            entries = self._layer(targets, "entry")
+            is_late = entries > _NO_ENTRY
+            passing = noise.log_tail(xp, outputs, xp.where(is_late, entries, 1.0), 1.0)
+            seen = seen - xp.where(is_late, passing[is_slope], 0.0)
+        return seen
 
-    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
-        return self.noise.widened(outputs, variance)
 
-    def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
-        return self.noise.doubted(outputs, variance)
+def _between(
+    xp: Namespace, noise: NoiseModel, outputs: Array, lower: Array, widths: Array, sides: Array
+) -> tuple[Tail, Array]:
+    """The log probability of an interval, or else of one side, and where an interval is narrow.
 
-    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
-        return replace(self, noise=self.noise.with_y_std(xp, y_std))
-
-    def with_exposure(self, exposure: Array) -> Self:
-        return replace(self, noise=self.noise.with_exposure(exposure))
-
-
-def _tail(xp: Namespace, noise: NoiseModel, outputs: Array, targets: Array) -> Tail:
-    limits, sides = targets[VALUE], targets[SIDE]
-    if noise.is_discrete:  # At least k is more than k - 1.
-        limits = xp.where(sides > 0, limits - 1, limits)
-    return noise.log_tail(xp, outputs, limits, sides)
+    It is a difference of two tails, taken on the side where they are small and keep their digits.
+    """
+    is_interval, upper = sides == INTERVAL, lower + widths
+    is_high = noise.log_tail(xp, outputs, lower, 1.0).log_probability < math.log(0.5)
+    sides = xp.where(is_interval, xp.where(is_high, 1.0, -1.0), sides)
+    outer = noise.log_tail(xp, outputs, xp.where(sides > 0, lower, upper), sides)
+    inner = noise.log_tail(xp, outputs, xp.where(sides > 0, upper, lower), sides)
+    log_share = inner.log_probability - outer.log_probability
+    share = xp.where(is_interval, xp.exp(xp.minimum(log_share, -_NARROW)), 0.0)
+    slope = (outer.slope - share * inner.slope) / (1 - share)
+    is_narrow = is_interval & (log_share > -_NARROW)
+    return Tail(outer.log_probability + xp.log1p(-share), slope), is_narrow

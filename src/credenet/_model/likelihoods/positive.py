@@ -48,10 +48,12 @@ class Positive(FlooredNoise):
 
     name = "positive"
     description = "skewed, and never below zero"
+    parameters = Parameter("location", varies=True), Parameter("scale", varies=True)
     support = (0.0, math.inf)
+    is_mean_linear = False
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None) -> tuple[Self, TargetScaling]:
+    def set_up(cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None) -> tuple[Self, TargetScaling]:
         need = Notice.of(argument("noise", "positive"), " needs targets above zero")
         remedy = Notice.of(
             "Use ",
@@ -75,10 +77,6 @@ class Positive(FlooredNoise):
         # In float32 the logarithm of a number near one is only good to 1e-7.
         spread = np.maximum(logarithms.scale, 1e-5)[:, None]
         return cls(floor, spread), TargetScaling(np.zeros_like(typical), typical)
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return Parameter("location", varies=True), Parameter("scale", varies=True)
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         variance, _, _ = self._log_variance(xp, outputs)

@@ -36,14 +36,11 @@ class Student(FlooredNoise):
 
     name = "student"
     description = "heavy-tailed, so that a few wild values do little harm"
-
-    @property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return (
-            Parameter("location", varies=True),
-            Parameter("scale", varies=True),
-            Parameter("tail", varies=False),
-        )
+    parameters = (
+        Parameter("location", varies=True),
+        Parameter("scale", varies=True),
+        Parameter("tail", varies=False),
+    )
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
         squared_scale, _ = floored_variance(xp, self.floor, outputs[1])
@@ -94,13 +91,9 @@ class Student(FlooredNoise):
         squared_scale, _ = floored_variance(np, self.floor, outputs[1])
         return np.sqrt(squared_scale), _degrees_of_freedom(np, outputs)[0]
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        return floats(outputs[0])
-
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        squared_scale, _ = floored_variance(np, self.floor, outputs[1:2])
-        freedom, _ = _degrees_of_freedom(np, outputs)
-        return StudentT(outputs[:1], np.sqrt(squared_scale), freedom), np.ones(1)
+        scale, freedom = self.scale_and_freedom(outputs)
+        return StudentT(outputs[:1], scale[None], freedom), np.ones(1)
 
 
 @dataclass(frozen=True)
