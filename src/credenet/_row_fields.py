@@ -64,7 +64,7 @@ FIELDS = {
         title="Upper ends",
         quality="some values are intervals",
         is_valid=lambda values: values > -math.inf,
-        remedy="Give the top of each row's interval: inf if it has none, or else the target itself.",
+        remedy="Give the top of the interval: inf if it has none, or the target if that is exact.",
         suits=lambda y_upper, y: y_upper >= y,
         clash="That is below the target, which is the bottom of the interval. Correct one of them.",
     ),

@@ -1,6 +1,5 @@
 """Which likelihood a fit uses."""
 
-from credenet._row_fields import FIELDS
 from credenet._arrays import FloatArray
 from credenet._auto.measurement import set_up_noise
 from credenet._auto.noise import choose_noise
@@ -11,6 +10,7 @@ from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods import ClassLikelihood, Logistic, Ordinal, Softmax
+from credenet._row_fields import FIELDS
 
 
 def pose_problem(

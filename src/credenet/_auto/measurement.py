@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from credenet._row_fields import SIZES
 from credenet._arrays import FloatArray
 from credenet._auto.options import Options
 from credenet._data.rows import Rows
 from credenet._errors import CredenetError, Notice, Phrase, argument
 from credenet._model.likelihoods import (
     NOISE_MODELS,
-    Count,
     FixedGaussian,
     Likelihood,
     Measured,
     NoiseModel,
 )
 from credenet._model.scaling import TargetScaling, refuse_values, tallies
+from credenet._row_fields import SIZES
 
 # An end is piled up if it holds this many rows, this share of all, and this many times as many as
 # the fullest of the values next to it. A count's zeros, or a short scale's ends, rise more gently.

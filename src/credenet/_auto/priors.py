@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
 from credenet._model.priors import Prior
 from credenet._model.weight_groups import Grouping, WeightGroup

@@ -9,7 +9,7 @@ from credenet._arrays import FloatArray
 from credenet._data.encoding import Encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._model.likelihoods import Likelihood, Measured
+from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
 from credenet._model.scaling import TargetScaling
 

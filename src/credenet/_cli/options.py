@@ -11,7 +11,10 @@ from credenet._errors import argument
 from credenet._io.options import ReadOptions
 from credenet._row_fields import CONDITIONS, FIELDS
 
-NOISE_CHOICES = ("auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count")
+NOISE_CHOICES = (
+    *("auto", "constant", "varying", "student", "skewed", "mixture"),
+    *("positive", "count", "zero_inflated", "binomial"),
+)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 RoleFlags = dict[str, Any]

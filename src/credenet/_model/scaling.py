@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from credenet._row_fields import CONDITIONS
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, Notice, row_at
 from credenet._model.grid import grid_step
 from credenet._records import record
+from credenet._row_fields import CONDITIONS
 
 # The least noise, as a share of the target's scale. Float32 cannot resolve much less.
 LEAST_FLOOR = 1e-4

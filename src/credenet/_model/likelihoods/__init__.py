@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from credenet._model.likelihoods.binomial import Binomial
-from credenet._model.likelihoods.zero_inflated import ZeroInflated
-from credenet._arrays import FloatArray
 from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.gaussian import FixedGaussian, Gaussian
 from credenet._model.likelihoods.interface import ClassLikelihood, Likelihood, NoiseModel, Parameter
@@ -17,6 +15,7 @@ from credenet._model.likelihoods.positive import Positive
 from credenet._model.likelihoods.skewed import Skewed
 from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
+from credenet._model.likelihoods.zero_inflated import ZeroInflated
 from credenet._model.scaling import TargetScaling
 
 # From targets of shape (rows, targets), the rows' weights and perhaps their `SIZES`, to a noise
@@ -38,7 +37,6 @@ NOISE_MODELS: dict[str, SetUp] = {
 __all__ = [
     "NOISE_MODELS",
     "Binomial",
-    "ZeroInflated",
     "ClassLikelihood",
     "Count",
     "FixedGaussian",
@@ -54,4 +52,5 @@ __all__ = [
     "Skewed",
     "Softmax",
     "Student",
+    "ZeroInflated",
 ]

@@ -52,7 +52,10 @@ class Count(NoiseModel):
 
     name = "count"
     description = "that of whole numbers from zero up"
-    parameters: ClassVar[tuple[Parameter, ...]] = (Parameter("location", varies=True), Parameter("scale", varies=False))
+    parameters: ClassVar[tuple[Parameter, ...]] = (
+        Parameter("location", varies=True),
+        Parameter("scale", varies=False),
+    )
     takes = ("bounds", "censored", "entry", "exposure")
     support = (0.0, math.inf)
     is_discrete = True

@@ -47,7 +47,12 @@ class Gaussian(FlooredNoise):
 
     @classmethod
     def set_up(
-        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None, *, varies: bool = True
+        cls,
+        y: FloatArray,
+        weights: FloatArray | None,
+        sizes: FloatArray | None = None,
+        *,
+        varies: bool = True,
     ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor, varies), scaling

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
+from credenet._errors import CredenetError, Notice, argument
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.tails import Tail
 from credenet._model.scaling import TargetScaling, robust_scaling
 from credenet._row_fields import CONDITIONS, FIELDS, SIZES
-from credenet._errors import CredenetError, Notice, argument
 
 # The side of a value that lies between two limits. See `NoiseModel.as_limits`.
 INTERVAL = 2.0
@@ -209,16 +209,14 @@ class NoiseModel(Likelihood):
     def refuse_others(self, names: Iterable[str]) -> None:
         """Raise an error for any row field, or ``"bounds"``, that it does not take."""
         for name in (name for name in names if name not in self.takes):
-            remedy = Notice.of("Leave it out.")
+            own = Notice.of(argument("noise", self.name), f", which is {self.description}")
             if name in SIZES:
-                own = argument("noise", FIELDS[name].size_for)
-                remedy = Notice.of("Leave it out, or fit with ", own, ".")
+                right = argument("noise", FIELDS[name].size_for)
+                raise CredenetError(
+                    argument(name), " is for counts under ", right, ", and not for ", own, ". Leave one out."
+                )
             raise CredenetError(
-                argument(name),
-                " does not go with ",
-                argument("noise", self.name),
-                f", which is {self.description}. ",
-                remedy,
+                argument(name), " does not go with counts under ", own, ". Leave it out."
             )
 
     def as_limits(
@@ -302,7 +300,9 @@ class FlooredNoise(NoiseModel):
     floor: FloatArray
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None) -> tuple[Self, TargetScaling]:
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
+    ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor), scaling
 

@@ -53,7 +53,9 @@ class Positive(FlooredNoise):
     is_mean_linear = False
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None) -> tuple[Self, TargetScaling]:
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
+    ) -> tuple[Self, TargetScaling]:
         need = Notice.of(argument("noise", "positive"), " needs targets above zero")
         remedy = Notice.of(
             "Use ",

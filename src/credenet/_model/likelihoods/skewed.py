@@ -46,7 +46,9 @@ class Skewed(FlooredNoise):
     description = "lopsided, with a long tail to one side"
 
     @classmethod
-    def set_up(cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None) -> tuple[Self, TargetScaling]:
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
+    ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         cubes = np.nan_to_num(scaling.standardize(y)).clip(-4, 4) ** 3
         lean = np.average(cubes.mean(axis=0), weights=weights)

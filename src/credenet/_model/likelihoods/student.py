@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, Namespace
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter

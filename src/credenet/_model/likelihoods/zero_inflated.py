@@ -69,7 +69,9 @@ class ZeroInflated(Count):
         return Tail(value, xp.stack([by_location, by_logit, by_scale]))
 
 
-def _with_zeros(xp: Namespace, logit: Array, count: Array, holds_zero: Array) -> tuple[Array, Array]:
+def _with_zeros(
+    xp: Namespace, logit: Array, count: Array, holds_zero: Array
+) -> tuple[Array, Array]:
     """An event's log probability from that under the count, and the count's responsibility."""
     joint = xp.where(holds_zero, xp.logaddexp(logit, count), count)
     return joint - xp.logaddexp(0.0, logit), xp.exp(count - joint)
