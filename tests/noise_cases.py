@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special, stats
 
 from credenet._model.likelihoods import (
+    Binomial,
     Count,
     FixedGaussian,
     Gaussian,
@@ -11,6 +12,7 @@ from credenet._model.likelihoods import (
     Positive,
     Skewed,
     Student,
+    ZeroInflated,
 )
 from credenet._model.likelihoods.skewed import _EXPONENTIAL
 
@@ -24,7 +26,14 @@ NOISE_MODELS = {
     "mixture": Mixture(FLOOR),
     "positive": Positive(np.array([[0.0], [0.1]]), spread=np.array([[0.5], [1.0]])),
     "count": Count(typical=np.array([[2.0], [40.0]]), spread=np.array([[0.8], [0.4]])),
+    "zero_inflated": ZeroInflated(np.array([[2.0], [20.0]]), spread=np.array([[0.8], [0.4]])),
+    "binomial": Binomial(np.array([[-2.0], [0.5]]), np.array([[0.8], [1.5]]), np.array([[30.0]])),
 }
+COUNTS = [name for name, model in NOISE_MODELS.items() if model.is_discrete]
+
+
+def taking(field):
+    return [name for name, model in NOISE_MODELS.items() if field in model.takes]
 
 
 def random_outputs(likelihood, rng, shape, size=0.5):
@@ -67,6 +76,27 @@ def scipy_parts(model, outputs):
             median = np.exp(model.spread * first)
             variance = model.spread**2 * (np.exp(2 * second) + 1e-8) + (model.floor / median) ** 2
             return stats.lognorm((1 / variance + 1 / 2.5**2) ** -0.5, scale=median), 1.0
+        case Binomial():
+            chance, usual = (
+                special.expit(model.center + model.spread * first),
+                special.expit(model.center),
+            )
+            size = 1e-3 + 1 / (usual * (1 - usual) * (model.spread * np.exp(second)) ** 2 + 1e-10)
+            counts = stats.betabinom(model.trials, size * chance, size * (1 - chance))
+            counts.pdf = counts.pmf
+            # SciPy's own sum one element at a time, and subtract from one.
+            values = np.arange(model.trials.max() + 1).reshape(-1, *[1] * first.ndim)
+            mass = counts.pmf(values)
+            counts.cdf = lambda x: np.sum(mass * (values <= x), axis=0)
+            counts.sf = lambda x: np.sum(mass * (values > x), axis=0)
+            return counts, 1.0
+        case ZeroInflated():
+            share = special.expit(second)
+            mean = model.typical * np.exp(model.spread * first) / (1 - share)
+            size = 1e-3 + 1 / ((model.spread * np.exp(outputs[2:])) ** 2 + 1e-10)
+            counts = stats.nbinom(size, size / (size + np.concatenate([mean, 0 * mean])))
+            counts.pdf = counts.pmf
+            return counts, np.concatenate([1 - share, share])
         case Count():
             mean = model.typical * np.exp(model.spread * first)
             size = 1e-3 + 1 / ((model.spread * np.exp(second)) ** 2 + 1e-10)

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from estimators.cheap import LINEAR, SAMPLER, make_curve
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetWarning
+from credenet._auto.measurement import set_up_noise
+from credenet._auto.options import Options
 from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.rows import Rows
@@ -18,7 +22,9 @@ COUNTS = np.random.default_rng(1).integers(0, 4, 50)
 def objective(noise, X, y, weights):
     """The error and its gradient at fixed network weights, with all scalings learned anew."""
     rows = Rows(X, y, weights.astype(float))
-    problem = Problem(Schema.learn(X), rows, *NOISE_MODELS[noise](y, rows.weights))
+    if noise == "binomial":
+        rows = replace(rows, trials=np.full(len(y), 60.0))
+    problem = Problem(Schema.learn(X), rows, *set_up_noise(noise, rows, Options()))
     encoding = Encoding.learn(problem.schema, X, rows.weights, soften=True)
     model = Model.build(problem.likelihood, encoding.n_inputs, y.shape[1], (3,), "tanh")
     point = np.random.default_rng(2).normal(scale=0.3, size=model.network.n_weights)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from fake_posterior import fake_predictor
-from noise_cases import NOISE_MODELS, random_outputs, scipy_value
+from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_value, taking
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet import CredenetError
@@ -12,6 +12,7 @@ from credenet._model.likelihoods import Measured
 from credenet._model.scaling import TargetScaling
 
 every_noise = pytest.mark.parametrize("name", NOISE_MODELS)
+every_bounded_noise = pytest.mark.parametrize("name", taking("bounds"))
 N_ROWS = 5
 
 
@@ -21,8 +22,10 @@ class Case:
     def __init__(self, name, rng, is_bounded=False, **known):
         self.noise = model = NOISE_MODELS[name]
         self.outputs = random_outputs(model, rng, (3, 2, N_ROWS))
-        self.scale = 1.0 if name == "count" else 3.0
-        self.bounds = {"count": (1.0, 30.0), "positive": (1.5, 6.0)}.get(name, (-1.0, 2.5))
+        self.scale = 1.0 if name in COUNTS else 3.0
+        self.bounds = {**dict.fromkeys(COUNTS, (1.0, 30.0)), "positive": (1.5, 6.0)}.get(
+            name, (-1.0, 2.5)
+        )
         if is_bounded:
             standard = np.divide(self.bounds, self.scale)[:, None, None] * np.ones((2, 1))
             model = Measured(model, self.bounds, standard)
@@ -34,11 +37,11 @@ class Case:
         return scipy_value(self.noise, self.outputs, method, y / self.scale).mean(axis=0).T
 
 
-@every_noise
+@every_bounded_noise
 def test_each_bound_gathers_the_probability_beyond_it(name, rng):
     case = Case(name, rng, is_bounded=True)
     d, (low, high) = case.d, case.bounds
-    on_low, on_high = case.scipy("cdf", low), case.scipy("sf", high - (name == "count"))
+    on_low, on_high = case.scipy("cdf", low), case.scipy("sf", high - (name in COUNTS))
     assert_allclose(np.exp(d.logpdf(low)), on_low)
     assert_allclose(np.exp(d.logpdf(high)), on_high)
     assert_allclose(np.exp(d.logpdf(2)), case.scipy("pdf", 2) / case.scale, rtol=1e-6)
@@ -50,11 +53,11 @@ def test_each_bound_gathers_the_probability_beyond_it(name, rng):
     assert_array_equal([d.logpdf(low - 1), d.logpdf(high + 1)], -np.inf)
 
 
-@every_noise
+@every_bounded_noise
 def test_bounded_summaries_are_those_of_the_cdf_and_of_the_draws(name, rng):
     case = Case(name, rng, is_bounded=True)
     d, (low, high) = case.d, case.bounds
-    edges = np.linspace(low, high, 59 if name == "count" else 141)
+    edges = np.linspace(low, high, 59 if name in COUNTS else 141)
     step, x = edges[1] - low, (edges[1:] + edges[:-1])[:, None, None] / 2
     cdf = np.array([case.scipy("cdf", point) for point in x.flat])
     mean = low + step * np.sum(1 - cdf, axis=0)
@@ -76,7 +79,7 @@ def test_bounded_summaries_are_those_of_the_cdf_and_of_the_draws(name, rng):
 @every_noise
 def test_a_censored_value_is_scored_by_the_probability_of_its_side(name, rng):
     case = Case(name, rng)
-    below, above = case.scipy("cdf", 2 - (name == "count")), case.scipy("sf", 2)
+    below, above = case.scipy("cdf", 2 - (name in COUNTS)), case.scipy("sf", 2)
     assert_allclose(case.d._log_likelihood(2, -1), np.log(below), atol=1e-9)
     assert_allclose(case.d._log_likelihood(2, 1), np.log(above), atol=1e-9)
     assert_allclose(case.d._cdf_interval(2, -1), [0 * below, below])

@@ -7,7 +7,7 @@ import pytest
 from fake_posterior import fake_predictor
 from hypothesis import given
 from hypothesis import strategies as st
-from noise_cases import NOISE_MODELS, random_outputs, scipy_parts, scipy_value
+from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_parts, scipy_value
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
@@ -82,7 +82,7 @@ def test_cdf_and_quantile_invert_each_other(name, size, rng):
     model, outputs, d = case(name, rng, (9, 2, 20), size)
     levels = [1e-9, 0.05, 0.5, 0.77, 1 - 1e-9]
     for level, value in zip(levels, d.quantile(levels), strict=True):
-        if name == "count":
+        if name in COUNTS:
             assert_array_equal(value, np.round(value))
             assert np.all(reference(model, outputs, "cdf", value) >= level)
             assert np.all(reference(model, outputs, "cdf", value - 1) < level)
@@ -90,7 +90,7 @@ def test_cdf_and_quantile_invert_each_other(name, size, rng):
             assert_allclose(reference(model, outputs, "cdf", value), level, rtol=1e-7)
             assert_allclose(reference(model, outputs, "sf", value), 1 - level, rtol=1e-7)
     assert_allclose(d.interval(0.9), d.quantile([0.05, 0.95]))
-    if name in ("positive", "count"):
+    if name in ("positive", *COUNTS):
         assert d.quantile(1e-9).min() >= 0
 
 
@@ -102,7 +102,7 @@ def test_quantiles_of_narrow_separated_components(seed, level):
     assert_allclose(d.cdf(d.quantile(level)), level, rtol=1e-7)
 
 
-@pytest.mark.parametrize("name", [name for name in NOISE_MODELS if name != "count"])
+@pytest.mark.parametrize("name", [name for name in NOISE_MODELS if name not in COUNTS])
 @pytest.mark.parametrize("narrowing", [0, 7])
 def test_crps_matches_numerical_integration(name, narrowing, rng):
     model, outputs, _ = case(name, rng, (3, 2, 3), size=1.5)
@@ -139,7 +139,7 @@ def test_mode_is_the_highest_point(name, rng):
     model, outputs, d = case(name, rng, (15, 2, 4), size=0.8)
     grid = np.linspace(*d.interval(0.9999), 600)
     grid = np.concatenate([grid, d.quantile(np.linspace(0.001, 0.999, 30))]).swapaxes(1, 2)
-    grid = np.round(grid) if name == "count" else grid
+    grid = np.round(grid) if name in COUNTS else grid
     heights = scipy_value(model, outputs[:, None], "pdf", grid[:, None]).mean(axis=1)
     assert np.all(np.exp(d.logpdf(d.mode)) >= heights.max(axis=0).T * (1 - 1e-9))
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from noise_cases import NOISE_MODELS, random_outputs, scipy_value
+from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_value
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
@@ -32,8 +32,8 @@ def problem(name, rng, n_rows=12, size=0.5):
     targets = rng.normal(size=(n_targets, n_rows))
     if name in CLASSES:
         targets = rng.integers(CLASSES[name], size=targets.shape).astype(float)
-    elif name == "count":
-        targets = np.floor(np.exp(1.5 * targets + 1))
+    elif name in COUNTS:
+        targets = np.floor(np.exp(1.5 * targets + 1)).clip(max=30 if name == "binomial" else None)
     elif name == "positive":
         targets = np.exp(targets)
     return LIKELIHOODS[name], outputs, targets
@@ -43,8 +43,8 @@ def over_all_targets(name, rng):
     """Outputs that repeat along the rows, where targets cover the support, and their measure."""
     likelihood, outputs, _ = problem(name, rng, n_rows=1)
     u, step = np.linspace(-14, 14, 4001, retstep=True)
-    if name in CLASSES or name == "count":
-        targets, measure = np.arange(CLASSES.get(name, 4000), dtype=float), 1.0
+    if name in CLASSES or name in COUNTS:
+        targets, measure = np.arange((CLASSES | {"binomial": 31}).get(name, 4000), dtype=float), 1.0
     elif name == "positive":
         targets, measure = np.exp(u), np.exp(u) * step
     else:
@@ -69,6 +69,8 @@ def test_curvature_is_the_fisher_information_where_it_claims_to_be(name, rng):
     curvature = curvature[..., 0]
     if name in ("mixture", "skewed"):
         assert np.all(curvature > fisher)
+    elif name in ("binomial", "zero_inflated"):
+        assert np.all((curvature > 0.4 * fisher) & (curvature < 10 * fisher + 0.3))
     elif name == "count":
         assert_allclose(curvature[0], fisher[0], rtol=1e-6)
         assert_allclose(curvature[1], fisher[1], rtol=0.6)
@@ -147,7 +149,9 @@ def test_compiled_float32_is_accurate_and_stays_finite(name, rng):
     assert_allclose(gradient, likelihood.gradient(np, outputs, targets), rtol=1e-4, atol=2e-5)
 
     if name not in CLASSES:
-        wild = {"count": [0, 1, 1e6], "positive": [1e-6, 1, 1e6]}.get(name, [-1e6, 0, 30, 1e6])
+        wild = {**dict.fromkeys(COUNTS, (0, 1, 1e6)), "positive": [1e-6, 1, 1e6]}.get(
+            name, [-1e6, 0, 30, 1e6]
+        )
         targets = rng.choice(wild, size=targets.shape)
     for _ in range(5):
         extreme = rng.choice([-30.0, 0.0, 30.0], size=outputs.shape)

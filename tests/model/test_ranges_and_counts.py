@@ -4,18 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from noise_cases import NOISE_MODELS, random_outputs, scipy_value
+from noise_cases import NOISE_MODELS, random_outputs, scipy_value, taking
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+from credenet._data.inputs import Inputs
 from credenet._inference.compiled.model import CompiledModel
 from credenet._model.likelihoods import Binomial, Gaussian, Measured
 from credenet._model.likelihoods.binomial import BetaBinomial
 from credenet._model.model import Data, Model
 from credenet._model.scaling import TargetScaling
-
-CONTINUOUS = [name for name, noise in NOISE_MODELS.items() if "y_upper" in noise.takes]
-ENTERING = [name for name, noise in NOISE_MODELS.items() if "entry" in noise.takes]
 
 
 def seen(noise, y, **fields):
@@ -35,13 +33,13 @@ def assert_gradient_is_right(model, outputs, targets):
 def assert_compiles_truly(likelihood, targets, rng):
     n_targets, n_rows = targets.shape[1:]
     model = Model.build(likelihood, 2, n_targets, (), "tanh")
-    data = Data(rng.normal(size=(2, n_rows)), targets, np.ones((n_targets, n_rows)))
+    data = Data(Inputs(np.arange(2), rng.normal(size=(2, n_rows)), ()), targets, np.ones((n_targets, n_rows)))
     weights = 0.3 * rng.normal(size=model.network.n_weights)
-    error, _ = model.error_and_gradient(np, weights, data)
+    error, _ = model.error_and_gradient(np, weights, data._replace(inputs=data.inputs.toarray()))
     assert CompiledModel(model, data).error(weights) == pytest.approx(error, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", taking("y_upper"))
 def test_an_interval_has_the_probability_between_its_ends(name, rng):
     noise = NOISE_MODELS[name]
     outputs = random_outputs(noise, rng, (3, 2, 60), size=0.3)
@@ -64,7 +62,7 @@ def test_a_far_interval_keeps_its_digits_and_its_pull_in_single_precision(lower)
     assert_allclose(model.gradient(*arguments)[0], np.sign(lower) * (near + 1 / near), rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", ENTERING)
+@pytest.mark.parametrize("name", taking("entry"))
 def test_late_entry_divides_by_the_chance_of_getting_that_far(name, rng):
     noise = NOISE_MODELS[name]
     outputs = random_outputs(noise, rng, (3, 2, 60), size=0.3)

@@ -12,7 +12,7 @@ NOISE_NAMES = tuple(NOISE_MODELS)
 
 
 def noise_model_for(name, y, weights=None):
-    return NOISE_MODELS[name](y, weights)
+    return NOISE_MODELS[name](y, weights, *[np.full(len(y), 1e6)] * (name == "binomial"))
 
 
 def setup(y, name="varying", weights=None):

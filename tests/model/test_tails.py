@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from noise_cases import NOISE_MODELS, random_outputs, scipy_value
+from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_value, taking
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
@@ -12,14 +12,14 @@ from credenet._model.likelihoods import Count, Measured, Student
 from credenet._model.likelihoods.skewed import _EXPONENTIAL
 from credenet._model.likelihoods.tails import normal_tail
 
-every_noise = pytest.mark.parametrize("name", NOISE_MODELS)
+every_noise = pytest.mark.parametrize("name", taking("censored"))
 
 
 def censored_problem(name, rng, n_rows=40):
     """The wrapped noise model, outputs, and targets of which a third lie on each side."""
     outputs = random_outputs(NOISE_MODELS[name], rng, (3, 2, n_rows))
     values = 1.5 * rng.normal(size=(2, n_rows))
-    if name in ("positive", "count"):
+    if name in ("positive", *COUNTS):
         values = np.exp(values) if name == "positive" else np.ceil(np.exp(values + 1.5))
     sides = rng.integers(-1, 2, values.shape)
     targets = np.stack([values, sides, sides])
@@ -53,7 +53,9 @@ def test_the_gradient_of_a_limit_matches_finite_differences(name, rng):
 @every_noise
 def test_limits_stay_finite_in_single_precision_however_far_off(name, rng):
     model, outputs, targets = censored_problem(name, rng, n_rows=300)
-    wild = {"count": [1, 2, 1e6], "positive": [1e-6, 1, 1e6]}.get(name, [-1e6, 0, 30, 1e6])
+    wild = {**dict.fromkeys(COUNTS, (1, 2, 1e6)), "positive": [1e-6, 1, 1e6]}.get(
+        name, [-1e6, 0, 30, 1e6]
+    )
     targets[0] = rng.choice(wild, size=targets[0].shape)
     arguments = np, np.float32(rng.choice([-30, 0, 30], size=outputs.shape)), np.float32(targets)
     with np.errstate(all="ignore"):  # The branch that is not taken may overflow.

@@ -174,11 +174,7 @@ class Month:
     terms = (
         "sin(2π {} / month)",
         "cos(2π {} / month)",
-        *(
-            f"{{}} within ~{n} days of month {end}"
-            for n in _FADES
-            for end in ("start", "end")
-        ),
+        *(f"{{}} within ~{n} days of month {end}" for n in _FADES for end in ("start", "end")),
     )
     width = len(terms)
 

@@ -20,9 +20,7 @@ from credenet._records import record
 MOST_CLASSES = 1000
 # With more classes than this, and under two rows for each, the labels are names of the rows.
 _MANY_CLASSES = 50
-_TRIALS = (
-    "For successes out of n, use BayesianMLPRegressor().fit(X, successes, trials=n)."
-)
+_TRIALS = "For successes out of n, use BayesianMLPRegressor().fit(X, successes, trials=n)."
 
 
 @record("targets")

@@ -97,11 +97,11 @@ class Binomial(NoiseModel):
         return replace(self, trials=conditions.get("trials", self.trials))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        """That of a Gaussian with the same moments, if each output moved only one of them."""
+        """The quasi-likelihood's for the location, and for the scale much as a count's."""
         (chance, miss), (size, size_slope) = self._chances(np, outputs[0]), self._size(np, outputs)
         n = self.trials
         by_location = self.spread**2 * n * chance * miss * ((size + 1) / (size + n))
-        return np.stack([by_location, 0.5 * (size_slope / (size + 1) * (n - 1) / (size + n)) ** 2])
+        return np.stack([by_location, 0.5 * (size_slope / size * (n - 1) / (size + n)) ** 2])
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         return floats(self.trials * self._chances(np, outputs[0])[0])
@@ -165,8 +165,9 @@ class BetaBinomial(CountComponents):
         return np.where(a + b > 2, peak, n * (a > b))
 
     def log_density(self, x: Array) -> Array:
-        counts, n = np.clip(np.floor(x), 0, self.trials), np.maximum(self.trials, NO_MEAN)
-        return np.where(counts == x, _log_probability(np, counts, n, self.a, self.b), -np.inf)
+        counts, n = np.clip(np.floor(x), 0, self.trials), np.maximum(self.trials, 1)
+        value = (self.trials > 0) * _log_probability(np, counts, n, self.a, self.b)
+        return np.where(counts == x, value, -np.inf)
 
     def ratio(self, count: Array) -> Array:
         left = np.maximum(self.trials - count, 0)

@@ -213,7 +213,12 @@ class NoiseModel(Likelihood):
             if name in SIZES:
                 right = argument("noise", FIELDS[name].size_for)
                 raise CredenetError(
-                    argument(name), " is for counts under ", right, ", and not for ", own, ". Leave one out."
+                    argument(name),
+                    " is for counts under ",
+                    right,
+                    ", and not for ",
+                    own,
+                    ". Leave one out.",
                 )
             raise CredenetError(
                 argument(name), " does not go with counts under ", own, ". Leave it out."

@@ -45,7 +45,7 @@ class ZeroInflated(Count):
         return self._mix(xp, outputs, count, side < 0)
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        """The information if it were known which zeros are extra, which bounds the true one."""
+        """The information if it were known which zeros are extra, which is the greater."""
         share, rest = sigmoid(np, outputs[1]), sigmoid(np, -outputs[1])
         location, scale = rest * super().curvature(self._of_count(np, outputs))
         return np.stack([location, share * rest + (share / self.spread) ** 2 * location, scale])
