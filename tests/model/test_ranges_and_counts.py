@@ -33,7 +33,11 @@ def assert_gradient_is_right(model, outputs, targets):
 def assert_compiles_truly(likelihood, targets, rng):
     n_targets, n_rows = targets.shape[1:]
     model = Model.build(likelihood, 2, n_targets, (), "tanh")
-    data = Data(Inputs(np.arange(2), rng.normal(size=(2, n_rows)), ()), targets, np.ones((n_targets, n_rows)))
+    data = Data(
+        Inputs(np.arange(2), rng.normal(size=(2, n_rows)), ()),
+        targets,
+        np.ones((n_targets, n_rows)),
+    )
     weights = 0.3 * rng.normal(size=model.network.n_weights)
     error, _ = model.error_and_gradient(np, weights, data._replace(inputs=data.inputs.toarray()))
     assert CompiledModel(model, data).error(weights) == pytest.approx(error, rel=1e-4)

@@ -31,7 +31,8 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
     def predict(self, X: Any, return_std: bool = False, **sizes: Any) -> Any:
         """The predictive mean, and with ``return_std`` its standard deviation, noise included.
 
-        A count is predicted for each row's ``exposure``, or else for an exposure of one.
+        A count is predicted for each row's ``exposure`` or ``trials``. Without them it is a rate,
+        or the chance of a success.
         """
         distribution = fitted_model(self).numbers(self._read(X), **given_fields(sizes, SIZES))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
@@ -40,7 +41,7 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
     def predict_distribution(self, X: Any, **conditions: Any) -> RegressionDistribution:
         """Each row's whole predictive distribution. Its parts are computed when asked for.
 
-        ``exposure`` is as in `predict`. With ``y_std`` the distribution is that of a measurement
+        ``exposure`` and ``trials`` are as in `predict`. With ``y_std`` it is that of a measurement
         with this known error, and without it that of one with none.
         """
         table = self._read(X, to_keep=True)
@@ -105,7 +106,9 @@ class BayesianMLPRegressor(BayesianRegressor):
     hidden_layer_sizes : "auto" or tuple of int
         ``()`` gives a model that is linear in the columns.
     activation : {"auto", "tanh", "silu", "relu", "logistic"}
-    noise : {"auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count"}
+    noise : str
+        "auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count",
+        "zero_inflated", or with ``trials`` "binomial".
         "auto" chooses among the continuous models from the training rows.
     bounds : (low, high), optional
         What the target cannot pass. Either may be None. A value on a bound has a probability of
@@ -187,10 +190,17 @@ class BayesianMLPRegressor(BayesianRegressor):
             Predictions are then for a new group. The labels are not kept.
         censored : array shaped like ``y``, optional
             -1 where the truth is below ``y``, 1 where it is above, and 0 where ``y`` was measured.
+        y_upper : array shaped like ``y``, optional
+            The truth lies between ``y`` and this. Infinity is the same as ``censored=1``.
+        entry : array shaped like ``y``, optional
+            The row is in the table only because its value passed this one, as a resident's age
+            at death passed that on moving in. Predictions are for the whole population.
         y_std : array shaped like ``y``, optional
             Each value's known measurement error, which adds in variance to the learned noise.
         exposure : array of shape (rows,), optional
             For counts: the time or size to which each row's mean is proportional.
+        trials : array of shape (rows,), optional
+            ``y`` counts successes out of this many. Scatter beyond a binomial's is learned.
         """
         fields = given_fields(fields)
         return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups, **fields)

@@ -13,7 +13,6 @@ from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods.components import Components, CountComponents
 from credenet._model.likelihoods.count import (
-    NO_MEAN,
     REACH,
     log_probability,
     size_and_slope,
