@@ -1,11 +1,15 @@
 import functools
 import json
+from datetime import datetime
 
 import numpy as np
 import onnx
 import onnxruntime
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 from credenet import (
     BayesianMLPClassifier,
@@ -46,6 +50,8 @@ def test_every_sample_model_gives_its_own_answers(model, rows, check_answers, tm
     columns = table.to_dict(as_series=False) | {"day": days}
     check_answers(model, table, run(path, columns))
     check_answers(model, table[:1], run(path, {name: cells[:1] for name, cells in columns.items()}))
+    for name, answer in run(path, dict.fromkeys(columns, ())).items():
+        assert answer.shape == (0, *model.predict_distribution(table).interval()[0].shape[1:]), name
 
 
 @pytest.mark.parametrize(
@@ -84,6 +90,59 @@ def test_many_levels_groups_and_a_column_named_like_an_output(rng, check_answers
     number, category = about["columns"]
     assert (about["classes"], about["level"], len(category["levels"])) == ([0, 1, 2], 0.9, 150)
     assert number["range"][0] < X["lower"].min() < X["lower"].max() < number["range"][1]
+
+
+def fit_to_texts(texts, path):
+    """A straight line, so that any slip in reading a date shows in the mean."""
+    y = np.arange(len(texts)) + np.resize([0.1, -0.1], len(texts))
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), method="evidence").fit({"at": texts}, y)
+    export(model, path)
+    return model
+
+
+def check_texts(model, path, texts):
+    # Python reads a column as a whole, so each spelling is given to it alone.
+    expected = [model.predict({"at": [text]})[0] for text in texts]
+    assert_allclose(run(path, {"at": texts})["mean"], expected, rtol=1e-9, atol=1e-7)
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    path = tmp_path_factory.mktemp("dated") / "m.onnx"
+    return fit_to_texts([f"2024-03-{day:02d} {day:02d}:00" for day in range(1, 21)], path), path
+
+
+@settings(max_examples=25)
+@given(
+    st.datetimes(datetime(1950, 1, 1), datetime(2100, 12, 31)),
+    st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y"]),
+    st.sampled_from(["T%H:%M:%S", " %H:%M", "T%H:%M:%S.%f", " %I:%M %p", " %I:%M:%S%p"]),
+    st.sampled_from(["", "Z", "+05:30", "-08:00", "-0330", "+0045", " +02", "-11"]),
+)
+def test_dates_are_read_as_in_python(dated, moment, day, clock, zone):
+    check_texts(*dated, [moment.strftime(day + clock + zone), moment.strftime(day), "", "NaT"])
+
+
+def test_times_of_day_are_read_as_in_python(tmp_path):
+    model = fit_to_texts([f"{hour}:30:00" for hour in range(2, 22)], path := tmp_path / "m.onnx")
+    texts = ["02:30:00", "7:05", "23:59:59.5", "6:00 pm", "12:15 AM", "24:00", "01:00+02:00", ""]
+    check_texts(model, path, texts)
+
+
+@pytest.mark.parametrize("form", ["{day}/3/2024", "03/{day}/2024"])
+def test_the_order_of_day_and_month_is_that_of_training(tmp_path, form):
+    model = fit_to_texts(
+        [form.format(day=day) for day in range(1, 21)], path := tmp_path / "m.onnx"
+    )
+    check_texts(model, path, ["04/03/2024", "3-5-2024 10:00", "25/03/2024", "3/25/2024"])
+
+
+@pytest.mark.parametrize(
+    "text", ["04/03/2024", "2023-02-29", "2024-13-01", "1 March 2024", "2024-03-01 25:00", "45352"]
+)
+def test_text_that_is_no_clear_date_stops_the_runtime(dated, text):
+    with pytest.raises(Exception, match="Column 'at' holds text that is no date"):
+        run(dated[1], {"at": ["2024-03-01", text]})
 
 
 @pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
