@@ -68,7 +68,9 @@ def test_a_thinned_page_says_how_far_the_answers_move(rng, tmp_path, monkeypatch
     monkeypatch.setattr(
         exporting, "_PAGE_BYTES", most := 0.8 * (tmp_path / "whole.html").stat().st_size
     )
-    with pytest.warns(CredenetWarning, match=r"keeps \d+ of .* moves by \d+% of its standard"):
+    with pytest.warns(
+        CredenetWarning, match=r"keeps \d+ of .* departs from the model.s typically by"
+    ):
         export(model, tmp_path / "thin.html")
     assert (tmp_path / "thin.html").stat().st_size <= most
     assert "To stay small" in (tmp_path / "thin.html").read_text(encoding="utf-8")

@@ -148,7 +148,10 @@ def test_text_that_is_no_clear_date_stops_the_runtime(dated, text):
 @pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
 @pytest.mark.parametrize(
     ("name", "column", "words"),
-    [("m.pmml", range(9), ".onnx, .html or .txt"), ("m.onnx", [1] * 9, "uses no column")],
+    [
+        ("m.pmml", range(9), ".xlsx, .c, .onnx, .html or .txt"),
+        ("m.onnx", [1] * 9, "uses no column"),
+    ],
 )
 def test_a_refusal_writes_nothing(tmp_path, name, column, words):
     model = BayesianMLPRegressor(method="evidence", **QUICK).fit(np.c_[column], np.arange(9.0))

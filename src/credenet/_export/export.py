@@ -1,35 +1,68 @@
 """`credenet.export`: choose a format by the file's name, and keep the file within its limits."""
 
+import datetime
+import hashlib
 import importlib.util
+import io
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._errors import CredenetError, Notice, warn
-from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._errors import CredenetError, Notice, Phrase, warn
+from credenet._estimators.base import BayesianEstimator, file_contents, fitted_model
+from credenet._export.c_file import emit_c
+from credenet._export.distil import answers_of, describe_departure, distil
 from credenet._export.equation import emit_equation
-from credenet._export.fields import Field, describe_departure, fields_of, made_up_rows
+from credenet._export.fields import Field, fields_of
+from credenet._export.made_up import made_up_rows
 from credenet._export.page import emit_page
-from credenet._export.prediction import equation_program, prediction_program
+from credenet._export.prediction import prediction_program
+from credenet._export.workbook import emit_workbook
 from credenet._files import atomic_write, check_destination
 from credenet._fitted.distributions.arguments import interval_levels
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors import SampledPosterior
 from credenet._io.names import make_distinct, quote
 from credenet._report.vocabulary import coefficient_rows
+from credenet._store.model_file import write_model
+from credenet._wording import class_name
 
 _PAGE_BYTES = 1_950_000
 _FEWEST_SAMPLED_NETWORKS = 32
 # Beyond these a browser cannot hold the text, and ONNX's container format cannot hold the weights.
 _MOST_PAGE_BYTES, _MOST_ONNX_BYTES = 300_000_000, 2_000_000_000
+_SIGNATURE = "A stand-in for a credenet model."
+_POOR = "This stand-in is poor: it departs from the model by much of the model's own error."
+# By its ending, what shows that a file is an export, of this release or an earlier one.
+_MARKS = {
+    ".onnx": rb"^.{,4}credenet",
+    ".html": rb'<p class="kicker">Calculator</p>',
+    ".xlsx": _SIGNATURE.encode(),
+    ".c": rb"^/\*\s+\* " + _SIGNATURE.encode(),
+    ".txt": rb"^# (A stand-in for|The equation of one network of) a credenet model",
+}
 
 
-def export(model: Any, path: str | os.PathLike[str], *, level: float = 0.9) -> None:
+class Request(NamedTuple):
+    """What to export. ``table`` holds the rows to be faithful on, if any were given."""
+
+    model: FittedModel
+    fields: Sequence[Field]
+    level: float
+    table: FloatArray | None
+    name: str
+    fingerprint: str
+
+
+def export(model: Any, path: str | os.PathLike[str], X: Any = None, *, level: float = 0.9) -> None:
     """Write a model in a form that predicts without Python. It holds no training rows.
 
     Parameters
@@ -37,44 +70,89 @@ def export(model: Any, path: str | os.PathLike[str], *, level: float = 0.9) -> N
     model
         A fitted estimator.
     path
-        Its ending chooses the format. ``.onnx`` is a graph for any ONNX runtime, and needs
-        ``pip install 'credenet[onnx]'``. ``.html`` is a calculator that works offline. ``.txt``
-        is the equation of one network, without error bars.
+        Its ending chooses the format. ``.html`` is a calculator that works offline. ``.onnx`` is
+        a graph for any ONNX runtime, and needs ``pip install 'credenet[onnx]'``. ``.xlsx``, ``.c``
+        and ``.txt`` hold a small network that stands in for the model, as a workbook, a C
+        function or an equation, and state how far it departs. Only an earlier export is replaced.
+    X
+        Rows on which the stand-in should be faithful, such as the training rows. Without them it
+        is fitted on made-up rows like those in training.
     level
         The probability of the interval from ``lower`` to ``upper``.
     """
+    write_export(model, path, X, level)
+
+
+def write_export(
+    model: Any, path: str | os.PathLike[str], X: Any, level: float, source: Path | None = None
+) -> None:
+    """``source`` is the file that the model was loaded from."""
     if not isinstance(model, BayesianEstimator):
         raise CredenetError(
             f"Only credenet's own estimators can be exported, not {type(model).__name__}. "
             "Export the estimator within it."
         )
-    fitted, levels = fitted_model(model), interval_levels(level)
-    write = {".onnx": _onnx, ".html": _page, ".txt": _equation}.get(Path(path).suffix.lower())
-    if write is None:
-        raise CredenetError(f"Cannot export to {path}. End the name in .onnx, .html or .txt.")
+    fitted, level = fitted_model(model), round(float(np.ptp(interval_levels(level))), 12)
+    if (ending := Path(path).suffix.lower()) not in _MARKS:
+        raise CredenetError(
+            f"Cannot export to {path}. End the name in .xlsx, .c, .onnx, .html or .txt."
+        )
     check_destination(path)
+    _refuse_other_kinds(Path(path), _MARKS[ending])
     if not (fields := fields_of(fitted)):
         raise CredenetError(
             "The model uses no column, so it gives every row the same answer. Predict one row to "
             "get that, or fit a table with a column that varies."
         )
-    content, remarks = write(fitted, fields, levels)
+    table = None if X is None else fitted.read(X, type(model).__name__)
+    if table is not None and not len(table):
+        raise CredenetError("The table has no rows to be faithful on. Give some, or no table.")
+    name = source.name if source else Path(path).stem
+    request = Request(fitted, fields, level, table, name, _fingerprint(model, source))
+    write = {".onnx": _onnx, ".html": _page}.get(
+        ending, partial(_stand_in, ending, Path(path).stem)
+    )
+    content, notices = write(request)
     with atomic_write(path) as stream:
         stream.write(content)
-    warn(*map(Notice.of, remarks))
+    warn(*notices, stacklevel=3)
 
 
-def _onnx(
-    model: FittedModel, fields: Sequence[Field], levels: FloatArray
-) -> tuple[bytes, list[str]]:
+def _refuse_other_kinds(path: Path, mark: bytes) -> None:
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        start = stream.read(2**20)
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        start = archive.read("docProps/core.xml")  # Only a workbook has this.
+    if start and not re.search(mark, start, re.DOTALL):
+        raise CredenetError(
+            f"{path} exists and is not an earlier export, so it is left alone. Choose another "
+            "name, or delete it first."
+        )
+
+
+def _fingerprint(model: BayesianEstimator, source: Path | None) -> str:
+    """The SHA-256 of the model's file, or of what ``save`` would write."""
+    if source is not None:
+        return hashlib.sha256(source.read_bytes()).hexdigest()
+    try:
+        write_model(stream := io.BytesIO(), file_contents(model))
+    except CredenetError:
+        return "unknown, since the model cannot be saved"
+    return hashlib.sha256(stream.getvalue()).hexdigest()
+
+
+def _onnx(request: Request) -> tuple[bytes, list[Notice]]:
     if importlib.util.find_spec("onnx") is None:
         raise CredenetError(
             "Writing ONNX needs an extra: pip install 'credenet[onnx]'. "
-            "A .html or .txt file needs none."
+            "The other formats need none."
         )
     from credenet._export.onnx_file import emit_onnx
 
-    program = prediction_program(model, fields, levels)
+    model, fields = request.model, request.fields
+    program = prediction_program(model, fields, interval_levels(request.level))
     _refuse_size(program.n_bytes, _MOST_ONNX_BYTES)
     wanted = [field.column.name for field in fields]
     names = make_distinct([*program.outputs, *wanted])[len(program.outputs) :]
@@ -84,7 +162,7 @@ def _onnx(
     about = {
         "columns": columns,
         "classes" if model.is_classifier else "targets": model.output_names,
-        "level": round(float(np.ptp(levels)), 12),
+        "level": request.level,
         "notes": _notes(model),
     }
     remarks = [
@@ -92,65 +170,64 @@ def _onnx(
         for old, new in zip(wanted, names, strict=True)
         if old != new
     ]
-    return emit_onnx(program, fields, names, model.has_one_output, about), remarks
+    return emit_onnx(program, fields, names, model.has_one_output, about), list(
+        map(Notice.of, remarks)
+    )
 
 
-def _page(
-    model: FittedModel, fields: Sequence[Field], levels: FloatArray
-) -> tuple[bytes, list[str]]:
-    table, kept = made_up_rows(model), model
+def _page(request: Request) -> tuple[bytes, list[Notice]]:
+    model, fields = request.model, request.fields
+    table, kept = made_up_rows(model, 200, np.random.default_rng(0), request.table), model
     remarks: list[str] = []
     n_networks = n_all = model.predictor.central_outputs(table[:1]).shape[1]
     fewest = _FEWEST_SAMPLED_NETWORKS if isinstance(model.posterior, SampledPosterior) else 1
     while True:
-        program = prediction_program(kept, fields, levels)
-        page = emit_page(program, fields, model, float(np.ptp(levels)), _notes(model) + remarks)
+        program = prediction_program(kept, fields, interval_levels(request.level))
+        page = emit_page(program, fields, model, request.level, _notes(model) + remarks)
         if len(page) <= _PAGE_BYTES or n_networks <= fewest:
             _refuse_size(len(page), _MOST_PAGE_BYTES)
-            return page, remarks
+            return page, list(map(Notice.of, remarks))
         n_networks = max(int(0.97 * n_networks * _PAGE_BYTES / len(page)), fewest)
         kept = model.thinned(n_networks)
+        misses = answers_of(kept, table, request.level) - answers_of(model, table, request.level)
         remarks = [
-            f"To stay small, the page keeps {n_networks} of the model's {n_all} networks. "
-            + describe_departure(model, kept.predictions(table), table)
+            f"To stay small, the page keeps {n_networks} of the model's {n_all} networks. On "
+            f"{len(table)} made-up rows, {describe_departure(model, misses)}"
         ]
 
 
-def _equation(
-    model: FittedModel, fields: Sequence[Field], levels: FloatArray
-) -> tuple[bytes, list[str]]:
-    table = made_up_rows(model)
-    one = _one_network(model, table)
-    outputs = one.predictor.central_outputs(table)
-    departure = describe_departure(
-        model, one.in_units(one.likelihood.expectations(outputs)[0]), table
-    )
-    preamble = [
-        f"The equation of one network of a credenet model, fitted to {model.n_rows:,} rows.",
-        "One network has no error bars, gives no sign of an unfamiliar row, and cannot average "
-        "over an unseen category or a gap in a column that had none. It also departs from the "
-        f"model, which is an average over many. {departure}",
-        *_notes(model),
+def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Notice]]:
+    model, level = request.model, request.level
+    stand_in, departure, is_poor = distil(model, request.fields, level, request.table)
+    labels = [f"Probability of {class_name(label)}" for label in model.targets.classes] or [
+        f"{target}: {what}"
+        for target in model.targets.names
+        for what in ("mean", *(f"{end} end of {100 * level:.6g}%" for end in ("lower", "upper")))
     ]
-    if rows := coefficient_rows(model):
+    preamble = [
+        _SIGNATURE,
+        f"The model, {request.name}, was fitted to {model.n_rows:,} rows. This is a small network "
+        f"fitted to its answers. {departure} Typical means the root mean square.",
+        *[_POOR] * is_poor,
+        "It checks each value against training, but not their combination. Outside the training "
+        "range its answers are not the model's, and its intervals may be far too narrow.",
+        *_notes(model),
+        *(f"The fit warned: {notice}" for notice in model.notices),
+        f"Made on {datetime.date.today()}. The SHA-256 of the model file is {request.fingerprint}.",
+    ]
+    if ending == ".txt" and (rows := coefficient_rows(model)):
         terms = "; ".join(f"{term}: {mean} ({interval})" for term, mean, interval in rows)
         preamble.append(f"In the columns' own units, the coefficients (90% intervals) are {terms}.")
-    return emit_equation(equation_program(one, fields), fields, model.output_names, preamble), []
-
-
-def _one_network(model: FittedModel, table: FloatArray) -> FittedModel:
-    """The mean of linear models, or else the network that is closest to the mean of them all."""
-    plain = replace(model, stand_ins=None, extrapolation=None)
-    if not isinstance(model.posterior, SampledPosterior):
-        return plain.thinned(1)
-    chains = [replace(chain, group_offsets=None) for chain in model.posterior.chains]
-    if model.is_linear and not getattr(model.likelihood, "is_multimodal", False):
-        weights = np.concatenate([chain.weights for chain in chains]).mean(axis=0, keepdims=True)
-        return replace(plain, posterior=SampledPosterior((replace(chains[0], weights=weights),)))
-    every = SampledPosterior(tuple(chains))
-    each = model.likelihood.expectations(every.central_outputs(model.encoding.encode(table)))
-    closest = np.sum((each - each.mean(axis=0)) ** 2, axis=(1, 2)).argmin(keepdims=True)
-    return replace(plain, posterior=every.only(closest))
+    emitters: dict[str, Callable[..., bytes]] = {
+        ".txt": emit_equation,
+        ".xlsx": emit_workbook,
+        ".c": partial(emit_c, name=name),
+    }
+    remedies: list[str | Phrase] = ["Export .html or .onnx, which hold the model itself"]
+    if request.table is None:
+        remedies += [", or ", Phrase("give X,", "name a TABLE of"), " the rows to be faithful on"]
+    notice = Notice.of(f"{_POOR} {departure} ", *remedies, ".")
+    return emitters[ending](stand_in, labels, preamble), [notice] * is_poor
 
 
 def _notes(model: FittedModel) -> list[str]:
@@ -176,5 +253,5 @@ def _refuse_size(n_bytes: int, most: int) -> None:
     if n_bytes > most:
         raise CredenetError(
             f"The file would take {n_bytes / 1e6:,.0f} MB, and the format's limit is "
-            f"{most / 1e6:,.0f} MB. Export model.thin(n) with fewer networks, or .txt."
+            f"{most / 1e6:,.0f} MB. Export model.thin(n) with fewer networks, or .xlsx or .c."
         )

@@ -1,17 +1,14 @@
-"""What an export says of each input column, and made-up rows on which to measure it."""
+"""What an export says of each input column."""
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from credenet._arrays import FloatArray
-from credenet._data.encoding_parts import Gap, OneHot, Scaled
+from credenet._data.encoding_parts import Gap, Scaled
 from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
 from credenet._io.numbers import GAP_MARKERS
-
-_N_MADE_UP_ROWS = 200
 
 
 class Field(NamedTuple):
@@ -23,6 +20,30 @@ class Field(NamedTuple):
     high: float
     typical: float
     had_gaps: bool
+    is_whole: bool
+
+    @property
+    def is_time_of_day(self) -> bool:
+        """Its figures are then fractions of a day."""
+        return self.column.kind == "date" and self.low > -1 and self.high < 2
+
+    @property
+    def range(self) -> str:
+        """The training range in words, with all its digits. A category has none."""
+        if self.column.kind == "category":
+            return ""
+        if self.is_time_of_day:
+            return " to ".join(map(self.spell, np.clip([self.low, self.high], 0, 1 - 1 / 86_400)))
+        return f"{self.spell(self.low)} to {self.spell(self.high)}"
+
+    def spell(self, value: float) -> str:
+        """A number, a date or a time, as one would type it."""
+        if self.column.kind == "numeric":
+            return f"{value:.14g}"
+        moment = str(np.datetime64(round(value * 86_400), "s")).removesuffix(":00")
+        return (
+            moment[11:] if self.is_time_of_day else moment.replace("T", " ").removesuffix(" 00:00")
+        )
 
     def spellings(self) -> tuple[dict[str, float], float]:
         """A category's code for each usual way of writing it, and for any other text."""
@@ -41,41 +62,22 @@ def fields_of(model: FittedModel) -> list[Field]:
     fields = []
     for index in np.flatnonzero(model.schema.is_used).tolist():
         column = model.schema.columns[index]
+        is_whole = marginals is not None and index in marginals.whole_columns
         low, high, typical = 0.0, max(len(column.levels) - 1.0, 0.0), 0.0
         if part := scaled.get(index):
-            digits = 0 if column.kind == "date" else 1 - int(np.floor(np.log10(part.scale)))
+            digits = 1 - int(np.floor(np.log10(part.scale)))
+            digits = min(digits, 0) if is_whole else digits
             low, typical, high = (round(part.center + k * part.scale, digits) for k in (-2, 0, 2))
             if marginals is not None:
                 low, high = (float(f"{end[index]:.14g}") for end in (marginals.low, marginals.high))
+            if is_whole:  # The range was rounded outwards.
+                low, high = float(np.ceil(low)), float(np.floor(high))
             if part.only_values:
                 low, high = part.only_values
                 typical = low if typical < (low + high) / 2 else high
-        fields.append(Field(index, column, low, high, typical, index in with_gaps))
+            if column.kind == "date":  # A whole day, or failing that a whole minute.
+                steps = 1 if high - low > 10 else 1440
+                typical = round(part.center * steps) / steps
+            typical = min(max(typical, low), high)
+        fields.append(Field(index, column, low, high, typical, index in with_gaps, is_whole))
     return fields
-
-
-def made_up_rows(model: FittedModel) -> FloatArray:
-    """Each column is spread as it was in training, but independently of the others."""
-    rng = np.random.default_rng(0)
-    table = np.zeros((_N_MADE_UP_ROWS, len(model.schema.columns)))
-    for part in model.encoding.parts:
-        if isinstance(part, Scaled):
-            table[:, part.column] = rng.normal(part.center, part.scale, len(table))
-        elif isinstance(part, OneHot):
-            table[:, part.column] = rng.choice(
-                part.width, len(table), p=part.shares / part.shares.sum()
-            )
-    for field in fields_of(model):
-        table[:, field.position] = table[:, field.position].clip(field.low, field.high)
-    return table
-
-
-def describe_departure(model: FittedModel, predictions: FloatArray, table: FloatArray) -> str:
-    """How far ``predictions``, (outputs, rows), lie from the model's own, in words."""
-    misses = predictions - model.predictions(table)
-    rows = f"On {len(table)} made-up rows,"
-    if model.is_classifier:
-        return f"{rows} a probability typically moves by {np.sqrt(np.mean(misses**2)):.2g}."
-    spreads = model.numbers(table).std.reshape(len(table), -1).T
-    share = np.sqrt(np.mean((misses / spreads) ** 2))
-    return f"{rows} a mean typically moves by {share:.0%} of its standard deviation."

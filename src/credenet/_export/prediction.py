@@ -39,13 +39,6 @@ def prediction_program(
     return compile_graph({name: one[None] if is_flat else one.T for name, one in results.items()})
 
 
-def equation_program(model: FittedModel, fields: Sequence[Field]) -> Program:
-    """The mean or the probabilities under a model of one network, for rows like the training's."""
-    outputs = model.predictor.central_outputs(traced_table(model, fields))
-    values: Array = model.in_units(model.likelihood.expectations(outputs)[0])
-    return compile_graph({"p" if model.is_classifier else "y": values})
-
-
 def traced_table(model: FittedModel, fields: Sequence[Field]) -> Array:
     """An emitter supplies each field as `Schema.read` would: a number, days, or a code."""
     columns: list[Array] = [np.zeros(1)] * len(model.schema.columns)

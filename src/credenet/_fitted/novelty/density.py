@@ -115,6 +115,14 @@ class Category:
         entries = _entries(codes, len(self.penalties) - 2)
         return _INDICATOR_HEIGHT * (entries == self.common[:, None]), self.penalties[entries]
 
+    def sample(self, heights: FloatArray, rng: np.random.Generator) -> FloatArray:
+        """The code of the highest indicator, or one drawn by its share if none is high."""
+        shares = np.exp(-2 * self.penalties)
+        drawn = rng.choice(len(shares), heights.shape[1], p=shares / shares.sum())
+        is_common = (heights.max(axis=0) > _INDICATOR_HEIGHT / 2) & np.isin(drawn, self.common)
+        entries = np.where(is_common, self.common[heights.argmax(axis=0)], drawn)
+        return np.where(entries == 0, np.nan, entries - 2.0)
+
 
 @record("novelty.density")
 @dataclass(frozen=True)
@@ -150,7 +158,7 @@ class Density:
             Category.fit(table[:, j], weights, len(schema.columns[j].levels) + 1)
             for j in categorical
         )
-        features, _ = cls(numeric, categorical, numbers, categories, ())._describe(table)
+        features, _ = cls(numeric, categorical, numbers, categories, ()).describe(table)
         blocks = np.array_split(features, -(-len(features) // _BLOCK_FEATURES))
         supported = n_distinct // (12 + 3 * len(blocks[0]))
         n_components = max(min(supported, _MOST_WORK // len(features), _MOST_COMPONENTS), 1)
@@ -166,7 +174,7 @@ class Density:
         size = max(_CHUNK_CELLS // sum(mixture.means.size for mixture in self.mixtures), 64)
         result = np.empty(len(table))
         for first in range(0, len(table), size):
-            features, alone = self._describe(table[first : first + size])
+            features, alone = self.describe(table[first : first + size])
             blocks = np.array_split(features, len(self.mixtures))
             together = -sum(m.log_density(b) for m, b in zip(self.mixtures, blocks, strict=True))
             # The spread of a log density grows as the root of the dimension. Undoing that lets
@@ -174,7 +182,22 @@ class Density:
             result[first : first + size] = alone + together / np.sqrt(len(features))
         return result
 
-    def _describe(self, table: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def sample(self, n_rows: int, n_columns: int, rng: np.random.Generator) -> FloatArray:
+        """Made-up rows, (rows, columns), from features that are drawn and then read backwards."""
+        table, numbers = np.zeros((n_columns, n_rows)), self.numbers
+        features = np.vstack([mixture.sample(n_rows, rng) for mixture in self.mixtures])
+        widths = [len(numbers.centres), len(numbers.gap_columns)]
+        widths += [len(category.common) for category in self.categories]
+        standard, gaps, *indicators = np.split(features, np.cumsum(widths)[:-1])
+        values = numbers.centres[:, None] + numbers.scales[:, None] * 3 * np.sinh(standard / 3)
+        values[numbers.gap_columns] += np.where(gaps > _INDICATOR_HEIGHT / 2, np.nan, 0)
+        table[self.numeric_columns] = values
+        for j, one, heights in zip(self.category_columns, self.categories, indicators, strict=True):
+            table[j] = one.sample(heights, rng)
+        return table.T
+
+    def describe(self, table: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Features (features, rows), and each row's penalty."""
         features, penalty = self.numbers.describe(table.T[self.numeric_columns])
         if not self.categories:
             return features, penalty

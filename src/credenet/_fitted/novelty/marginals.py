@@ -51,6 +51,8 @@ class Marginals:
         Each stratum's share of the training rows, and its effective number of independent rows.
     rows_per_case : float
         The mean size of a group of related rows.
+    whole_columns : tuple of int
+        The numbers and dates that had no fractions.
     """
 
     low: FloatArray
@@ -62,6 +64,7 @@ class Marginals:
     weights: FloatArray
     sizes: FloatArray
     rows_per_case: float
+    whole_columns: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         n_strata, n_columns = len(self.sizes), len(self.low)
@@ -84,10 +87,12 @@ class Marginals:
         edges = np.full((n_columns, N_BINS - 1), np.nan)
         numeric = np.flatnonzero([column.kind in ("numeric", "date") for column in schema.columns])
         width = max(_CHUNK_CELLS // len(rows), 1)
+        whole: list[int] = []
         for first in range(0, len(numeric), width):
             block = numeric[first : first + width]
             ordered = np.sort(rows.table.T[block].clip(-1e300, 1e300), axis=1)
             ends[:, block], tails[:, block], edges[block] = _order_statistics(ordered)
+            whole += block[~(ordered % 1 > 0).any(axis=1)].tolist()
 
         labels = rows.y[:, 0].astype(int) if is_classifier else np.zeros(len(rows), dtype=int)
         strata = _strata(labels)
@@ -110,7 +115,8 @@ class Marginals:
         weights = totals / totals.sum()
         is_date = np.array([column.kind == "date" for column in schema.columns])
         (low, high), size = ends, len(rows) / n_cases
-        return cls(low, high, is_date, tails, edges, result, weights, np.array(sizes), size)
+        summaries = tails, edges, result, weights, np.array(sizes)
+        return cls(low, high, is_date, *summaries, size, tuple(whole))
 
     def share_further_out(self, table: FloatArray) -> FloatArray:
         """For each row, the share of fresh rows that would lie as far outside some column's range.

@@ -96,6 +96,15 @@ class GaussianMixture:
         log_volumes = np.log(widths).sum(axis=1)
         return cls(means, np.linalg.inv(factors), np.log(sizes / sizes.sum()) - log_volumes)
 
+    def sample(self, n_rows: int, rng: np.random.Generator) -> FloatArray:
+        """Draw features, (features, rows), with Gaussian tails."""
+        log_volumes = -np.log(np.diagonal(self.whiteners, axis1=1, axis2=2)).sum(axis=1)
+        chosen = rng.choice(len(self.means), n_rows, p=softmax(self.log_peaks + log_volumes))
+        draws = rng.standard_normal((self.means.shape[1], n_rows))
+        for component, whitener in enumerate(self.whiteners):
+            draws[:, chosen == component] = np.linalg.solve(whitener, draws[:, chosen == component])
+        return np.asarray(self.means[chosen].T + draws)
+
     def log_density(self, features: FloatArray) -> FloatArray:
         """The log density of ``features`` (features, rows), up to a constant."""
         log_joint = self._log_joint(features)
