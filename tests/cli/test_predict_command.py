@@ -157,3 +157,17 @@ def test_chances_intervals_and_contributions_are_the_librarys(run):
     assert_allclose(rows["p_ill_upper"], belief.interval(0.8)[1][:, 0])
     assert_allclose(rows["agreement"], belief.agreement([[0, 15], [1, 0]]))
     assert (rows["decision"] == "reject").equals(rows["agreement"] < 0.99)
+
+
+def test_the_yield_is_the_librarys(run):
+    rows = frame_of(run("predict level.credenet new.csv --within level=12: --x-std dose=0.5"))
+    belief = load("level.credenet").predict_distribution(read_table("new.csv"), x_std={"dose": 0.5})
+    assert_allclose(rows["p_within"], belief.survival(12), atol=1e-9)
+    assert_allclose(rows["level_std"], belief.std)
+    for flags, words in [
+        ("--within level=12", "give two ends"),
+        ("--x-std dose=1 --x-std dose=2", "only once"),
+        ("--within dose=1:2", "no column 'dose'"),
+        ("--x-std site=1", "--x-std is for numeric"),
+    ]:
+        assert words in run(f"predict level.credenet new.csv {flags}", 2).stderr

@@ -27,6 +27,17 @@ def test_probabilities_and_intervals_come_from_the_members(rng):
     assert_allclose(d.interval(0.8), np.quantile(draws, [0.1, 0.9], axis=0))
 
 
+def test_draws_are_the_members_probabilities_and_joint_ones_share_a_member(rng):
+    outputs = rng.normal(size=(3, 70, 1, 1)).repeat(2, axis=-1)
+    members = adjust_priors(special.softmax(outputs[:, :, 0, 0].T, axis=1), TRAIN, NEW)
+    for joint in (False, True):
+        draws = distribution(outputs, TRAIN, NEW).sample(500, joint=joint, random_state=0)
+        assert draws.shape == (500, 2, 3)
+        assert abs(draws[:, :, None] - members).max(axis=-1).min(axis=-1).max() < 1e-9
+        assert_allclose(draws.mean(axis=(0, 1)), members.mean(axis=0), atol=0.05)
+        assert np.allclose(draws[:, 0], draws[:, 1]) == joint
+
+
 def test_uncertainty_counts_disagreement_and_not_noise():
     d = distribution(np.array([[-50.0, 0, 900], [50, 0, 900]]).reshape(1, 2, 1, 3))
     assert_allclose(d.model_uncertainty, [1, 0, 0], atol=1e-9)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from credenet._arrays import Array, FloatArray
+from credenet._auto.correlation import with_correlation
 from credenet._auto.diagnostics import diagnose
 from credenet._auto.evidence import fit_evidence
 from credenet._auto.groups import for_new_groups, with_group_column
@@ -88,7 +89,7 @@ def fit_model(
     are_related = rows.groups is not None or discount_copies(merged) is not merged
     cases = rows if are_related else given.take(given.is_informative)
     marginals = Marginals.fit(cases, schema, bool(targets.classes))
-    return FittedModel(
+    fitted = FittedModel(
         schema=schema,
         targets=targets,
         encoding=outcome.encoding,
@@ -108,6 +109,7 @@ def fit_model(
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
         extrapolation=None if options.is_linear else _extrapolation(marginals, location_changes),
     )
+    return with_correlation(fitted, rows, options.seed)
 
 
 def _fit_perceptron(problem: Problem, options: Options) -> Outcome:

@@ -257,4 +257,18 @@ report_jobs_option = click.option(
     callback=values.check_jobs,
     help="How many cores refits use. By default all.",
 )
+within_option = click.option(
+    "--within",
+    multiple=True,
+    callback=values.read_pairs(values.read_ends),
+    metavar="TARGET=LOW:HIGH",
+    help="A target's limits, for the chance of meeting them all. Either may be left empty.",
+)
+x_std_option = click.option(
+    "--x-std",
+    multiple=True,
+    callback=values.read_pairs(values.Number()),
+    metavar="COL=SD",
+    help="How far an input scatters about its setting, as a standard deviation.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for a program.")

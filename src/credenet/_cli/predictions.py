@@ -44,6 +44,8 @@ class Request:
     quantiles: Sequence[float]
     above: Sequence[float]
     below: Sequence[float]
+    within: dict[str, Any]
+    x_std: dict[str, float]
     refer_below: float | None
     measurement: dict[str, Sequence[str]]
     background: FloatArray | None
@@ -90,7 +92,7 @@ class Request:
 
         def predict(rows: slice) -> Columns:
             belief = self.fitted.numbers(
-                matrix[rows], **{role: v[rows] for role, v in given.items()}
+                matrix[rows], x_std=self.x_std, **{role: v[rows] for role, v in given.items()}
             )
             lower, upper, *quantiles = belief.quantile(
                 [*interval_levels(self.level), *self.quantiles]
@@ -108,6 +110,9 @@ class Request:
                 for index, target in enumerate(names)
                 for suffix, values in figures.items()
             }
+            if self.within:
+                ends = ({name: own[end] for name, own in self.within.items()} for end in (0, 1))
+                columns["p_within"] = belief.probability(*ends)
             return columns | {"novelty": self.fitted.novelty.score(matrix[rows])}
 
         return [pl.Series(*column) for column in _in_chunks(predict, len(matrix)).items()]
@@ -116,7 +121,7 @@ class Request:
         fitted, decider = self.fitted, self.decider
 
         def predict(rows: slice) -> Columns:
-            belief = fitted.probabilities(matrix[rows], decider.priors)
+            belief = fitted.probabilities(matrix[rows], decider.priors, x_std=self.x_std)
             figures = {"proba": belief.proba, "novelty": fitted.novelty.score(matrix[rows])}
             if self.has_class_intervals:
                 figures["lower"], figures["upper"] = belief.interval(self.level)

@@ -49,13 +49,26 @@ def parse_widths(text: str) -> tuple[int, ...]:
 def read_bounds(
     context: click.Context, parameter: click.Parameter, text: str | None
 ) -> tuple[float | None, float | None] | None:
-    if text is None:
-        return None
-    if text.count(",") != 1:
-        raise click.BadParameter("give two ends with a comma between, as 0,100 or 0,")
+    return None if text is None else read_ends(text, ",")
+
+
+def read_pairs(read: Callable[[str], Any]) -> Callable[..., dict[str, Any]]:
+    """A callback that makes a mapping of a flag which is repeated as NAME=VALUE."""
+
+    def callback(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> Any:
+        pairs = {name: read(value) for name, _, value in (text.rpartition("=") for text in texts)}
+        if len(pairs) < len(texts):
+            raise click.BadParameter("give it only once for each column.")
+        return pairs
+
+    return callback
+
+
+def read_ends(text: str, between: str = ":") -> tuple[float | None, float | None]:
+    if text.count(between) != 1:
+        raise click.BadParameter(f"give two ends, as 0{between}100, or only one, as 0{between}")
     low, high = (
-        None if end.strip().lower() in _OPEN_ENDS else Number().convert(end, parameter, context)
-        for end in text.split(",")
+        None if end.strip().lower() in _OPEN_ENDS else Number()(end) for end in text.split(between)
     )
     return low, high
 

@@ -76,15 +76,18 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         """Probabilities of shape (rows, classes), averaged over the posterior."""
         return fitted_model(self).probabilities(self._read(X)).proba
 
-    def predict_distribution(self, X: Any, priors: Any = None) -> ClassDistribution:
+    def predict_distribution(
+        self, X: Any, priors: Any = None, *, x_std: Any = None
+    ) -> ClassDistribution:
         """The probabilities together with their uncertainty.
 
         ``priors`` gives the classes' frequencies where the model is used, if they differ from
         those in training: an array in the order of ``classes_``, or a mapping by label. There
         is a warning if the inputs within each class are not as in training, which that assumes.
+        ``x_std`` maps columns to the standard deviation with which they scatter about ``X``.
         """
         fitted, table = fitted_model(self), self._read(X, to_keep=True)
-        distribution = fitted.probabilities(table, priors)
+        distribution = fitted.probabilities(table, priors, x_std=x_std)
         if priors is not None:
             warn(*doubt_priors(fitted, fitted.batch().add(table)))
         return distribution

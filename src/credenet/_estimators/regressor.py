@@ -38,14 +38,21 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
     @takes_fields(CONDITIONS)
-    def predict_distribution(self, X: Any, **conditions: Any) -> RegressionDistribution:
+    def predict_distribution(
+        self, X: Any, *, x_std: Any = None, **conditions: Any
+    ) -> RegressionDistribution:
         """Each row's whole predictive distribution. Its parts are computed when asked for.
 
         ``exposure`` and ``trials`` are as in `predict`. With ``y_std`` it is that of a measurement
         with this known error, and without it that of one with none.
+
+        ``x_std`` maps columns to the standard deviation with which they scatter about the settings
+        in ``X``. What that does to the target counts as noise, and ``probability`` gives the yield.
         """
         table = self._read(X, to_keep=True)
-        return fitted_model(self).numbers(table, **given_fields(conditions, CONDITIONS))
+        return fitted_model(self).numbers(
+            table, x_std=x_std, **given_fields(conditions, CONDITIONS)
+        )
 
     @takes_fields()
     def score(self, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:
@@ -93,6 +100,8 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
     def _adopt(self, fitted: FittedModel) -> None:
         super()._adopt(fitted)
         self.noise_ = fitted.noise
+        if fitted.correlation is not None:
+            self.noise_correlation_ = fitted.correlation.copy()
 
 
 class BayesianMLPRegressor(BayesianRegressor):
@@ -135,6 +144,8 @@ class BayesianMLPRegressor(BayesianRegressor):
         Whether the fit can be trusted (``ok``, ``warnings``), and the sampler's figures.
     method_, noise_ : str
         What was used.
+    noise_correlation_ : array of shape (targets, targets)
+        With several targets, how their errors go together.
     log_evidence_, effective_parameters_ : float
         Only with ``method="evidence"``.
     """

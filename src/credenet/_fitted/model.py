@@ -24,6 +24,7 @@ from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.origin import Origin
 from credenet._fitted.posteriors import Posterior
 from credenet._fitted.predictor import Predictor
+from credenet._fitted.scatter import with_scatter
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
 from credenet._io.options import Conventions
@@ -69,6 +70,7 @@ class FittedModel:
     groups: GroupSummary | None = None
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
+    correlation: FloatArray | None = None  # of the targets' noise, in a Gaussian copula
 
     @property
     def predictor(self) -> Predictor:
@@ -133,21 +135,32 @@ class FittedModel:
         """An empty tally of new rows, to hold against the training rows."""
         return Batch(self.novelty.marginals, self.schema)
 
-    def numbers(self, table: FloatArray, **conditions: Any) -> RegressionDistribution:
+    def numbers(
+        self, table: FloatArray, *, x_std: Any = None, **conditions: Any
+    ) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            self.predictor, self.likelihood, self.scaling, table, self.targets.is_flat, **conditions
+            with_scatter(self.predictor, self.schema, x_std),
+            self.likelihood,
+            self.scaling,
+            table,
+            self.targets.is_flat,
+            self.targets.names,
+            self.correlation,
+            **conditions,
         )
 
-    def probabilities(self, table: FloatArray, priors: Any = None) -> ClassDistribution:
+    def probabilities(
+        self, table: FloatArray, priors: Any = None, *, x_std: Any = None
+    ) -> ClassDistribution:
         """A classifier's predictive distribution, under new class ``priors`` if any are given."""
         assert isinstance(self.likelihood, ClassLikelihood)
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(
-            self.predictor,
+            with_scatter(self.predictor, self.schema, x_std),
             self.likelihood,
             table,
             self.targets.class_prior,

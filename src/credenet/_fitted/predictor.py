@@ -16,6 +16,8 @@ from credenet._tracing import repeat_by_row
 
 # Rows times members in one chunk: small enough for the processor's cache, and memory stays flat.
 _CHUNK_CELLS = 2**17
+# Rows whose means are drawn independently each pick from at least this many functions.
+FEWEST_FUNCTIONS = 256
 
 
 class Encodes(Protocol):
@@ -32,6 +34,8 @@ class Predictor:
     likelihood: Likelihood
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
+
+    n_points = 1  # The members that each function gives. There are more if the inputs scatter.
 
     def batches(self, table: FloatArray) -> Iterator[slice]:
         """Consecutive ranges of the rows, each small enough for one call."""

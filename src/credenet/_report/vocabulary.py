@@ -1,13 +1,16 @@
 """Phrases that the report shares with the commands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
+from credenet._arrays import FloatArray
 from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.radial_basis import RadialPosterior
+from credenet._io.names import quote
 from credenet._model.likelihoods import NoiseModel
 from credenet._row_fields import FIELDS
-from credenet._wording import figure
+from credenet._wording import figure, listed
 
 METHODS = {
     "hmc": "Hamiltonian Monte Carlo, which averages over many plausible networks",
@@ -30,12 +33,24 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
             qualities.append("bounded by {:.12g} and {:.12g}".format(*likelihood.support))
         if qualities:
             yield "Target", "; ".join(qualities)
+    if fitted.correlation is not None:
+        yield "Correlation", _describe_correlation(fitted.correlation, fitted.targets.names)
     if groups := fitted.groups:
         yield (
             "Groups",
             f"{groups.n_groups:,}{' sets of replicates' * groups.are_replicates}, with "
             f"{groups.between_share:.0%} of the scatter between them. It predicts a new one.",
         )
+
+
+def _describe_correlation(correlation: FloatArray, names: Sequence[str]) -> str:
+    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -abs(correlation[pair]))
+    found = [
+        f"{correlation[first, second]:+.2f} for {quote(names[first])} with {quote(names[second])}"
+        for first, second in pairs
+        if abs(correlation[first, second]) >= 0.05
+    ]
+    return f"between the targets' errors, {listed(found, 7) or 'none was found'}"
 
 
 def _describe_network(fitted: FittedModel) -> str:

@@ -52,6 +52,9 @@ def _try_numbers(model: FittedModel, table: np.ndarray) -> None:
     if not isinstance(model.likelihood, NoiseModel) or model.scaling is None:
         raise ValueError("a regressor's parts are missing")
     _require(len(model.scaling.scale) == len(model.targets.names), "target scaling")
+    if (correlation := model.correlation) is not None:
+        _require(correlation.shape == (len(model.targets.names),) * 2, "correlations")
+        _require(np.allclose(np.sum(np.linalg.cholesky(correlation) ** 2, 1), 1), "correlations")
     distribution = model.numbers(table)
     _require(not np.isnan(distribution.mean + distribution.std).any(), "likelihood")
 

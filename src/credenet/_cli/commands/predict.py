@@ -55,6 +55,8 @@ def _levels(
     metavar="VALUE",
     help="Add the chance that the target is less than this value.",
 )
+@options.within_option
+@options.x_std_option
 @options.condition_options
 @click.option(
     "--explain",
@@ -79,6 +81,8 @@ def predict(
     quantiles: tuple[float, ...],
     limits: tuple[float, ...],
     below: tuple[float, ...],
+    within: dict[str, Any],
+    x_std: dict[str, float],
     conditions: options.RoleFlags,
     background: str | None,
     rules: options.DecisionFlags,
@@ -102,7 +106,7 @@ def predict(
     files.check_output(output, [model_path, table, rules.loss, background])
     check_table_name(output)
     fitted = fitted_model(load(model_path))
-    of_numbers = ("quantiles", "limits", "below", *conditions)
+    of_numbers = ("quantiles", "limits", "below", "within", *conditions)
     if unfit := given_flags(
         *(of_numbers if fitted.is_classifier else (*rules._fields, "refer_below"))
     ):
@@ -123,6 +127,8 @@ def predict(
         quantiles,
         limits,
         below,
+        within,
+        x_std,
         refer_below,
         measurement,
         None if background is None else _read_background(fitted, background, reading),

@@ -1,18 +1,22 @@
 """Check what users pass to the methods of a predictive distribution."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credenet._arrays import FloatArray, floats
 from credenet._errors import CredenetError
+from credenet._io.names import resolve_column
 from credenet._tracing import is_traced
 
 
-def read_targets(y: ArrayLike, n_rows: int, n_targets: int) -> FloatArray:
+def read_targets(y: ArrayLike, n_rows: int, n_targets: int, name: str = "y") -> FloatArray:
     """Return ``y`` with shape (rows, targets). One number, or one row of them, serves all rows."""
     if is_traced(y):
         return floats(y)
-    values = _numbers(y, "y")
+    values = _numbers(y, name)
     accepted: list[tuple[int, ...]] = [(), (n_rows, n_targets)]
     if n_targets == 1:
         accepted.append((n_rows,))
@@ -21,12 +25,27 @@ def read_targets(y: ArrayLike, n_rows: int, n_targets: int) -> FloatArray:
     if values.shape not in accepted:
         wanted = f"({n_rows},)" if n_targets == 1 else f"({n_rows}, {n_targets})"
         raise CredenetError(
-            f"y has shape {values.shape}, but the prediction has shape {wanted}. "
+            f"{name} has shape {values.shape}, but the prediction has shape {wanted}. "
             "Pass one value for each of its entries, or a single number for all of them."
         )
     return np.broadcast_to(
         values.reshape(-1, min(values.size, n_targets) or 1), (n_rows, n_targets)
     )
+
+
+def read_limits(given: Any, open_end: float, names: Sequence[str], n_rows: int) -> FloatArray:
+    """Return one end of a specification with shape (rows, targets). A gap leaves it open."""
+    if isinstance(given, Mapping):
+        limits = np.full((n_rows, len(names)), np.nan)
+        for name, own in given.items():
+            at = names.index(resolve_column(name, names)) if name or len(names) > 1 else 0
+            limits[:, [at]] = read_limits(own, np.nan, [name], n_rows)
+    else:
+        limits = _numbers(np.nan if given is None else given, "A limit")
+        if limits.shape == (len(names),):
+            limits = np.tile(limits, (n_rows, 1))
+        limits = read_targets(limits, n_rows, len(names), "A limit")
+    return np.where(np.isnan(limits), open_end, limits)
 
 
 def read_levels(levels: ArrayLike) -> FloatArray:

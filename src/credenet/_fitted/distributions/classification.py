@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, floats
+from credenet._checks import whole_number
 from credenet._fitted.distributions import arguments
-from credenet._fitted.predictor import Predictor
+from credenet._fitted.posteriors.pooling import over_points
+from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
 from credenet._model.likelihoods import ClassLikelihood
 from credenet.decision import Decision, adjust_priors, decide
 from credenet.decision._checks import check_fraction
@@ -73,6 +75,24 @@ class ClassDistribution:
         ).mT
         return lower, upper
 
+    def sample(self, n: int, *, joint: bool = False, random_state: Any = None) -> FloatArray:
+        """Draw the probabilities that plausible networks give, of shape (draws, rows, classes).
+
+        With ``joint`` each draw uses one network for all rows, as an average or a difference over
+        rows needs. Otherwise rows are independent.
+        """
+        n = whole_number("The number of draws", n)
+        rng = np.random.default_rng(random_state)
+        seed, n_functions = int(rng.integers(2**31)), n if joint else max(n, FEWEST_FUNCTIONS)
+
+        def of_batch(rows: slice) -> Array:
+            outputs = self._predictor.draw_outputs(self._table[rows], n_functions, seed)
+            draws = self._adjusted(self._probabilities(outputs))
+            picks = rng.integers(n_functions, size=(n, 1, draws.shape[-1]))
+            return draws if joint else np.take_along_axis(draws, picks, axis=0)
+
+        return floats(self._predictor.map(of_batch, self._table, n, self._shape[1]).mT)
+
     def agreement(self, loss: Any = None) -> FloatArray:
         """The share of the plausible networks whose best action is the one chosen, (rows,).
 
@@ -123,13 +143,17 @@ class ClassDistribution:
 
         It gets each member's probabilities under the training priors, (members, classes, rows).
         """
-        rest = 1 - self._shape[1] * LEAST_PROBABILITY
 
         def of_batch(rows: slice) -> Array:
-            outputs = self._predictor.ensemble(self._table[rows]).outputs.astype(float, copy=False)
-            return function(LEAST_PROBABILITY + rest * self._likelihood.expectations(outputs))
+            ensemble = self._predictor.ensemble(self._table[rows])
+            return function(self._probabilities(ensemble.outputs))
 
         return self._predictor.map(of_batch, self._table, *leading)
+
+    def _probabilities(self, outputs: FloatArray) -> Array:
+        each = self._likelihood.expectations(outputs.astype(float, copy=False))
+        rest = 1 - self._shape[1] * LEAST_PROBABILITY
+        return LEAST_PROBABILITY + rest * over_points(each, self._predictor.n_points)
 
     def _adjusted(self, proba: FloatArray) -> FloatArray:
         """Move probabilities of shape (..., classes, rows) to the new priors, if there are any."""

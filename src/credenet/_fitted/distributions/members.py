@@ -1,13 +1,16 @@
 """The distribution that each member of an ensemble gives to a chunk of rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import special
 
 from credenet._arrays import Array, FloatArray, IntArray
+from credenet._fitted.distributions.copula import box_probability, correlated_levels
 from credenet._fitted.distributions.mixture import PredictiveMixture
+from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import has_role
+from credenet._fitted.posteriors.pooling import has_role, over_points
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.likelihoods.gaussian import Normal
 
@@ -29,8 +32,11 @@ class Members:
             variance = self.components.moments()[1] + self._weight_variance
             self.components = Normal(outputs, np.sqrt(variance))
 
-    def variances(self) -> FloatArray:
-        """The variance within members and between them, of shape (2, targets, rows)."""
+    def variances(self, n_points: int) -> FloatArray:
+        """The variance within functions and between them, of shape (2, targets, rows).
+
+        Each function has ``n_points`` members in a row, which differ by the scatter of the inputs.
+        """
         if self._bounds is None:
             means, variances = self.components.moments()
         else:
@@ -38,6 +44,9 @@ class Members:
         member_means = np.sum(self.weights * means, axis=0)
         within = np.sum(self.weights * (variances + (means - member_means) ** 2), axis=0)
         noise, model = within.mean(axis=0), member_means.var(axis=0)
+        if n_points > 1:
+            between = over_points(member_means, n_points).var(axis=0)
+            noise, model = noise + (model - between), between
         if self._weight_variance is not None:
             spread = self._weight_variance.mean(axis=0)
             noise, model = np.maximum(noise - spread, 0), model + spread
@@ -51,10 +60,34 @@ class Members:
             rows = slice(first, min(first + size, len(whole)))
             yield rows, whole[..., rows]
 
-    def draw(self, chosen: IntArray, rng: np.random.Generator) -> Array:
+    def probability(self, low: FloatArray, high: FloatArray, correlation: FloatArray) -> Array:
+        """The chance of every target above ``low`` and at most ``high``, each (targets, rows)."""
+
+        def scores(tail: Callable[[Array], Array], limits: FloatArray, sign: int) -> Array:
+            is_finite = np.isfinite(limits)
+            if not is_finite.any():
+                return np.broadcast_to(limits, self._shape[1:])
+            chances = np.sum(self.weights * tail(np.where(is_finite, limits, 0.0)), axis=0)
+            return np.where(is_finite, sign * special.ndtri(np.minimum(chances, 1.0)), limits)
+
+        # Each limit goes by the tail that is small where the answer is, which keeps its digits.
+        ends = scores(self.components.survival, low, -1), scores(self.components.cdf, high, 1)
+        # A target without limits drops out exactly.
+        at = np.flatnonzero(((low > -np.inf) | (high < np.inf)).any(axis=1))
+        return box_probability(ends[0][:, at], ends[1][:, at], correlation[np.ix_(at, at)])
+
+    def draw(self, chosen: IntArray, correlation: FloatArray, rng: np.random.Generator) -> Array:
         """Draw (draws, targets, rows) from the members ``chosen``, of shape (draws, rows or 1)."""
         n_parts, _, n_targets, n_rows = self._shape
         cells = chosen[:, None, :], np.arange(n_targets)[:, None], np.arange(n_rows)
+        if np.triu(correlation, 1).any():
+
+            def flat(field: Array) -> Array:
+                return np.broadcast_to(field, self._shape)[:, *cells].reshape(n_parts, -1)
+
+            levels = correlated_levels(correlation, len(chosen), n_rows, rng)
+            mixture = PredictiveMixture(self.components.map(flat), flat(self.weights))
+            return quantiles(mixture, levels.reshape(1, -1)).reshape(levels.shape)
         part: Array = 0
         if n_parts > 1:
             passed = np.cumsum(np.broadcast_to(self.weights, self._shape)[:-1], axis=0)[:, *cells]

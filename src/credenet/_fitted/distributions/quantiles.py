@@ -1,4 +1,4 @@
-"""Invert the CDF of a mixture. Levels have shape (levels, 1), and answers (levels, rows)."""
+"""Invert the CDF of a mixture. Levels have shape (levels, 1 or rows), answers (levels, rows)."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from scipy import special
 
 from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.distributions.mixture import PredictiveMixture
-from credenet._tracing import repeat_by_row
+from credenet._tracing import Round, repeat_by_row
 
 # Newton's method squares a relative error of this size on its last step.
 _TOLERANCE = 2e-5
@@ -27,23 +27,26 @@ def quantiles(mixture: PredictiveMixture, levels: FloatArray) -> Array:
     odds = np.sqrt(levels / (1 - levels))
     low, high = mean - std / odds, mean + std * odds
     start, is_needed = _first_guess(mixture, special.ndtri(levels)), low <= high
+    step: Round
     if mixture.is_discrete:
         short, enough = np.maximum(np.floor(low), 0) - 1, np.floor(high) + 1
         probe = np.clip(np.floor(start + 0.5), short + 1, enough)
         state = [enough, short, probe, np.floor(std / 16) + np.ones_like(levels)]
-        step, given = partial(_stride, levels), [mixture]
+        step, given = _stride, [mixture]
     else:
         state = [np.clip(start, low, high), low, high, high - low, 2 * (high - low)]
         narrowest: Array = np.broadcast_to(np.sqrt(variances.min(axis=0)), mean.shape)
-        step, given = partial(_newton, levels), [mixture, narrowest]
-    return repeat_by_row(step, is_needed, state, given, _MOST_ITERATIONS)[0]
+        step, given = _newton, [mixture, narrowest]
+    if levels.shape[-1] > 1:  # A row's own levels drop out with it.
+        return repeat_by_row(step, is_needed, state, [levels, *given], _MOST_ITERATIONS)[0]
+    return repeat_by_row(partial(step, levels), is_needed, state, given, _MOST_ITERATIONS)[0]
 
 
 def _first_guess(mixture: PredictiveMixture, scores: FloatArray) -> Array:
     """The components' mean quantile, moved outwards for the disagreement among them."""
     medians = mixture.components.rough_quantile(0.0)
     centre = mixture.average(medians)
-    typical = mixture.average(mixture.components.rough_quantile(scores[..., None]))
+    typical = mixture.average(mixture.components.rough_quantile(scores[..., None, :]))
     disagreement = mixture.average((medians - centre) ** 2)
     return centre + np.sign(scores) * np.sqrt((typical - centre) ** 2 + scores**2 * disagreement)
 

@@ -1,7 +1,8 @@
 """The predictive distribution of a regression."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from credenet._arrays import Array, FloatArray, floats
 from credenet._checks import whole_number
 from credenet._data.measurement import read_fields
+from credenet._errors import CredenetError
 from credenet._fitted.distributions import arguments
 from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
@@ -16,14 +18,13 @@ from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.mode import mode
 from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.predictor import Predictor
+from credenet._fitted.posteriors.pooling import over_points
+from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.scaling import TargetScaling
 
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
-# Rows that are drawn independently, without noise, each pick from at least this many functions.
-_FEWEST_FUNCTIONS = 256
 
 
 class RegressionDistribution:
@@ -33,8 +34,8 @@ class RegressionDistribution:
     for. Results are in the targets' own units, and have shape (rows,), or (rows, targets) if the
     model was fitted to a table of targets.
 
-    An argument ``y`` has that same shape, or is one number for all rows. NaN gives NaN. Each
-    target is treated alone: the joint log density is not the sum of the targets' own.
+    An argument ``y`` has that same shape, or is one number for all rows. NaN gives NaN. Only
+    `probability` and `sample` take the targets together, and allow for their correlation.
 
     Under ``bounds``, whatever the noise would carry past a bound lies exactly on it.
     """
@@ -46,6 +47,8 @@ class RegressionDistribution:
         scaling: TargetScaling,
         table: FloatArray,
         squeeze: bool,
+        names: Sequence[str] = (),
+        correlation: FloatArray | None = None,
         **conditions: ArrayLike | None,
     ) -> None:
         self._predictor = predictor
@@ -54,6 +57,8 @@ class RegressionDistribution:
         self._table = table
         self._squeeze = squeeze
         self._shape = len(table), len(scaling.scale)
+        self._names = names or [str(target) for target in range(self._shape[1])]
+        self._correlation = np.eye(self._shape[1]) if correlation is None else correlation
         self._bounds = noise_model.bounds or (-np.inf, np.inf)
         self._conditions = read_fields(conditions, np.ones(self._shape, bool))
         self._latest: tuple[slice, Members] | None = None
@@ -98,6 +103,35 @@ class RegressionDistribution:
     def survival(self, y: ArrayLike) -> FloatArray:
         """The probability that the target exceeds ``y``, with its digits kept in the far tail."""
         return self._shaped(self._latent_survival(self._unbounded(y)))
+
+    def probability(self, lower: Any = None, upper: Any = None) -> FloatArray:
+        """The chance that every target is within its limits, or on one, of shape (rows,).
+
+        Parameters
+        ----------
+        lower, upper : float, array or mapping, optional
+            One number, one for each target, an array shaped like `mean`, or a mapping from some
+            targets' names to their limits. None or NaN leaves an end open.
+        """
+        low = arguments.read_limits(lower, -np.inf, self._names, self._shape[0])
+        high = arguments.read_limits(upper, np.inf, self._names, self._shape[0])
+        for cell in map(tuple, np.argwhere(low > high)[:1]):
+            raise CredenetError(
+                f"The lower limit of {self._names[cell[1]]!r}, {low[cell]:g}, is above its upper "
+                f"limit, {high[cell]:g}. Swap them."
+            )
+        low = np.select([low <= self._bounds[0], low > self._bounds[1]], [-np.inf, np.inf], low)
+        low = np.ceil(low) - 1 if self._noise_model.is_discrete else low
+        with np.errstate(over="ignore"):
+            ends = np.stack(
+                [self._scaling.standardize(end) for end in (low, self._unbounded(high))]
+            )
+        ends = np.where(abs(ends) < _FARTHEST, ends, np.copysign(np.inf, ends))
+
+        def of_batch(rows: slice) -> Array:
+            return self._members(rows).probability(*ends[..., rows], self._correlation)
+
+        return floats(self._predictor.map(of_batch, self._table))
 
     def crps(self, y: ArrayLike) -> FloatArray:
         """The continuous ranked probability score: like an absolute error, for a distribution."""
@@ -154,8 +188,8 @@ class RegressionDistribution:
         n = whole_number("The number of draws", n)
         rng = np.random.default_rng(random_state)
         seed = int(rng.integers(2**31))
-        n_functions = n if joint else max(n, _FEWEST_FUNCTIONS)
-        result = np.empty((n, *self._shape))
+        n_functions = n if joint else max(n, FEWEST_FUNCTIONS)
+        n_points, result = self._predictor.n_points, np.empty((n, *self._shape))
         for rows in self._predictor.batches(self._table):
             table = self._table[rows]
             if joint or not noise:
@@ -163,12 +197,14 @@ class RegressionDistribution:
             else:
                 ensemble = self._predictor.ensemble(table)
             _, n_members, _, n_rows = ensemble.outputs.shape
-            chosen = np.arange(n)[:, None] if joint else rng.integers(n_members, size=(n, n_rows))
+            chosen = rng.integers(n_points if joint else n_members, size=(n, n_rows))
+            chosen += joint * n_points * np.arange(n)[:, None]
             if noise:
-                draws = Members(self._noise_at(rows), ensemble).draw(chosen, rng)
+                draws = Members(self._noise_at(rows), ensemble).draw(chosen, self._correlation, rng)
             else:
                 means = self._noise_at(rows).mean(np.asarray(ensemble.outputs, dtype=float))
-                draws = np.take_along_axis(means, chosen[:, None], axis=0)
+                functions = chosen[:, None] // n_points
+                draws = np.take_along_axis(over_points(means, n_points), functions, axis=0)
             result[:, rows] = draws.swapaxes(1, 2)
         return self._as_values(result)
 
@@ -216,8 +252,9 @@ class RegressionDistribution:
     @cached_property
     def _variances(self) -> Array:
         """The noise's and the model's, of shape (2, rows, targets)."""
+        n_points = self._predictor.n_points
         return self._predictor.map(
-            lambda rows: self._members(rows).variances(), self._table, 2, self._shape[1]
+            lambda rows: self._members(rows).variances(n_points), self._table, 2, self._shape[1]
         ).mT
 
     @cached_property

@@ -32,6 +32,13 @@ def pool(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
     return likelihood.widened(pooled, variance)
 
 
+def over_points(values: FloatArray, n_points: int) -> Array:
+    """Average each run of ``n_points`` along the first axis: one function's scattered inputs."""
+    if n_points == 1:
+        return values
+    return values.reshape(len(values) // n_points, n_points, *values.shape[1:]).mean(axis=1)
+
+
 def normal_points(n_points: int, n_dimensions: int) -> FloatArray:
     """A Latin hypercube of standard normal points, (points, dimensions), alike in every call."""
     # NumPy promises never to change this generator, on which saved models' answers then rest.
