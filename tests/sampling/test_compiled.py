@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from credenet._data.inputs import Inputs, Lookup
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.compiled.passes import TILE
 from credenet._inference.compiled.trajectory import Dynamics, Rotation, follow
+from credenet._inference.sampling.chain import Target
 from credenet._inference.sampling.metric import Metric, to_basis
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.likelihoods import NOISE_MODELS, FixedGaussian, Logistic, Softmax
@@ -48,6 +50,11 @@ def build(rng, likelihood, targets, inputs, layers=(16, 16), activation="silu"):
     )
     data = Data(inputs, targets, rng.integers(0, 3, targets.shape[-2:]).astype(float))
     return CompiledModel(model, data), rng.normal(scale=0.2, size=model.network.n_weights)
+
+
+def estimate_metric(rng, compiled, weights, precision):
+    prior = SimpleNamespace(signs=np.zeros(len(weights)))
+    return Metric.estimate(rng, Target(prior, compiled), weights, precision)
 
 
 def formed(compiled):
@@ -106,7 +113,7 @@ def test_a_compiled_trajectory_is_the_textbook_one(rng, n_batches):
         rng, UNIT_NOISE, rng.normal(size=(1, n_rows)), random_inputs(rng, n_rows)
     )
     model, precision = compiled.model, rng.uniform(1, 9, len(weights))
-    metric = Metric.estimate(rng, compiled, weights, precision)
+    metric = estimate_metric(rng, compiled, weights, precision)
     mass = metric.mass(model.network, precision)
     batches = rng.permutation(6).reshape(n_batches, -1)
     limit, step, n_steps = 2 * np.sqrt(mass), 0.03, 7
@@ -136,7 +143,7 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
     compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 50)), inputs, (5, 3))
     model, data = compiled.model, formed(compiled)
     data = Data(data.inputs, model.outputs(np, weights, data.inputs)[0] + 1, data.weights**0.5)
-    metric = Metric.estimate(rng, compiled, weights, np.ones(len(weights)))
+    metric = estimate_metric(rng, compiled, weights, np.ones(len(weights)))
     gradients = [model.error_and_gradient(np, weights, data.take([row]))[1] for row in range(50)]
     squares = [to_basis(model.network, metric.bases, gradient) ** 2 for gradient in gradients]
     assert_close(metric.fisher, np.sum(squares, axis=0))
@@ -145,7 +152,7 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
 def test_every_level_of_a_wide_category_has_mass_though_few_rows_are_sampled(rng):
     inputs = random_inputs(rng, 12_000, "nc", n_levels=3000)
     compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 12_000)), inputs, ())
-    metric = Metric.estimate(rng, compiled, weights, np.ones(len(weights)))
+    metric = estimate_metric(rng, compiled, weights, np.ones(len(weights)))
     assert_allclose(metric.fisher[1:-1], 12_000 / 3000, rtol=0.1)
 
 

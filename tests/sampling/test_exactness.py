@@ -36,7 +36,7 @@ def coarse_draws(case):
     rng, target = np.random.default_rng(1), case.target
     position = Position(case.mean.astype(np.float32), target.prior.start())
     metric = Metric.estimate(
-        rng, target.compiled, position.weights, target.weight_precisions(position.precisions)
+        rng, target, position.weights, target.weight_precisions(position.precisions)
     )
     draws = []
     for _ in range(2400):

@@ -13,9 +13,7 @@ def travel(case, weights, momentum, step_size, n_steps, metric=None):
     target = case.target
     precision = target.weight_precisions(target.prior.start())
     weights = weights.astype(np.float32)
-    metric = metric or Metric.estimate(
-        np.random.default_rng(0), target.compiled, weights, precision
-    )
+    metric = metric or Metric.estimate(np.random.default_rng(0), target, weights, precision)
     with np.errstate(all="ignore"):
         return propose(target, weights, momentum, precision, metric, step_size, n_steps)
 
@@ -58,7 +56,7 @@ def test_the_mass_makes_a_correlated_gaussian_round(conjugate, rng):
     case = conjugate()
     target = case.target
     precision = target.weight_precisions(target.prior.start())
-    metric = Metric.estimate(rng, target.compiled, case.mean.astype(np.float32), precision)
+    metric = Metric.estimate(rng, target, case.mean.astype(np.float32), precision)
     scaled_basis = metric.bases[0].matrix / np.sqrt(
         metric.mass(target.compiled.model.network, precision)
     )

@@ -1,7 +1,7 @@
 """What the user asked of a fit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 METHODS = ("auto", "hmc", "evidence", "minibatch")
 
@@ -22,6 +22,7 @@ class Options:
     noise: str = "auto"
     noise_precision: float | None = None
     bounds: tuple[float, float] | None = None  # infinite on an open side
+    monotonic: Mapping[int, int] = field(default_factory=dict)  # 1 or -1, by column
 
     @property
     def is_linear(self) -> bool:

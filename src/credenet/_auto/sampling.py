@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from credenet._arrays import BoolArray, FloatArray, IntArray, single_threaded_blas
+from credenet._auto.monotone import monotone_prior
 from credenet._auto.options import Options
 from credenet._auto.outcome import ChainRecord, Outcome
 from credenet._auto.priors import sampling_prior
@@ -86,7 +87,8 @@ def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome
     sound = _sound_chains(targets, designs, draws)
     kept = [targets[designs[i]] for i in sound]
     outcome = _pool(problem, encoding, kept, [draws[i] for i in sound])
-    if method == "hmc" and suits_wide_design(problem, encoding.without_ramps(), options):
+    may_be_wide = method == "hmc" and not options.monotonic
+    if may_be_wide and suits_wide_design(problem, encoding.without_ramps(), options):
         rival = statistics.mode(designs)
         chain = Chain(HMC(int(_REFIT_SHARE * lengths[rival])), (options.seed,))
         return _with_wide_design(problem, outcome, targets[rival], chain, options)
@@ -137,6 +139,7 @@ def build_target(
     )
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
     prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
+    prior = monotone_prior(prior, model, encoding, options)
     order = _row_order(n_rows, options.seed)
     compiled = CompiledModel(model, problem.encode(encoding, np.float32, sparse=True).take(order))
     return Target(prior, compiled)

@@ -39,6 +39,7 @@ class Prior:
     family: IntArray
     shape: float
     parent_shape: float
+    signs: FloatArray  # 1 or -1 for a weight that is half-normal, NaN if it is always 0, or else 0
 
     @classmethod
     def build(
@@ -59,7 +60,8 @@ class Prior:
             typical = np.where(has_choice & ~is_learned, fixed, typical)
         families: dict[WeightGroup, int] = {}
         family = [families.setdefault(g._replace(column=None), len(families)) for g in groups]
-        return cls(grouping, typical, is_learned, np.array(family), shape, parent_shape)
+        signs = np.zeros(len(grouping.of_weight), np.float32)
+        return cls(grouping, typical, is_learned, np.array(family), shape, parent_shape, signs)
 
     def start(self) -> Precisions:
         return Precisions(self.typical, self.shape / self._family_typical)

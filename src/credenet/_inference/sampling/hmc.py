@@ -90,7 +90,7 @@ class HMC:
         for number, epoch in enumerate(epochs(chain.n_done - self.n_start)):
             if number % _EPOCHS_PER_BASIS == 0:
                 precision = target.weight_precisions(position.precisions)
-                metric = Metric.estimate(rng, target.compiled, position.weights, precision)
+                metric = Metric.estimate(rng, target, position.weights, precision)
             else:
                 metric = metric.updated(rng, position.weights, gain=1.0)
             fisher = metric.fisher_of_weights(target.compiled.model.network)

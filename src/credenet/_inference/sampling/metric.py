@@ -18,6 +18,7 @@ from credenet._data.inputs import Inputs
 from credenet._inference.compiled.machine import Record
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.compiled.trajectory import Bases, Rotation, pack_bases
+from credenet._inference.sampling.chain import Target
 from credenet._model.network import Network
 
 _SAMPLED_ROWS = 2000
@@ -53,12 +54,12 @@ class Metric:
     def estimate(
         cls,
         rng: np.random.Generator,
-        compiled: CompiledModel,
+        target: Target,
         weights: FloatArray,
         precision: FloatArray,
     ) -> Self:
         """Choose new bases at these weights."""
-        network, rows = compiled.model.network, compiled.sample(rng, _SAMPLED_ROWS)
+        network, rows = target.compiled.model.network, target.compiled.sample(rng, _SAMPLED_ROWS)
         deltas, values = _deltas_and_values(rng, rows, weights)
         formed, sources, variances = _form_sources(rows.data.inputs)
         bases: list[Rotation | None] = [None] * len(network.blocks)
@@ -66,13 +67,14 @@ class Metric:
         for index, block in enumerate(network.blocks):
             if index == 0 or block.kind == "direct":
                 count = len(formed) - (not block.has_bias)
+                # A weight that bounces off zero, or rests there, must be its own coordinate.
+                is_free = ~network.matrices(target.prior.signs)[index].any(axis=0)
                 # The ramps and the bias come last, and gain the most.
-                rotated = slice(max(count - _MOST_ROTATED_INPUTS, 0), count)
+                rotated = np.flatnonzero(is_free[formed[:count]])[-_MOST_ROTATED_INPUTS:]
                 least = network.matrices(precision)[index].min(axis=0)[formed[rotated]]
                 basis = _eigenbasis(deltas[index], sources[rotated], least)
-                squares = (
-                    np.concatenate([sources[: rotated.start], basis.T @ sources[rotated]]) ** 2
-                )
+                squares = sources[:count] ** 2
+                squares[rotated] = (basis.T @ sources[rotated]) ** 2
                 bases[index] = Rotation(formed[rotated], basis)
                 readings[index] = _Reading(formed[:count], squares, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))

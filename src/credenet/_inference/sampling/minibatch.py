@@ -74,7 +74,7 @@ class Minibatch:
             age = index / (_HELD_SHARE * self.n_planned)
             precision = early_precisions(target, position, age)
             if index == next_basis:
-                metric = Metric.estimate(rng, target.compiled, position.weights, precision)
+                metric = Metric.estimate(rng, target, position.weights, precision)
                 next_basis += 2 + index // 3
                 share /= 2
 

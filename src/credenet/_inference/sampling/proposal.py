@@ -44,8 +44,10 @@ def propose(
         batches, limit = np.arange(compiled.n_tiles)[None], np.inf
     else:
         limit = _BATCH_GRADIENT_LIMIT * (compiled.n_tiles / batches.shape[1]) ** 0.5
+    signs = target.prior.signs
+    inverse_mass, limits = np.where(np.isnan(signs), 0, [1 / mass, limit * root_mass])  # at rest
     dynamics = Dynamics(
-        precision, 0 * mass, 1 / mass, limit * root_mass, metric.packed, step_size, n_steps, batches
+        precision, signs, inverse_mass, limits, metric.packed, step_size, n_steps, batches
     )
     end = follow(compiled, weights, momentum * root_mass, dynamics)
 

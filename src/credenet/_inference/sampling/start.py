@@ -46,7 +46,7 @@ def warm_start(
         age = index / (held_share * stop)
         precision = early_precisions(target, position, age)
         if index < 3 or index % 8 == 0 or index == first:
-            metric = Metric.estimate(rng, target.compiled, position.weights, precision)
+            metric = Metric.estimate(rng, target, position.weights, precision)
             persistence = 0.0
         elif index % 2 == 0:
             metric = metric.updated(rng, position.weights, gain=0.7)
@@ -73,7 +73,9 @@ def initial_position(rng: np.random.Generator, target: Target) -> Position:
         for group in grouping.groups
     ]
     std = np.where(_is_noise(target), 0, damping) * np.minimum(precisions.of_group**-0.5, 1.5)
-    return Position(rng.normal(scale=std[grouping.of_weight]).astype(np.float32), precisions)
+    weights, signs = rng.normal(scale=std[grouping.of_weight]), np.nan_to_num(target.prior.signs)
+    weights = np.where(target.prior.signs == 0, weights, signs * np.abs(weights))
+    return Position(weights.astype(np.float32), precisions)
 
 
 def early_precisions(target: Target, position: Position, age: float) -> FloatArray:
