@@ -119,6 +119,14 @@ def test_minibatches_find_a_small_noise_on_a_long_table(rng, layers):
     assert model.predict_distribution(X[:50]).noise_std == pytest.approx(0.1, rel=0.03)
 
 
+def test_an_annealed_chain_starts_with_the_posterior_of_fewer_rows(conjugate):
+    case, sampler = conjugate(80_000), Minibatch(30_000)
+    early = case.whiten(warm_up(Chain(sampler, (0,)), case.target, until=0.5).networks)
+    assert sampler.schedule(0, 80_000)[0] == 10
+    assert 10 / 2 < np.mean(early**2) < 10 * 4  # The batches' heat doubles it.
+    assert sampler.schedule(len(sampler.warmup_steps), 80_000)[0] == 1
+
+
 def test_chains_that_still_descend_are_noticed(rng):
     level = 0.1 * rng.normal(size=(4, 15))
     assert not is_descending(level)

@@ -56,12 +56,12 @@ class CompiledModel:
         other._tiles, other._local = self._pack(other.data), threading.local()
         return other
 
-    def sample(self, rng: np.random.Generator, n_rows: int, stands_for_all: bool = True) -> Self:
-        """The same model on this many random rows, by default weighted to stand for them all."""
+    def sample(self, rng: np.random.Generator, n_rows: int) -> Self:
+        """The same model on this many random rows, weighted to stand for them all."""
         if n_rows >= self.data.n_rows:
             return self
         rows = np.sort(rng.choice(self.data.n_rows, n_rows, replace=False))
-        return self.take(rows, self.data.n_rows / n_rows if stands_for_all else 1.0)
+        return self.take(rows, self.data.n_rows / n_rows)
 
     def error(self, weights: FloatArray) -> float:
         """The negative log likelihood."""

@@ -15,20 +15,17 @@ from credenet._inference.compiled.passes import TILE
 from credenet._inference.sampling.chain import Chain, Target
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.proposal import propose
-from credenet._inference.sampling.start import (
-    count_start,
-    early_gibbs,
-    early_precisions,
-    warm_start,
-)
+from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_position
 
 _STEPS = 30  # in a trajectory
 _FEWEST_TRAJECTORIES = 100
 _HEATS = (3.0, 0.3)  # early, to travel, and late, to settle
-_WARM_ROWS, _WARM_SHARE = 1000, 0.025  # of the gradients
+_TEMPERED_ROWS, _TEMPERED_SHARE = 8000, 0.35  # of the trajectories
 _HELD_SHARE = 0.15  # of the trajectories, during which the noise is held constant
 _WARMUP_SHARE = 0.7
 _LARGEST_STEP = 0.1
+# A rise in the error beyond this, in nats for each value and in all, is no fluctuation.
+_MOST_RISE = (0.1, 30.0)
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,10 @@ class Minibatch:
     momentum's unit variance. The longest step follows from how much of this heat is allowed, and
     the chain's ``step_size`` is a share of that.
 
-    The more rows there are, the more posterior standard deviations lie between the start and the
-    posterior, and the shorter a step is in those. So the chain starts from a fit to a few rows.
+    The more rows there are, the narrower the posterior is, and the shorter a step. On a million
+    rows the weights would never get far from where they start, and would fit poorly. So the warm-up
+    is annealed: at first the likelihood is raised to a power, ``1 / temperature``, which makes it
+    count as a few thousand rows.
     """
 
     n_gradients: int
@@ -60,33 +59,40 @@ class Minibatch:
     def n_draws(self) -> int:
         return self.n_planned - len(self.warmup_steps)
 
+    def schedule(self, index: int, n_rows: int) -> tuple[float, float]:
+        """The temperature of a trajectory, and the heat that its batches may add."""
+        share, hottest = index / self.n_planned, max(n_rows / _TEMPERED_ROWS, 1.0)
+        temperature = hottest ** np.interp(share, [_TEMPERED_SHARE, _WARMUP_SHARE], [1, 0])
+        return float(temperature), float(np.exp(np.interp(share, [0.2, 0.9], np.log(_HEATS))))
+
     def run(self, rng: np.random.Generator, target: Target, chain: Chain) -> Iterator[Chain]:
         if chain.n_done == 0:
-            few = Target(target.prior, target.compiled.sample(rng, _WARM_ROWS, False))
-            n_start = count_start(_WARM_SHARE * self.n_gradients)
-            *_, started = warm_start(rng, few, chain, n_start, held_share=1.0)
-            chain = chain._replace(position=started.position, step_size=0.3)
+            chain = chain._replace(position=initial_position(rng, target), step_size=0.3)
         position, share, next_basis = chain.position, chain.step_size, chain.n_done
-        n_tiles = target.compiled.n_tiles
+        data, n_tiles = target.compiled.data, target.compiled.n_tiles
         batch_size = min(self.batch_rows // TILE, n_tiles)
         n_batches = n_tiles / batch_size
+        most_rise = _MOST_RISE[0] * data.weights.sum() + _MOST_RISE[1]
         for index in itertools.count(chain.n_done):
             age = index / (_HELD_SHARE * self.n_planned)
-            precision = early_precisions(target, position, age)
+            temperature, heat = self.schedule(index, data.n_rows)
+            # The whole energy is multiplied by the temperature, which leaves the error as it is.
+            precision = temperature * early_precisions(target, position, age)
+            momentum = rng.normal(scale=temperature**0.5, size=len(precision))
             if index == next_basis:
                 metric = Metric.estimate(rng, target, position.weights, precision)
                 next_basis += 2 + index // 3
                 share /= 2
 
-            heat = np.exp(np.interp(index / self.n_planned, [0.2, 0.9], np.log(_HEATS)))
-            step = share * min(np.sqrt(heat / (_STEPS * n_batches)), _LARGEST_STEP)
-            momentum = rng.normal(size=len(precision))
-            batches = rng.choice(n_tiles, (min(_STEPS + 1, int(n_batches)), batch_size), False)
+            step = share * min(np.sqrt(temperature * heat / (_STEPS * n_batches)), _LARGEST_STEP)
+            # The batches come round to the first again, so the errors at the two ends compare.
+            batches = rng.choice(n_tiles, (min(_STEPS, int(n_batches)), batch_size), replace=False)
+            batches = np.resize(batches, (_STEPS, batch_size))
             proposal = propose(
                 target, position.weights, momentum, precision, metric, step, _STEPS, batches
             )
-            is_stable = np.mean(proposal.momentum**2) < 5 * (1 + heat)
-            if is_stable:
+            is_cool = np.mean(proposal.momentum**2) < 5 * temperature * (1 + heat)
+            if is_stable := is_cool and proposal.error_change < most_rise:
                 position = position._replace(weights=proposal.weights)
                 metric = metric.moved_towards(proposal.gradient_variance / n_batches, gain=0.1)
             share = min(share * 1.1, 1.0) if is_stable else share * 0.6

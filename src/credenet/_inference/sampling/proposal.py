@@ -23,6 +23,7 @@ class Proposal(NamedTuple):
     weights: FloatArray
     momentum: FloatArray  # divided by the root of the mass: standard normal in equilibrium
     energy_change: float  # zero for exact dynamics, and infinite if the trajectory blew up
+    error_change: float
     gradient_variance: FloatArray  # over the steps
 
 
@@ -63,5 +64,6 @@ def propose(
         end.weights,
         end_momentum,
         change if np.isfinite(change) else np.inf,
+        error_change,
         np.maximum(mean_square - mean_gradient**2, 0.1 * mean_square),
     )

@@ -31,19 +31,19 @@ def count_start(n_gradients: float) -> int:
 
 
 def warm_start(
-    rng: np.random.Generator, target: Target, chain: Chain, stop: int, held_share: float = 0.5
+    rng: np.random.Generator, target: Target, chain: Chain, stop: int
 ) -> Generator[Chain, None, Chain]:
     """Run short trajectories up to number ``stop``, each keeping part of the last one's momentum.
 
     The step grows until a trajectory gains too much energy. That one is undone, and the step cut.
-    For the first ``held_share`` of them the noise is held constant, and the precisions too.
+    For the first half of them the noise is held constant, and the precisions too.
     """
     if (first := chain.n_done) == 0:
         chain = chain._replace(position=initial_position(rng, target), step_size=0.1)
     position, step = chain.position, chain.step_size
     momentum: FloatArray = np.zeros(len(position.weights))
     for index in range(first, stop):
-        age = index / (held_share * stop)
+        age = 2 * index / stop
         precision = early_precisions(target, position, age)
         if index < 3 or index % 8 == 0 or index == first:
             metric = Metric.estimate(rng, target, position.weights, precision)
