@@ -12,6 +12,7 @@ from credenet._auto.evidence import fit_evidence
 from credenet._auto.groups import for_new_groups, with_group_column
 from credenet._auto.likelihood import pose_problem
 from credenet._auto.measurement import suggest_bounds
+from credenet._auto.monotone import doubt_constraints
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
@@ -83,6 +84,8 @@ def fit_model(
         share = float(outcome.between_share.mean())
         groups = GroupSummary(int(rows.groups.max()) + 1, share, are_replicates)
     outcome = outcome._replace(notices=outcome.notices + suggest_bounds(problem.likelihood, rows))
+    doubts = doubt_constraints(problem, outcome.encoding, outcome.posterior, options)
+    outcome = outcome._replace(notices=(*outcome.notices, *doubts))
     sample = problem.subsample(_MOST_SAMPLED_ROWS, options.seed).encode(outcome.encoding)
     relevance, location_changes = _column_effects(problem, outcome, sample)
     # The checks count cases. Rows that coincide by chance are several, and copies are one.
@@ -107,7 +110,9 @@ def fit_model(
         summary=summary,
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
-        extrapolation=None if options.is_linear else _extrapolation(marginals, location_changes),
+        extrapolation=None
+        if options.is_linear
+        else _extrapolation(marginals, location_changes, options),
     )
     return with_correlation(fitted, rows, options.seed)
 
@@ -144,8 +149,10 @@ def _column_effects(
     return effects / (effects.sum() or 1.0), of_locations.reshape(-1, n_targets, n_columns).mean(0)
 
 
-def _extrapolation(marginals: Marginals, changes: FloatArray) -> Extrapolation:
-    columns = np.flatnonzero(marginals.high > marginals.low)
+def _extrapolation(marginals: Marginals, changes: FloatArray, options: Options) -> Extrapolation:
+    # Doubt that grows in both directions would let a function turn back in a monotone column.
+    is_free = [column not in options.monotonic for column in range(len(marginals.low))]
+    columns = np.flatnonzero((marginals.high > marginals.low) & is_free)
     low, high, is_date = marginals.low, marginals.high, marginals.is_date
     return Extrapolation(
         columns, low[columns], high[columns], is_date[columns], changes[:, columns]

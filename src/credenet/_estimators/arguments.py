@@ -2,14 +2,18 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from credenet._auto.options import METHODS, Options
 from credenet._checks import is_whole
+from credenet._data.schema import Schema
+from credenet._data.targets import Targets
 from credenet._errors import CredenetError, Phrase, argument
+from credenet._io.names import quote, suggest
 from credenet._model.activations import ACTIVATIONS
 
 
@@ -28,6 +32,49 @@ def network_options(estimator: Any) -> Options:
         n_jobs,
         method=one_of("method", estimator.method, METHODS),
     )
+
+
+def with_constraints(options: Options, given: Any, schema: Schema, targets: Targets) -> Options:
+    """Check ``monotonic_cst``, which is in one of scikit-learn's forms, against the table."""
+    name = Phrase("monotonic_cst", "--increasing or --decreasing")
+    if given is None:
+        return options
+    if not isinstance(given, Mapping):
+        if np.shape(given) != (len(schema.names),):
+            raise CredenetError(
+                f"monotonic_cst is {given!r}. Give -1, 0 or 1 for each of the "
+                f"{len(schema.names)} columns, or a dict by column name."
+            )
+        given = dict(zip(schema.names, given, strict=True))
+    directions = {}
+    for column, direction in given.items():
+        if column not in schema.names:
+            hint = suggest(str(column), schema.names)
+            raise CredenetError(name, f" names {quote(column)}, which is no input. {hint}")
+        index = schema.names.index(column)
+        if not one_of(f"monotonic_cst for {quote(column)}", direction, (-1, 0, 1)):
+            continue
+        if schema.columns[index].kind == "category":
+            raise CredenetError(
+                f"{quote(column)} is a category, which has no direction. Code its levels as "
+                "numbers, or leave it out of ",
+                name,
+                ".",
+            )
+        # The one output of two classes is for the second label, whatever their order.
+        directions[index] = int(direction) * (-1 if targets.order == (1, 0) else 1)
+    if not directions:
+        return options
+    if len(targets.classes) > 2 and targets.order is None:
+        raise CredenetError(
+            name, " needs two classes or ordered ones. Give their ", argument("order"), "."
+        )
+    for setting, value in ("method", "evidence"), ("activation", "silu"):
+        if getattr(options, setting) == value:
+            raise CredenetError(
+                argument(setting, value), " cannot promise what ", name, " asks. Leave it out."
+            )
+    return replace(options, monotonic=directions, activation=options.activation or "tanh")
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:

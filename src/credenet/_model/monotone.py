@@ -1,12 +1,14 @@
 """Networks that are monotone in some inputs, whatever their weights' sizes.
 
-Each input and unit has a *trend*: 1 if it rises with the constrained columns, -1 if it falls, and 0
-if it does not depend on them. A weight from a source that has a trend must have the sign which gives
-the unit its own trend, and is absent if the unit has none. All other weights are free, so the other
-columns may have any effect, and may interact with the constrained ones. The activation must rise.
+Each input and unit has a *trend*: 1 if it rises with the constrained columns, -1 if it falls, and
+0 if it does not depend on them. A weight from a source that has a trend must have the sign which
+gives the unit its own trend, and is absent if the unit has none. All other weights are free, so the
+other columns may have any effect, and may interact with the constrained ones. The activation must
+never fall.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,7 +33,7 @@ def weight_signs(model: Model, trends: FloatArray) -> FloatArray:
     # Units both rise and fall, so that even convex ones can make any shape.
     pattern = [1.0, 0.0, -1.0, 0.0] if np.any(trends == 0) else [1.0, -1.0]
     layers = [trends, *(np.resize(pattern, size) for size in network.hidden_layer_sizes), outputs]
-    links = [*zip(layers, layers[1:], strict=False), *[(trends, outputs)] * network.has_direct_path]
+    links = [*pairwise(layers), *[(trends, outputs)] * network.has_direct_path]
     signs = np.zeros(network.n_weights, np.float32)
     for matrix, (sources, units) in zip(network.matrices(signs), links, strict=False):
         is_absent = (units[:, None] == 0) & (sources != 0)

@@ -42,6 +42,8 @@ class Encoder:
             return value
         if isinstance(value, tuple):
             return [self.encode(item) for item in value]
+        if isinstance(value, dict):
+            return {"$type": "dict", "items": self.encode(tuple(value.items()))}
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
             name = f"arrays/{len(self.arrays)}.npy"
             self.arrays[name] = value
@@ -72,6 +74,8 @@ class Decoder:
         tag = members.pop("$type")
         if tag == "float":
             return float(members["value"])
+        if tag == "dict":
+            return dict(self.decode(members["items"], where))
         if tag == "array":
             array = self.arrays.pop(members["file"], None)
             if array is None or list(array.shape) != members["shape"]:

@@ -3,7 +3,7 @@
 import os
 import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
@@ -57,6 +57,8 @@ def _plain(argument: Any) -> Any:
     """A sequence comes back as a tuple, and a generator, whose moment has passed, as None."""
     if isinstance(argument, np.random.Generator | np.random.RandomState):
         return None
+    if isinstance(argument, Mapping):
+        return dict(argument)
     return tuple(argument) if np.iterable(argument) and not isinstance(argument, str) else argument
 
 
