@@ -59,6 +59,7 @@ METHODS = {
     "novelty",
     "input_gradients",
     "thin",
+    "update",
     "save",
 }
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from estimators.cheap import EVIDENCE, LINEAR, SAMPLER, curve, make_curve, rms
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import optimize, special, stats
 from statsmodels.api import MixedLM, add_constant
 
 from credenet import (
@@ -20,6 +20,7 @@ from credenet import (
     CredenetWarning,
 )
 from credenet._estimators.base import fitted_model
+from credenet._fitted.coefficients import coefficients
 
 BETWEEN, WITHIN = 1.0, 0.3
 
@@ -139,3 +140,48 @@ def test_copies_leave_every_models_evidence_as_it_was(rng, layers):
     assert model.fit(X.repeat(3, axis=0), y.repeat(3)).log_evidence_ == pytest.approx(
         once, abs=0.01
     )
+
+
+@pytest.mark.parametrize("method", ["evidence", "hmc"])
+@pytest.mark.parametrize("is_nested", [True, False])
+def test_the_variance_components_are_those_of_the_mixed_model(method, is_nested, rng):
+    part = np.arange(240) // 6
+    levels = pd.DataFrame({"part": part, "site": part // 4 if is_nested else np.arange(240) % 10})
+    X = rng.normal(size=(240, 1))
+    y = X[:, 0] + rng.normal(size=40)[part] + rng.normal(0, 2, 10)[levels.site]
+    y += rng.normal(0, 0.5, 240)
+    model = BayesianMLPRegressor(method=method, hidden_layer_sizes=(), noise="constant", effort=0.2)
+    found = model.set_params(n_jobs=1).fit(X, y, groups=levels).variance_components_
+
+    # The restricted likelihood, maximised from the covariance of all the rows.
+    design, same = add_constant(X), [np.equal.outer(*[one] * 2) for one in levels.to_numpy().T]
+
+    def deviance(logs):
+        inverse = np.linalg.inv(np.tensordot(np.exp(logs), [*same, np.eye(240)], 1))
+        precision, pull = design.T @ inverse @ design, design.T @ inverse @ y
+        volumes = np.linalg.slogdet(precision)[1] - np.linalg.slogdet(inverse)[1]
+        return volumes + y @ inverse @ y - pull @ np.linalg.solve(precision, pull)
+
+    expected = np.exp(optimize.minimize(deviance, np.zeros(3), tol=1e-2).x)
+    assert list(found) == ["part", "site", "residual"]
+    assert_allclose(list(found.values()), expected, rtol=0.3)
+    assert fitted_model(model).groups.n_groups == 10
+    share, lower, upper = fitted_model(model).groups.levels[1].share
+    assert lower < expected[1] / expected.sum() < upper
+    assert lower < share - 0.05
+
+
+@pytest.mark.parametrize("method", ["evidence", "hmc"])
+def test_slopes_that_differ_by_group_leave_the_common_one_in_doubt(method, rng):
+    subject, days = np.arange(200) // 10, np.tile(np.arange(10.0), 20)
+    slopes = 2 + rng.normal(size=20)
+    y = slopes[subject] * days + rng.normal(0, 0.1, 200)
+    model = BayesianMLPRegressor(method=method, hidden_layer_sizes=(), noise="constant", effort=0.3)
+    model.set_params(n_jobs=1).fit(days[:, None], y, groups=subject)
+    found = coefficients(fitted_model(model))
+    half_width = (found.upper - found.lower)[0, 1] / 2
+    assert half_width == pytest.approx(1.7 * stats.sem(slopes), rel=0.3)
+    # All start alike, so they scatter later and not at first.
+    first, last = model.predict_distribution([[0.0], [9.0]]).noise_std
+    assert first < 0.3
+    assert last == pytest.approx(9 * slopes.std(ddof=1), rel=0.15)

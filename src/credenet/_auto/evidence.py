@@ -1,31 +1,35 @@
 """The evidence engine: train from several starts, and keep the good ones as a committee."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
-from credenet._arrays import FloatArray
 from credenet._auto.evidence_plan import Start, plan_starts, step_work
-from credenet._auto.groups import between_share
+from credenet._auto.groups import plan_effects, sources_of, spread_of
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.priors import evidence_prior
 from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
+from credenet._data.encoding_parts import GroupEffect
 from credenet._data.rows import fingerprints, some_rows
-from credenet._errors import Notice, argument
+from credenet._errors import CredenetError, Notice, argument
 from credenet._fitted.diagnostics import Evidence
+from credenet._fitted.posteriors import Posterior
+from credenet._fitted.posteriors.group_effects import Spread
 from credenet._fitted.posteriors.linearized import (
     LinearizedNetwork,
     LinearizedPosterior,
     pack_lower_triangle,
 )
-from credenet._fitted.posteriors.sampled import Networks
-from credenet._inference.evidence.group_effects import GroupEffects
+from credenet._fitted.posteriors.pooling import can_widen
+from credenet._inference.evidence.group_effects import GroupEffects, Level
 from credenet._inference.evidence.training import Mode, Objective, maximize_evidence
 from credenet._inference.parallel import Progress, run_tasks
 from credenet._io.names import quote
 from credenet._model.model import Data, Model
+from credenet._model.network import Network
 from credenet._model.weight_groups import Grouping, group_weights, outer_biases
 
 # Smaller steps are spent in Python, where threads only get in each other's way.
@@ -35,6 +39,8 @@ _MOST_LEVELS, _MOST_LEVELS_IF_LINEAR = 65, 300
 # Shifts of the hidden units are told apart only by several rows, and each needs a row of memory.
 _FEWEST_ROWS_TO_BEND = 4
 _MOST_COUPLING_CELLS = 2e7
+# The offsets of all levels but the largest are dense unknowns, at a cubic cost.
+_MOST_DENSE_OFFSETS = 1000
 _WILD_TARGET = 20.0
 # With this many columns and so few values for each, some useless ones will fit by chance.
 _MANY_COLUMNS = 20
@@ -45,23 +51,22 @@ def fit_evidence(problem: Problem, options: Options) -> Outcome:
     likelihood = problem.likelihood
     encoding, data, notices = encode_densely(problem, soften=not options.is_linear)
     starts = plan_starts(likelihood, data, options)
-    objectives = []
+    effects, objectives = plan_effects(problem, encoding), []
     for model, _, _ in starts:
         grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
-        objectives.append(build_objective(problem, model, data, grouping, options))
+        objectives.append(build_objective(problem, model, data, grouping, effects, options))
     is_worth_threads = len(starts) > 1 and step_work(starts[0].model, data) > _LEAST_PARALLEL_WORK
     task = functools.partial(_train, objectives, starts, options.seed)
     modes = run_tasks(
         task, len(starts), options.n_jobs if is_worth_threads else 1, options.progress
     )
     chosen = choose_committee(modes)
-    committee = tuple(linearize(objectives[index], modes[index]) for index in chosen)
+    committee = tuple(linearize(objectives[index], modes[index], effects) for index in chosen)
     return Outcome(
         encoding,
-        LinearizedPosterior(likelihood, committee),
+        with_room_for_groups(LinearizedPosterior(likelihood, committee), problem),
         committee[0].network.hidden_layer_sizes,
         evidence=evidence_of(modes[chosen[0]]),
-        between_share=group_share(objectives[chosen[0]], modes[chosen[0]]),
         notices=notices
         + warn_of_wild_targets(problem, data)
         + warn_of_crowding(problem, data, options),
@@ -85,55 +90,91 @@ def encode_densely(problem: Problem, soften: bool) -> tuple[Encoding, Data, tupl
         for index, column in enumerate(schema.columns)
         if len(column.levels) > most
     )
-    encoding = encoding.without_groups()
     data = problem.encode(encoding)
     return encoding, data._replace(inputs=np.asarray(data.inputs)), notices
 
 
 def build_objective(
-    problem: Problem, model: Model, data: Data, grouping: Grouping, options: Options
+    problem: Problem,
+    model: Model,
+    data: Data,
+    grouping: Grouping,
+    effects: list[GroupEffect],
+    options: Options,
 ) -> Objective:
-    groups, network, effects = problem.rows.groups, model.network, None
-    if groups is not None:
-        n_groups = groups.max() + 1
-        n_cells = n_groups * len(outer_biases(network)) * network.n_weights
-        n_points = len(np.unique(fingerprints(problem.rows.table)))
-        bends = n_points >= _FEWEST_ROWS_TO_BEND * n_groups and n_cells <= _MOST_COUPLING_CELLS
-        effects = GroupEffects.build(network, groups, in_hidden_layer=bends)
-        grouping = effects.extend(grouping)
+    offsets = None
+    if effects:
+        offsets = GroupEffects(model.network, _levels(problem, model.network, data, effects))
+        grouping = offsets.extend(grouping)
     prior = evidence_prior(model, grouping, options.prior_precision)
-    return Objective.build(problem.likelihood, model, data, prior, effects)
+    return Objective.build(problem.likelihood, model, data, prior, offsets)
 
 
-def linearize(objective: Objective, mode: Mode) -> LinearizedNetwork:
-    """The Gaussian at a mode. With groups of rows, it is that for a new group."""
+def _levels(
+    problem: Problem, network: Network, data: Data, effects: list[GroupEffect]
+) -> tuple[Level, ...]:
+    """Every effect shifts the outputs. The largest level's constant may shift hidden units too."""
+    table, levels, n_biases = problem.rows.table, [], len(outer_biases(network))
+    n_points = len(np.unique(fingerprints(table[:, : len(problem.schema.columns)])))
+    for constant in (constants := _constants(effects)):
+        n_groups, sources = len(constant.shares), list(sources_of(effects, constant.column))
+        is_shifted = np.zeros((1 + len(sources), n_biases), bool)
+        is_shifted[:, -network.n_outputs :] = True
+        is_shifted[0] |= (
+            constant is constants[-1]
+            and n_points >= _FEWEST_ROWS_TO_BEND * n_groups
+            and n_groups * n_biases * network.n_weights <= _MOST_COUPLING_CELLS
+        )
+        factors = np.vstack([np.ones(data.n_rows), data.inputs[sources]])
+        of_row = table[:, constant.column].astype(int)
+        levels.append(Level(of_row, n_groups, factors, *np.nonzero(is_shifted)))
+    if (n_dense := sum(level.size for level in levels[:-1])) > _MOST_DENSE_OFFSETS:
+        raise CredenetError(
+            f"The evidence method takes up to {_MOST_DENSE_OFFSETS:,} group effects besides those "
+            f"of the largest level, and there are {n_dense:,}. Use ",
+            argument("method", "hmc"),
+            ".",
+        )
+    return tuple(levels)
+
+
+def _constants(effects: list[GroupEffect]) -> list[GroupEffect]:
+    """One effect for each level, from the fewest groups to the most."""
+    return sorted((one for one in effects if one.source is None), key=lambda one: one.width)
+
+
+def linearize(objective: Objective, mode: Mode, effects: list[GroupEffect]) -> LinearizedNetwork:
+    """The Gaussian at a mode, with the groups' offsets integrated out and their spread kept."""
     network, root, noise = objective.model.network, mode.covariance_root, mode.state.noise_variance
-    if objective.effects is not None:
-        variances = _shift_variances(objective, mode)
-        if noise is not None:  # The outputs' shifts are noise, which more rows would not remove.
-            noise = noise + variances[-len(noise) :, None]
-            variances[-len(noise) :] = 0
-        # Add the variances to those of the biases. QR keeps the root triangular.
-        shifts = np.sqrt(variances)[:, None] * np.eye(len(root))[outer_biases(network)]
-        root = np.asarray(np.linalg.qr(np.vstack([root, shifts])[:, ::-1], mode="r"))[::-1, ::-1]
+    if len(root) > network.n_weights:  # QR keeps the root triangular.
+        root = np.linalg.qr(root[:, : network.n_weights][:, ::-1]).R[::-1, ::-1]
     center = mode.state.weights[: network.n_weights]
-    return LinearizedNetwork(network, center, pack_lower_triangle(root), noise)
+    member = LinearizedNetwork(network, center, pack_lower_triangle(root), noise)
+    if (fitted := objective.effects) is None:
+        return member
+    at_center = member.networks(objective.model_at(mode.state).likelihood)
+    inputs = objective.data.inputs[:, some_rows(objective.data.n_rows, 100)]
+    variances = fitted.split(1 / objective.weight_precisions(mode.state))
+    spreads: dict[int, Spread] = {}
+    for constant, level, offsets, (variance, *_) in zip(
+        _constants(effects), fitted.levels, fitted.split(mode.state.weights), variances, strict=True
+    ):
+        # The estimates show how offsets go together. They are shrunk, and the rest is independent.
+        seen = np.sum((shown := offsets / np.sqrt(max(len(offsets) - 1, 1))) ** 2, axis=0)
+        unseen = np.diag(np.sqrt(np.maximum(variance - seen, 0)))
+        own = np.zeros((len(offsets) + len(unseen), len(level.factors), len(outer_biases(network))))
+        own[:, level.terms, level.units] = np.vstack([shown, unseen])
+        sources = sources_of(effects, constant.column)
+        spread = spread_of(at_center, own.reshape(1, len(own), -1), sources, inputs)
+        reliability = float(np.clip(seen.sum() / variance.sum(), 1e-6, 1))
+        spreads[constant.column] = replace(spread, n_groups=level.n_groups, reliability=reliability)
+    return replace(member, spreads=tuple(spreads[column] for column in sorted(spreads)))
 
 
-def group_share(objective: Objective, mode: Mode) -> FloatArray | None:
-    if objective.effects is None:
-        return None
-    model = objective.model_at(mode.state)
-    at_mode = Networks(model, mode.state.weights[None, : model.network.n_weights])
-    inputs = objective.data.inputs[:, some_rows(objective.data.n_rows, 200)]
-    return between_share([(at_mode, np.sqrt(_shift_variances(objective, mode))[None])], inputs)
-
-
-def _shift_variances(objective: Objective, mode: Mode) -> FloatArray:
-    """The variance between groups of each of the `outer_biases`."""
-    assert objective.effects is not None
-    learned = 1 / objective.weight_precisions(mode.state)[-len(objective.effects.biases) :]
-    return np.pad(learned, (len(outer_biases(objective.model.network)) - len(learned), 0))
+def with_room_for_groups(posterior: Posterior, problem: Problem) -> Posterior:
+    """Noise of a given size cannot take in the groups' spread, but drawn networks can."""
+    is_full = problem.rows.groups is not None and not can_widen(problem.likelihood)
+    return posterior.sampled() if is_full else posterior
 
 
 def evidence_of(mode: Mode) -> Evidence:

@@ -9,7 +9,7 @@ from credenet._arrays import Array, FloatArray
 from credenet._auto.correlation import with_correlation
 from credenet._auto.diagnostics import diagnose
 from credenet._auto.evidence import fit_evidence
-from credenet._auto.groups import for_new_groups, with_group_column
+from credenet._auto.groups import summarize_groups, with_group_column
 from credenet._auto.likelihood import pose_problem
 from credenet._auto.measurement import suggest_bounds
 from credenet._auto.monotone import doubt_constraints
@@ -23,7 +23,7 @@ from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.extrapolation import Extrapolation
-from credenet._fitted.model import FittedModel, GroupSummary
+from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.posteriors.pooling import has_role
@@ -79,10 +79,7 @@ def fit_model(
     problem = problem._replace(rows=rows)
     outcome = outcome._replace(notices=notices + outcome.notices)
 
-    groups = None
-    if rows.groups is not None and outcome.between_share is not None:
-        share = float(outcome.between_share.mean())
-        groups = GroupSummary(int(rows.groups.max()) + 1, share, are_replicates)
+    groups = summarize_groups(problem, outcome.encoding, outcome.posterior, are_replicates)
     outcome = outcome._replace(notices=outcome.notices + suggest_bounds(problem.likelihood, rows))
     doubts = doubt_constraints(problem, outcome.encoding, outcome.posterior, options)
     outcome = outcome._replace(notices=(*outcome.notices, *doubts))
@@ -120,10 +117,7 @@ def fit_model(
 def _fit_perceptron(problem: Problem, options: Options) -> Outcome:
     if options.method == "evidence":
         return fit_evidence(problem, options)
-    outcome = sample_posterior(problem, options.method, options)
-    if problem.rows.groups is None:
-        return outcome
-    return for_new_groups(problem, outcome, options.seed)
+    return sample_posterior(problem, options.method, options)
 
 
 def _column_effects(

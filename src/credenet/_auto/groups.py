@@ -1,102 +1,205 @@
-"""Group effects: how they enter a fit, and how a fit becomes one for new groups.
+"""Group effects: which ones a fit gets, and how the fit becomes one for new groups.
 
-Each group shifts the biases of the first hidden layer, which bends the function its own way, and
-those of the outputs. The shifts have Gaussian priors with learned scales. Once those are known the
-groups themselves are forgotten, and a new group's shifts are drawn from the prior.
+The effects are a list. Each level of groups has one for the constant, and one for each input whose
+slope seems to differ. All have Gaussian priors with learned scales. After the fit the groups
+themselves are forgotten, and only their `Spread` is kept.
 """
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg, special
 
-from credenet._arrays import Array, BoolArray, FloatArray
-from credenet._auto.outcome import Outcome
+from credenet._arrays import Array, FloatArray, IntArray
+from credenet._auto.options import Options
 from credenet._auto.problem import Problem
-from credenet._data.inputs import GROUP
+from credenet._auto.related_rows import MOST_GROUPS
+from credenet._data.encoding import Encoding
+from credenet._data.encoding_parts import GroupEffect, OneHot, Scaled
+from credenet._data.inputs import picked
 from credenet._data.rows import Rows
-from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points
-from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
+from credenet._fitted.groups import GroupSummary, LevelSummary
+from credenet._fitted.posteriors import Posterior
+from credenet._fitted.posteriors.group_effects import Spread, variance_between
+from credenet._fitted.posteriors.pooling import balanced_points, member_variances
+from credenet._fitted.posteriors.sampled import Networks
 from credenet._model.likelihoods import NoiseModel
-from credenet._model.weight_groups import outer_biases
+from credenet._model.weight_groups import input_weights, outer_biases
 
-# The new groups that each network is run for, where their spread can be pooled into its noise.
-_N_NEW_GROUPS = 8
+# Each costs every group as many weights as its constant does.
+_MOST_SLOPES = 3
+# A category such as a treatment can have effects that differ by group, if it has this few levels.
+_MOST_SLOPED_LEVELS = 4
+# A power of two. Every prediction runs each network once for each of them.
+_MOST_MADE_UP_GROUPS = 4
+_PROBED_ROWS = 100
 
 
 def with_group_column(rows: Rows[FloatArray]) -> Rows[FloatArray]:
-    """To a sampler, the group is one more category."""
+    """The groups' numbers follow the table's own columns, in a column for each level."""
     if rows.groups is None:
         return rows
-    return replace(rows, table=np.column_stack([rows.table, rows.groups]))
+    return replace(rows, table=np.column_stack([rows.table, *rows.level_numbers.values()]))
 
 
-def for_new_groups(problem: Problem, outcome: Outcome, seed: int) -> Outcome:
-    """Replace the sampled effects of the training groups by draws for new ones."""
-    assert isinstance(outcome.posterior, SampledPosterior)
-    assert problem.rows.groups is not None
-    rng = np.random.default_rng(seed)
-    is_group = outcome.encoding.input_columns == GROUP
-    shares = np.bincount(problem.rows.groups, problem.rows.weights) / problem.rows.weights.sum()
-    n_new = _N_NEW_GROUPS if has_role(problem.likelihood, "scale").any() else 1
-    stripped = [_strip(chain, is_group, shares, rng) for chain in outcome.posterior.chains]
+def plan_effects(
+    problem: Problem, encoding: Encoding, steady: Container[int] = ()
+) -> list[GroupEffect]:
+    """Level by level, the constant's effect then any slopes' but those of ``steady`` columns."""
+    rows, effects = problem.rows, []
+    if rows.groups is None:
+        return []
+    candidates = [
+        place
+        for part, places in encoding.places()
+        if isinstance(part, Scaled | OneHot) and part.width <= _MOST_SLOPED_LEVELS
+        if part.column not in steady
+        for place in places[isinstance(part, OneHot) :]
+    ]
+    inputs = picked(encoding.sparse(rows.table), candidates)
+    y = np.where(np.isnan(rows.y), np.nanmean(rows.y, axis=0), rows.y).T
+    for column, numbers in enumerate(rows.level_numbers.values(), len(problem.schema.columns)):
+        shares = np.bincount(numbers, rows.weights) / rows.weights.sum()
+        scores = _slope_scores(numbers, inputs, y)
+        best = np.argsort(-scores)[: min(_MOST_SLOPES, MOST_GROUPS // len(shares) - 1)]
+        # Chance alone lifts the best of so many scores about this far.
+        slopes = [candidates[at] for at in best if scores[at] > np.sqrt(2 * np.log(len(scores)))]
+        effects += [GroupEffect(column, shares, source) for source in (None, *sorted(slopes))]
+    return effects
 
-    encoding = outcome.encoding.without_groups()
-    inputs = encoding.encode(problem.subsample(200, seed).rows.table)
-    return outcome._replace(
-        encoding=encoding,
-        posterior=SampledPosterior(tuple(with_new_groups(*chain, n_new) for chain in stripped)),
-        between_share=between_share(stripped, inputs),
+
+def with_group_effects(encoding: Encoding, problem: Problem, options: Options) -> Encoding:
+    """To a sampler, each effect is a run of inputs, with one for each group."""
+    plain = encoding.without_ramps().parts
+    # A group's own slope could go against a monotone column's direction.
+    effects = plan_effects(problem, encoding, options.monotonic or ())
+    return Encoding((*plain, *effects, *encoding.parts[len(plain) :]))
+
+
+def for_new_groups(chain: Networks, encoding: Encoding, problem: Problem, seed: int) -> Networks:
+    """Replace the sampled effects of the training groups by their spread."""
+    runs = [(part, at) for part, at in encoding.places() if isinstance(part, GroupEffect)]
+    if not runs:
+        return chain
+    rng, network = np.random.default_rng(seed), chain.model.network
+    weights, dropped = chain.weights.astype(float), np.concatenate([at for _, at in runs])
+    readers = input_weights(network)
+    roots: dict[int, list[FloatArray]] = {}
+    for effect, places in runs:
+        own = weights[:, readers[:, places]]  # (networks, biases, groups)
+        if effect.source is None:
+            shared = outer_biases(network)
+            weights[:, shared] -= own @ effect.shares  # The indicators were centred.
+            # The conjugate draw of a covariance's size, which a few groups leave uncertain.
+            degrees = rng.chisquare(len(places), (len(weights), 1, 1))
+        else:
+            shared = readers[:, effect.source]
+        # The rows tell only the sum of the shared weight and a group's own, so the chain is slow
+        # to move between the two. Given those sums, the shared one is near their mean.
+        root = (own - own.mean(axis=2, keepdims=True)) / np.sqrt(degrees)
+        if effect.source is None:
+            doubt = rng.standard_normal((len(weights), len(places))) / np.sqrt(len(places))
+        weights[:, shared] += own.mean(axis=2) + np.matvec(root, doubt)
+        roots.setdefault(effect.column, []).append(root)
+
+    smaller = replace(network, n_inputs=network.n_inputs - len(dropped))
+    weights = np.delete(weights, readers[:, dropped], axis=1).astype(chain.weights.dtype)
+    plain = Networks(replace(chain.model, network=smaller), weights)
+    inputs = _probe(problem, encoding.without_groups())
+    spreads = (
+        spread_of(plain, np.hstack(own).mT, sources_of([part for part, _ in runs], column), inputs)
+        for column, own in roots.items()
     )
+    return replace(plain, spreads=tuple(spreads))
 
 
-def with_new_groups(networks: Networks, stds: FloatArray, n_new: int) -> Networks:
-    """Give each network new groups, from the shifts' scales ``stds``, (networks, biases).
+def sources_of(effects: list[GroupEffect], column: int) -> tuple[int, ...]:
+    """The inputs whose slopes differ between the groups that this column numbers."""
+    return tuple(one.source for one in effects if one.column == column and one.source is not None)
 
-    The draws are stratified: within each network or, if each has only one, across the networks.
+
+def spread_of(
+    networks: Networks, root: FloatArray, sources: tuple[int, ...], inputs: Array
+) -> Spread:
+    """Made-up groups whose offsets have covariance ``rootᵀ root``, as far as the outputs can tell.
+
+    The offsets go together, as when all groups start alike and then grow apart. Their principal
+    axes are found among the outputs, and each made-up group lies one standard deviation along every
+    axis, with the signs of a Hadamard matrix. Minor axes share the signs of major ones.
     """
-    if n_new == 1:
-        points = normal_points(*stds.shape)[:, None]
-    else:
-        points = normal_points(n_new, stds.size).reshape(n_new, *stds.shape).swapaxes(0, 1)
-    return replace(networks, group_offsets=(stds[:, None] * points).astype(np.float32))
+    root = np.linalg.qr(root).R
+    outputs = networks.outputs(inputs)
+    changes = networks.shifted(inputs, Spread(root, sources)) - outputs[:, None]
+    changes = changes * np.sqrt(networks.model.likelihood.curvature(outputs))[:, None]
+    changes = np.moveaxis(changes, (2, 1), (0, 1)).reshape(*root.shape[:2], -1)
+    turns = np.linalg.eigh(np.nan_to_num(changes @ changes.mT)).eigenvectors.mT[:, ::-1]
+    turns = turns * np.where((turns @ changes).sum(axis=2, keepdims=True) < 0, -1, 1)
+
+    likelihood = networks.model.likelihood
+    n_free = networks.model.n_targets if likelihood.is_numeric else len(likelihood.parameters)
+    n_groups = min(2 ** root.shape[1].bit_length(), _MOST_MADE_UP_GROUPS * n_free)
+    n_groups = min(2 ** (n_groups.bit_length() - 1), 4 * _MOST_MADE_UP_GROUPS)
+    signs = linalg.hadamard(n_groups)[:, 1 + np.arange(root.shape[1]) % (n_groups - 1)]
+    # What a shared sign adds to the covariance then cancels among the networks.
+    flips = np.random.default_rng(0).choice([-1, 1], root.shape[:2])[..., None]
+    flips[:, : n_groups - 1] = 1
+    return Spread((signs @ (flips * turns @ root)).astype(np.float32), sources)
 
 
-def _strip(
-    chain: Networks, is_group: BoolArray, shares: FloatArray, rng: np.random.Generator
-) -> tuple[Networks, FloatArray]:
-    """The networks without the groups' inputs, and a draw of the scale of each bias's shifts."""
-    network = chain.model.network
-    is_group = is_group[: network.n_inputs]
-    smaller = replace(network, n_inputs=int(np.sum(~is_group)))
-    weights = np.empty((len(chain.weights), smaller.n_weights), chain.weights.dtype)
-    effects = []
-    for index, (block, old, new) in enumerate(
-        zip(network.blocks, network.matrices(chain.weights), smaller.matrices(weights), strict=True)
-    ):
-        dropped = np.flatnonzero(is_group & (index == 0 or block.kind == "direct"))
-        new[:] = np.delete(old, dropped, axis=-1)
-        if len(dropped):
-            effects.append(old[..., dropped].astype(float))
-    squares = [np.mean(effect**2, axis=-1) for effect in effects]
-    if network.hidden_layer_sizes:  # The hidden units share one prior.
-        squares[0][:] = squares[0].mean(axis=1, keepdims=True)
-    # The indicators were centred, so a group of no effect is not at the biases.
-    weights[:, outer_biases(smaller)] -= np.concatenate(effects, axis=1) @ shares
-    # The conjugate draw of a variance, given its effects: few groups leave it uncertain.
-    doubt = (len(shares) + 2) / rng.chisquare(len(shares) + 2, (len(weights), 1))
-    stds = np.sqrt(np.concatenate(squares, axis=1) * doubt)
-    return Networks(replace(chain.model, network=smaller), weights), stds
+def summarize_groups(
+    problem: Problem, encoding: Encoding, posterior: Posterior, are_replicates: bool
+) -> GroupSummary | None:
+    """The variance components, in the targets' units. Medians, since few groups give long tails."""
+    if problem.rows.groups is None:
+        return None
+    chains, inputs = posterior.sampled().chains, _probe(problem, encoding)
+    variances = np.concatenate([_variances(chain, inputs) for chain in chains], axis=1)
+    shares = np.quantile((variances / variances.sum(axis=0)).mean(axis=2), [0.5, 0.05, 0.95], 1)
+    *between, residual = np.median(variances, axis=1) * getattr(problem.scaling, "scale", 1) ** 2
+    names, levels = np.array(problem.schema.names), []
+    for index, (name, numbers) in enumerate(problem.rows.level_numbers.items()):
+        sloped = names[encoding.input_columns[list(chains[0].spreads[index].sources)]].tolist()
+        share, slopes = tuple(shares[:, index].tolist()), tuple(dict.fromkeys(sloped))
+        levels.append(LevelSummary(name, int(numbers.max()) + 1, between[index], share, slopes))
+    n_groups = int(problem.rows.groups.max()) + 1
+    return GroupSummary(n_groups, 1 - shares[0, -1], are_replicates, tuple(levels), residual)
 
 
-def between_share(chains: list[tuple[Networks, FloatArray]], inputs: Array) -> FloatArray:
-    """The share of each target's unexplained variance that lies between groups."""
-    likelihood = chains[0][0].model.likelihood
-    few = (with_new_groups(*chain, 4 * _N_NEW_GROUPS).thinned(8) for chain in chains)
-    variants = np.concatenate([networks.by_group(inputs) for networks in few], axis=2)
-    means = likelihood.expectations(variants)
-    if isinstance(likelihood, NoiseModel):
-        between = means.var(axis=0).mean(axis=(0, 2))
-        within = member_variances(likelihood, variants).mean(axis=(0, 1, 3))
-    else:
-        between, within = means.var(axis=0).mean()[None], np.mean(means * (1 - means))
-    return np.asarray(between / (between + within))
+def _variances(chain: Networks, inputs: Array) -> Array:
+    """Between the groups of each level and then within them, (levels + 1, networks, targets)."""
+    likelihood, (outputs, loadings) = chain.model.likelihood, chain.within_groups(inputs)
+    if not isinstance(
+        likelihood, NoiseModel
+    ):  # A class is a threshold on log odds with logistic noise.
+        between = [variance_between(likelihood, [one]) for one in loadings]
+        return np.mean([*between, np.full_like(between[0], np.pi**2 / 3)], axis=-1)
+    moves = (
+        np.einsum("ga,pantr->pgntr", balanced_points(32, len(one[0])), one) for one in loadings
+    )
+    between = [likelihood.expectations(outputs[:, None] + one).var(axis=0) for one in moves]
+    return np.mean([*between, member_variances(likelihood, outputs)], axis=-1)
+
+
+def _slope_scores(numbers: IntArray, inputs: FloatArray, y: FloatArray) -> FloatArray:
+    """The F test, as a normal score, of a slope for each group in place of one for all."""
+
+    def sums(values: FloatArray) -> FloatArray:
+        return np.array([np.bincount(numbers, one) for one in values])
+
+    sizes = np.bincount(numbers)
+    x, y = (values - (sums(values) / sizes)[:, numbers] for values in (inputs, y))
+    coefficients, _, rank, _ = np.linalg.lstsq(x.T, y.T, rcond=1e-6)
+    residuals, scores = y - coefficients.T @ x, np.full(len(x), -np.inf)
+    for index, squares in enumerate(sums(x**2) if len(x) else ()):
+        varies = squares > 1e-6
+        n_slopes = varies.sum() - 1
+        if n_slopes > 0 and (n_left := len(numbers) - len(sizes) - rank - n_slopes) > 0:
+            explained = (sums(residuals * x[index])[:, varies] ** 2 / squares[varies]).sum(axis=1)
+            share = np.max(explained / ((residuals**2).sum(axis=1) + 1e-300)).clip(max=1)
+            scores[index] = -special.ndtri(special.betaincc(n_slopes / 2, n_left / 2, share))
+    return scores
+
+
+def _probe(problem: Problem, encoding: Encoding) -> Array:
+    return encoding.encode(problem.subsample(_PROBED_ROWS, 0).rows.table)

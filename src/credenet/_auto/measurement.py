@@ -53,7 +53,30 @@ def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
         tuple(rows.fields),
     )
     _refuse_impossible(measured, rows)
+    _refuse_sizeless(measured, rows)
     return measured, scaling
+
+
+def for_new_rows(likelihood: Likelihood, rows: Rows[Any]) -> Likelihood:
+    """A fitted likelihood, for rows that may have been measured in other ways than in training."""
+    if not isinstance(likelihood, NoiseModel):
+        return likelihood
+    noise = likelihood.plain
+    noise.refuse_others(rows.fields)
+    for size in set(SIZES).intersection(likelihood.fields) - rows.fields.keys():
+        raise CredenetError("The model was fitted with ", argument(size), ". Give it here too.")
+    values = rows.plausible_y
+    refuse_values(
+        rows.y,
+        (values < noise.support[0])
+        | (values % 1 > 0 if noise.is_discrete else values == noise.support[0]),
+        rows.weights,
+        Notice.of(f"The model's noise is {noise.description}"),
+        Notice.of("Correct the value, or fit again with this row among the others."),
+    )
+    measured = Measured(noise, likelihood.bounds, likelihood.standard_bounds, tuple(rows.fields))
+    _refuse_impossible(measured, rows)
+    return measured
 
 
 def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Notice, ...]:
@@ -108,7 +131,7 @@ def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:
         Notice.of(argument("bounds"), f" keeps the target between {low:.12g} and {high:.12g}"),
         Notice.of("Correct the value, or widen the bounds."),
     )
-    limits, sides = measured.as_limits(y, rows.censored)
+    limits, _ = measured.as_limits(y, rows.censored)
     refuse_values(
         y,
         (limits < 0) & measured.is_discrete,
@@ -124,6 +147,10 @@ def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:
             Notice.of("A count has to be above its ", argument("entry")),
             Notice.of("Give the greatest count that would have kept the row out of the table."),
         )
+
+
+def _refuse_sizeless(measured: Measured, rows: Rows[Any]) -> None:
+    y, weights, (_, sides) = rows.y, rows.weights, measured.as_limits(rows.y, rows.censored)
     is_sized = (sides == 0) | (rows.fields.get("y_upper", y) > y)
     is_sized &= ~np.isnan(y) & (weights > 0)[:, None]
     for target in np.flatnonzero(~is_sized.any(axis=0))[:1]:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from credenet._arrays import FloatArray
 from credenet._data.encoding import Encoding
 from credenet._errors import Notice
 from credenet._fitted.diagnostics import Evidence
@@ -26,5 +25,4 @@ class Outcome(NamedTuple):
     hidden_layer_sizes: tuple[int, ...]
     chains: ChainRecord | None = None
     evidence: Evidence | None = None
-    between_share: FloatArray | None = None  # of each target's scatter, if rows have groups
     notices: tuple[Notice, ...] = ()

@@ -15,11 +15,12 @@ from credenet._auto.evidence import (
     build_objective,
     encode_densely,
     evidence_of,
-    group_share,
     linearize,
     warn_of_wild_targets,
+    with_room_for_groups,
 )
 from credenet._auto.evidence_plan import MOST_WEIGHTS, linear_schedule, refuse_too_many_weights
+from credenet._auto.groups import plan_effects
 from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
@@ -44,6 +45,8 @@ def fit_radial_basis(
 ) -> Outcome:
     encoding, data, notices = encode_densely(problem, soften=True)
     n_targets = len(data.weights)
+    # The weights read no column itself, so there is no slope that could differ by group.
+    effects = [one for one in plan_effects(problem, encoding) if one.source is None]
     if n_centers is None:
         affordable = max(_USUAL_WEIGHTS // n_targets, min(30, MOST_WEIGHTS // n_targets - 2))
         n_centers = max(min(data.n_rows // 2, affordable), 1)
@@ -64,7 +67,7 @@ def fit_radial_basis(
         columns = np.zeros(len(part.inputs), int)
         grouping = group_weights(model, columns, columns.astype(bool), ard=True)
         own = problem._replace(rows=problem.rows.take(rows))
-        objective = build_objective(own, model, part, grouping, options)
+        objective = build_objective(own, model, part, grouping, effects, options)
         schedule = linear_schedule(model, part, tolerance)
         mode = maximize_evidence(objective, objective.start(rng), schedule, lambda _: None)
         return basis, objective, mode
@@ -76,14 +79,12 @@ def fit_radial_basis(
             options.progress,
         )
     basis, objective, mode = fit(np.arange(data.n_rows), radius, 1e-5)
+    linear = LinearizedPosterior(problem.likelihood, (linearize(objective, mode, effects),))
     return Outcome(
         encoding,
-        RadialPosterior(
-            basis, LinearizedPosterior(problem.likelihood, (linearize(objective, mode),))
-        ),
+        with_room_for_groups(RadialPosterior(basis, linear), problem),
         (len(centers),),
         evidence=evidence_of(mode),
-        between_share=group_share(objective, mode),
         notices=notices + warn_of_wild_targets(problem, data, "use BayesianMLPRegressor"),
     )
 

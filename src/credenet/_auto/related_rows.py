@@ -7,12 +7,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from credenet._arrays import FloatArray, IntArray
+from credenet._data.groups import GROUPS, with_levels
 from credenet._data.rows import Rows, fingerprints, merge_repeats
 from credenet._data.schema import Schema
-from credenet._errors import CredenetError, Notice, argument
+from credenet._errors import CredenetError, Notice
+from credenet._io.names import quote
 from credenet._model.grid import grid_step
 
-GROUPS = argument("groups", flag="--group")
 # Each group has some twenty weights in every sampled network.
 MOST_GROUPS = 20_000
 
@@ -27,12 +28,13 @@ _LEAST_EXCESS_OVER_CHANCE = 5.0
 def settle_groups(
     schema: Schema, rows: Rows[FloatArray]
 ) -> tuple[Rows[FloatArray], tuple[Notice, ...]]:
-    """Number the groups from 0, which are the sets of replicates if the user named none."""
+    """Number each level's groups from 0. If none were named, they are the sets of replicates."""
     notices: tuple[Notice, ...] = ()
-    labels = rows.groups
-    if labels is None:
+    levels = rows.level_numbers
+    if not levels:
         if (labels := find_replicates(schema, rows)) is None:
             return rows, notices
+        levels = {"group": labels}
         notices = (
             Notice.of(
                 f"The {len(rows):,} rows have only {labels.max() + 1:,} different sets of inputs, "
@@ -43,23 +45,31 @@ def settle_groups(
                 kind="replicates",
             ),
         )
-    sizes = np.bincount(groups := np.unique(labels, return_inverse=True)[1])
-    if len(sizes) < 2:
+    if all(np.ptp(labels) == 0 for labels in levels.values()):
         raise CredenetError(
             "All the rows are in one group, which shows nothing of how groups differ. Leave out ",
             GROUPS,
             ", or add rows of other groups.",
         )
-    if len(sizes) == len(rows):  # An effect for each row would be the noise over again.
-        return replace(rows, groups=None), notices
-    if len(sizes) > MOST_GROUPS:
-        notice = Notice.of(
-            f"There are {len(sizes):,} groups, and effects are learned for up to {MOST_GROUPS:,}. "
-            "Each group counts as one row instead, which errs towards wide error bars.",
-            kind="many_groups",
-        )
-        return replace(rows, weights=rows.weights / sizes[groups], groups=None), (*notices, notice)
-    return replace(rows, groups=groups), notices
+    kept: dict[str, IntArray] = {}
+    weights = rows.weights
+    for name, labels in levels.items():
+        sizes = np.bincount(groups := join_sets(labels))
+        # An effect for each row would be the noise over again, and one for all the intercept.
+        if len(sizes) in (1, len(rows)) or any((groups == other).all() for other in kept.values()):
+            words = f"The level {quote(name)} was left out, as it sorts the rows in no new way."
+            notices += (Notice.of(words, kind="idle_level"),) * (len(levels) > 1)
+        elif len(sizes) > MOST_GROUPS:
+            words = (
+                f"There are {len(sizes):,} groups, and effects are learned for up to "
+                f"{MOST_GROUPS:,}. Each group counts as one row instead, which errs towards wide "
+                "error bars."
+            )
+            notices += (Notice.of(words, kind="many_groups"),)
+            weights = np.minimum(weights, rows.weights / sizes[groups])
+        else:
+            kept[name] = groups
+    return with_levels(replace(rows, weights=weights), kept), notices
 
 
 def find_replicates(schema: Schema, rows: Rows[FloatArray]) -> IntArray | None:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from credenet._arrays import BoolArray, FloatArray, IntArray, single_threaded_blas
+from credenet._auto.groups import for_new_groups, with_group_effects
 from credenet._auto.monotone import monotone_prior
 from credenet._auto.options import Options
 from credenet._auto.outcome import ChainRecord, Outcome
@@ -125,9 +126,10 @@ def sample_pilot(
 
 def learn_encoding(problem: Problem, options: Options, n_ramps: int) -> Encoding:
     table, weights = problem.rows.table, problem.rows.weights
-    return Encoding.learn(
+    encoding = Encoding.learn(
         problem.schema, table, weights, soften=not options.is_linear, n_ramps=n_ramps
     )
+    return with_group_effects(encoding, problem, options)
 
 
 def build_target(
@@ -241,6 +243,8 @@ def _pool(
     plain = encoding.without_ramps()
     if all(chain.model.network.n_inputs == plain.n_inputs for chain in chains):
         encoding = plain
+    chains = tuple(for_new_groups(one, encoding, problem, at) for at, one in enumerate(chains))
+    encoding = encoding.without_groups()
     rates = [chain.acceptance for chain in draws if chain.acceptance is not None]
     record = ChainRecord(
         len(chains),

@@ -17,6 +17,7 @@ from credenet._cli.commands import (
     predict,
     report,
     suggest,
+    update,
 )
 from credenet._cli.failures import PoliteGroup
 
@@ -31,6 +32,7 @@ __all__ = ["main"]
         fit.fit,
         predict.predict,
         evaluate.evaluate,
+        update.update,
         report.report,
         compare.compare,
         decide.decide,

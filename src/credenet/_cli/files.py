@@ -19,6 +19,8 @@ from credenet._io.options import ReadOptions
 from credenet._io.writing import append_columns, refuse_overwriting, write_table
 from credenet._wording import count
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
+
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
     """Refuse now a file that could not be written later, or that is one of the inputs."""
@@ -31,6 +33,12 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         return
     if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise CredenetError(f"Cannot write {output}: no permission. Choose another place with -o.")
+
+
+def check_model_output(output: str, inputs: Iterable[str | None]) -> None:
+    check_output(output, inputs)
+    if output == "-" or output.lower().endswith(_TABLE_SUFFIXES):
+        raise CredenetError("-o names the model file, not a table. End its name in .credenet.")
 
 
 def pass_on_remarks(table: Table) -> None:

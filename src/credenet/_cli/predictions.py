@@ -49,6 +49,7 @@ class Request:
     refer_below: float | None
     measurement: dict[str, Sequence[str]]
     background: FloatArray | None
+    groups: Sequence[str]
 
     def answer(self, tables: Iterable[Table]) -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
         """Each batch's own cells and its results. Remarks on all the rows follow the last."""
@@ -63,7 +64,9 @@ class Request:
             matrix = self._matrix(table)
             with naming_lines(table), single_threaded_blas():
                 results = (
-                    self._classes(matrix) if fitted.is_classifier else self._numbers(table, matrix)
+                    self._classes(table, matrix)
+                    if fitted.is_classifier
+                    else self._numbers(table, matrix)
                 )
                 results += self._contributions(matrix)
             tally.add(matrix)
@@ -81,6 +84,15 @@ class Request:
     def _matrix(self, table: Table) -> FloatArray:
         return self.fitted.read(pl.DataFrame(map(table.frame.get_column, self.fitted.schema.names)))
 
+    def _in_groups(self, table: Table, matrix: FloatArray) -> tuple[FittedModel, FloatArray]:
+        for absent in set(self.groups) - set(table.frame.columns):
+            raise CredenetError(
+                f"{table.lacks(absent)} Name it with --group, or add it with empty cells."
+            )
+        groups = table.frame.select(self.groups)
+        numbers = self.fitted.number_groups(groups, len(matrix)) if self.groups else {}
+        return self.fitted.in_groups(matrix, numbers)
+
     def _numbers(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
         names, given = self.fitted.targets.names, {}
         for role, columns in self.measurement.items():
@@ -89,10 +101,11 @@ class Request:
             given[role] = np.column_stack([table.frame[name].to_numpy() for name in columns])
         # These are checked here, while the rows still have their places in the batch.
         given = read_fields(given, np.ones((len(matrix), len(names)), bool))
+        model, wider = self._in_groups(table, matrix)
 
         def predict(rows: slice) -> Columns:
-            belief = self.fitted.numbers(
-                matrix[rows], x_std=self.x_std, **{role: v[rows] for role, v in given.items()}
+            belief = model.numbers(
+                wider[rows], x_std=self.x_std, **{role: v[rows] for role, v in given.items()}
             )
             lower, upper, *quantiles = belief.quantile(
                 [*interval_levels(self.level), *self.quantiles]
@@ -117,11 +130,12 @@ class Request:
 
         return [pl.Series(*column) for column in _in_chunks(predict, len(matrix)).items()]
 
-    def _classes(self, matrix: FloatArray) -> list[pl.Series]:
+    def _classes(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
         fitted, decider = self.fitted, self.decider
+        model, wider = self._in_groups(table, matrix)
 
         def predict(rows: slice) -> Columns:
-            belief = fitted.probabilities(matrix[rows], decider.priors, x_std=self.x_std)
+            belief = model.probabilities(wider[rows], decider.priors, x_std=self.x_std)
             figures = {"proba": belief.proba, "novelty": fitted.novelty.score(matrix[rows])}
             if self.has_class_intervals:
                 figures["lower"], figures["upper"] = belief.interval(self.level)

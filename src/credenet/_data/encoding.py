@@ -1,8 +1,8 @@
 """From a table's typed columns to the inputs of a network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
+from itertools import accumulate, count, takewhile
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from credenet._arrays import Array, BoolArray, FloatArray, IntArray
 from credenet._data.encoding_parts import (
     Gap,
-    Groups,
+    GroupEffect,
     Logarithm,
     Month,
     OneHot,
@@ -22,7 +22,7 @@ from credenet._data.encoding_parts import (
     Spare,
     place_in_month,
 )
-from credenet._data.inputs import GROUP, Inputs
+from credenet._data.inputs import GROUP, Inputs, picked
 from credenet._data.schema import Column, Schema
 from credenet._records import record
 from credenet._tracing import is_traced
@@ -55,8 +55,7 @@ class Encoding:
     ) -> Self:
         """Learn from a table as ``Schema.read`` returns it. ``n_ramps`` is the most per column.
 
-        A category's rarest levels are pooled so that it has at most ``most_levels`` inputs. A
-        column after those of the schema numbers the rows' groups, and gets indicators too.
+        A category's rarest levels are pooled so that it has at most ``most_levels`` inputs.
         """
         plain: list[Part] = []
         ramps: list[Part] = []
@@ -72,13 +71,7 @@ class Encoding:
                     ramps.extend([part] if part.width > 1 else [])
             if not present.all():
                 plain.append(Gap(index, float(np.average(~present, weights=row_weights))))
-        plain = plain or [Spare(1)]
-        if table.shape[1] > len(schema.columns):
-            groups = table[:, -1]
-            plain.append(
-                Groups.learn(len(schema.columns), groups, row_weights, int(groups.max()) + 1)
-            )
-        return cls((*plain, *ramps))
+        return cls((*(plain or [Spare(1)]), *ramps))
 
     def without_ramps(self) -> Self:
         """The encoding whose inputs are the first ones of this, up to the ramps."""
@@ -94,7 +87,12 @@ class Encoding:
         return max(len(np.unique(self.input_columns[self.input_columns >= 0])), 1)
 
     def without_groups(self) -> Self:
-        return type(self)(tuple(p for p in self.parts if not isinstance(p, Groups)))
+        return type(self)(tuple(p for p in self.parts if not isinstance(p, GroupEffect)))
+
+    def places(self) -> list[tuple[Part, range]]:
+        """Each part, with the places of its inputs."""
+        ends = accumulate(part.width for part in self.parts)
+        return [(p, range(end - p.width, end)) for p, end in zip(self.parts, ends, strict=True)]
 
     def encode(self, table: FloatArray, dtype: DTypeLike = np.float64) -> Array:
         """Turn a table of shape (rows, columns) into inputs of shape (inputs, rows).
@@ -112,25 +110,28 @@ class Encoding:
 
     def _inputs(self, table: FloatArray, dtype: DTypeLike, widest_dense: int) -> Inputs:
         places: list[int] = []
-        dense_parts, lookups = [], []
-        first = 0
-        for part in self.parts:
-            if isinstance(part, OneHot | Ramps) and part.width > widest_dense:
-                lookups.append(part.lookup(first, table[:, part.column], dtype))
+        pieces, lookups, sources = [np.empty((0, len(table)), dtype)], [], []
+        for part, own in self.places():
+            if isinstance(part, GroupEffect) or (
+                isinstance(part, OneHot | Ramps) and part.width > widest_dense
+            ):
+                lookups.append(part.lookup(own.start, table[:, part.column], dtype))
+                sources.append(part.source if isinstance(part, GroupEffect) else None)
             else:
-                places.extend(range(first, first + part.width))
-                dense_parts.append(part)
-            first += part.width
-        dense, first = np.empty((len(places), len(table)), dtype), 0
-        for part in dense_parts:
-            dense[first : first + part.width] = part(table[:, part.column])
-            first += part.width
-        return Inputs(np.array(places, int), dense, tuple(lookups))
+                places.extend(own)
+                pieces.append(part(table[:, part.column]).astype(dtype, copy=False))
+        inputs = Inputs(np.array(places, int), np.concatenate(pieces), tuple(lookups))
+        with_factors = (
+            one if source is None else replace(one, factors=picked(inputs, [source])[0])
+            for one, source in zip(lookups, sources, strict=True)
+        )
+        return replace(inputs, lookups=tuple(with_factors))
 
     @property
     def input_columns(self) -> IntArray:
-        """The column behind each input, or else ``SPARE`` or ``GROUP``."""
-        columns = [GROUP if isinstance(part, Groups) else part.column for part in self.parts]
+        """The column behind each input, or else ``SPARE``, or ``GROUP`` and below."""
+        effects = count(GROUP, -1)
+        columns = [next(effects) if isinstance(p, GroupEffect) else p.column for p in self.parts]
         return np.repeat(columns, [part.width for part in self.parts])
 
     @property

@@ -136,8 +136,27 @@ class OneHot:
         return Lookup(first, False, self.shares, 1.0, positions)
 
 
-class Groups(OneHot):
-    """An indicator for each group of rows. Training needs them, and no fitted model keeps them."""
+@dataclass(frozen=True)
+class GroupEffect:
+    """How the groups that a ``column`` numbers differ: in the constant, or in one input's slope.
+
+    Its inputs are the groups' indicators, times that ``source`` if there is one. Training needs
+    them, and no fitted model keeps them.
+    """
+
+    column: int
+    shares: FloatArray
+    source: int | None
+
+    @property
+    def width(self) -> int:
+        return len(self.shares)
+
+    def __call__(self, values: FloatArray) -> FloatArray:
+        raise TypeError("Group effects are only ever looked up.")
+
+    def lookup(self, first: int, values: FloatArray, dtype: DTypeLike) -> Lookup:
+        return Lookup(first, False, self.shares, 1.0, values.astype(dtype))
 
 
 @record("encoding.season")
@@ -267,4 +286,4 @@ def _rise(knots: FloatArray, values: FloatArray) -> FloatArray:
         return floats(np.clip((values - knots[:-1, None]) / np.diff(knots)[:, None], 0.0, 1.0))
 
 
-Part = Scaled | Logarithm | Gap | OneHot | Season | Month | Ramps | Spare
+Part = Scaled | Logarithm | Gap | OneHot | Season | Month | Ramps | Spare | GroupEffect

@@ -4,15 +4,25 @@ A category's indicators, or a number's ramps, are many inputs that follow from o
 product with the weights is a look-up in a table of the weights, whatever the number of inputs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray
 
 SPARE, GROUP = -1, -2
-"""Stand for the column of an input that has none: a constant zero, or a group's indicator."""
+"""Stand for the column of an input that has none: a constant zero, or a group's indicator.
+
+Further group effects count down from ``GROUP``.
+"""
+
+
+def picked(inputs: Array, places: Sequence[int]) -> Array:
+    """Some of the inputs as a plain array, by a product, which `Inputs` and exports have too."""
+    choice = np.array(places, int)[:, None] == np.arange(inputs.shape[0])
+    return choice.astype(inputs.dtype) @ inputs
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,8 @@ class Lookup:
 
     The k-th input is ``scale * (u - means[k])``. For indicators, ``u`` is 1 if the position is k
     and otherwise 0. For ramps it is ``clip(position - k, 0, 1)``.
+
+    With ``factors``, the k-th input is the row's factor if its position is k, and otherwise 0.
     """
 
     first: int  # the place of the run's first input among all the inputs
@@ -28,14 +40,21 @@ class Lookup:
     means: FloatArray
     scale: float
     positions: FloatArray  # (rows,), from 0 to the last indicator or to the number of ramps
+    factors: FloatArray | None = None  # (rows,)
 
     @property
     def span(self) -> slice:
         return slice(self.first, self.first + len(self.means))
 
+    def take(self, rows: IntArray | slice) -> Self:
+        factors = None if self.factors is None else self.factors[rows]
+        return replace(self, positions=self.positions[rows], factors=factors)
+
     def toarray(self) -> FloatArray:
         offsets = self.positions - np.arange(len(self.means))[:, None]
         units = np.clip(offsets, 0.0, 1.0) if self.is_ramps else offsets == 0
+        if self.factors is not None:
+            return units * self.factors
         return np.where(np.isnan(self.positions), 0.0, (units - self.means[:, None]) * self.scale)
 
     def product(self, weights: FloatArray) -> FloatArray:
@@ -44,6 +63,8 @@ class Lookup:
         positions = np.where(is_gap, 0, self.positions)
         index = positions.astype(int).clip(max=len(self.means) - 1)
         read = weights[..., index]
+        if self.factors is not None:
+            return read * self.factors
         if self.is_ramps:  # All the ramps up to this one, less the part of it not yet reached.
             read = weights.cumsum(axis=-1)[..., index] - (index + 1 - positions) * read
         return np.asarray((read - (weights @ self.means)[..., None]) * (self.scale * ~is_gap))
@@ -87,7 +108,7 @@ class Inputs:
         return len(self.dense) + n_looked_up, self.dense.shape[1]
 
     def take(self, rows: IntArray | slice) -> Self:
-        lookups = tuple(replace(one, positions=one.positions[rows]) for one in self.lookups)
+        lookups = tuple(lookup.take(rows) for lookup in self.lookups)
         return replace(self, dense=self.dense[:, rows], lookups=lookups)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> FloatArray:

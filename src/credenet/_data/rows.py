@@ -6,7 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
-from credenet._errors import CredenetError, Notice
+from credenet._errors import Notice
 from credenet._row_fields import CONDITIONS, FIELDS
 
 Table = TypeVar("Table")
@@ -26,6 +26,8 @@ class Rows(Generic[Table]):
         How many times each row counts.
     groups : integer array of shape (rows,), optional
         Rows with the same number are related. The labels behind the numbers are not kept.
+    levels : structured array of shape (rows,), optional
+        The same for each level of groups, by its name. ``groups`` is the outermost of them.
     censored, y_std, y_upper, entry, exposure, trials : arrays, optional
         The `FIELDS`. Those that are per target are shaped like ``y``, and the others (rows,).
     time, by, lines : arrays of shape (rows,), optional
@@ -45,6 +47,7 @@ class Rows(Generic[Table]):
     trials: FloatArray | None = None
     y_upper: FloatArray | None = None
     entry: FloatArray | None = None
+    levels: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -58,6 +61,13 @@ class Rows(Generic[Table]):
     def extras(self) -> dict[str, Any]:
         """What ``fit`` takes besides the table, the targets and the weights, by its name there."""
         return self._present("groups", *FIELDS)
+
+    @property
+    def level_numbers(self) -> dict[str, IntArray]:
+        """Each level's groups, by the level's name."""
+        if self.groups is None or self.levels is None:
+            return {} if self.groups is None else {"group": self.groups}
+        return {name: self.levels[name] for name in self.levels.dtype.names or ()}
 
     @property
     def fields(self) -> dict[str, FloatArray]:
@@ -96,22 +106,6 @@ class Rows(Generic[Table]):
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
-def read_groups(labels: Any, n_rows: int, name: str = "groups") -> IntArray:
-    """Number the labels in order of appearance. A row with no label is a group of its own."""
-    cells = np.asarray(labels, dtype=object)
-    if cells.shape not in ((n_rows,), (n_rows, 1)):
-        raise CredenetError(
-            f"{name} has shape {cells.shape}. Give one label for each of {n_rows} rows."
-        )
-    numbers: dict[Any, int] = {}
-    # NaN differs from itself, and pandas.NA will not say whether it does.
-    keys = (
-        object() if cell is None or type(cell).__name__ == "NAType" or cell != cell else cell
-        for cell in cells.ravel()
-    )
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-
-
 def misaligned(X: Any, **per_row: Any) -> list[Notice]:
     """Rows are paired by position, though pandas users may expect them to be paired by index."""
     notices = []
@@ -136,7 +130,8 @@ def merge_repeats(rows: Rows[FloatArray]) -> Rows[FloatArray]:
     """
     if not rows.is_informative.all():
         rows = rows.take(rows.is_informative)
-    extras = (array.reshape(len(rows), -1).astype(float) for array in rows.extras.values())
+    known = *rows.level_numbers.values(), *rows.fields.values()
+    extras = (array.reshape(len(rows), -1).astype(float) for array in known)
     _, first, kind = np.unique(
         fingerprints(rows.table, rows.y, *extras), return_index=True, return_inverse=True
     )

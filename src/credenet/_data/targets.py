@@ -15,7 +15,9 @@ from sklearn.exceptions import DataConversionWarning
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError, argument
 from credenet._io.cells import is_censored, split_censored
+from credenet._io.names import quote, quote_all
 from credenet._records import record
+from credenet.decision._labels import find_label
 
 MOST_CLASSES = 1000
 # With more classes than this, and under two rows for each, the labels are names of the rows.
@@ -106,6 +108,23 @@ def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Target
     order = own_order(y) if order is None else order
     ranking = None if order is None else rank_classes(listed, order)
     return Targets(names, True, listed, classes.dtype.str, shares, ranking), indices
+
+
+def read_known_classes(y: Any, known: Targets, n_rows: int) -> FloatArray:
+    """Each row's position among a fitted model's classes, (rows, 1), with NaN if unlabelled."""
+    _, labels, is_gap = _open(y, n_rows)
+    if labels.size != n_rows:
+        raise CredenetError("A classifier takes one column of labels. Leave out the others.")
+    given = labels[~is_gap].tolist()
+    places = {label: find_label(label, list(known.classes)) for label in dict.fromkeys(given)}
+    for label in (label for label, place in places.items() if place is None):
+        raise CredenetError(
+            f"The model's classes are {quote_all([*map(str, known.classes)])}, and not {quote(label)}. Spell "
+            "the labels as in training, or fit again to learn a new class."
+        )
+    positions = np.full((n_rows, 1), np.nan)
+    positions[~is_gap.ravel(), 0] = [places[label] for label in given]
+    return positions
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> FloatArray:

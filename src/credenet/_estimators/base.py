@@ -14,11 +14,13 @@ from credenet._arrays import FloatArray, IntArray, single_threaded_blas
 from credenet._auto.options import Options
 from credenet._auto.shifts import with_shift_notice
 from credenet._checks import whole_number
-from credenet._data.rows import Rows, fingerprints, misaligned, read_groups
+from credenet._data.groups import read_groups, with_levels
+from credenet._data.measurement import read_numeric_rows, refuse_measurement
+from credenet._data.rows import Rows, fingerprints, misaligned
 from credenet._data.schema import Column, Kind, Schema
 from credenet._data.suspicions import find_unread_numbers
-from credenet._data.targets import Targets, read_weights
-from credenet._errors import CredenetError, warn
+from credenet._data.targets import Targets, read_known_classes, read_weights
+from credenet._errors import CredenetError, Notice, warn
 from credenet._estimators.arguments import draw_seed
 from credenet._estimators.progress import progress_bar
 from credenet._explain.relevance import Relevance
@@ -26,6 +28,8 @@ from credenet._explain.shapley import Explanation, explain
 from credenet._fitted.coefficients import Coefficients, coefficients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Drift
+from credenet._io.names import quote_all
+from credenet._row_fields import given_fields, takes_fields
 from credenet._store.model_file import Contents, write_model_file
 
 FEWEST_ROWS = 2
@@ -50,11 +54,39 @@ class BayesianEstimator(BaseEstimator):
             NaN marks a value that was not measured.
         sample_weight : array of shape (rows,), optional
             How many times each row counts.
-        groups : array of shape (rows,), optional
+        groups : array of shape (rows,), or a table with a column for each level, optional
             Rows with the same label are related, as those of one patient or one batch are.
             Predictions are then for a new group. The labels are not kept.
         """
         return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups)
+
+    @takes_fields()
+    def update(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fields: Any
+    ) -> Self:
+        """Return a copy that has also seen these rows. The arguments are those of ``fit``.
+
+        Without ``groups``, the rows come from the process as it is now, which may have moved in
+        level, slopes or noise. The copy's ``changes_`` says what was found.
+
+        With ``groups``, the copy learns those groups' own effects and nothing else, so it may be
+        given training rows. It keeps their labels, and ``predict(..., groups=...)`` uses them.
+        """
+        # Loading a model and predicting with it have no use for this.
+        from credenet._auto.update import update_model
+
+        fitted, table = fitted_model(self), self._read(X)
+        weights = read_weights(sample_weight, len(table))
+        if fitted.is_classifier:
+            refuse_measurement(fields)
+            rows = Rows(table, read_known_classes(y, fitted.targets, len(table)), weights)
+        else:
+            _, rows = read_numeric_rows(table, y, weights, **given_fields(fields))
+        if rows.y.shape[1] != len(names := fitted.targets.names):
+            raise CredenetError(f"The model predicts {quote_all(names)}. Give y a column for each.")
+        updated, advice = update_model(fitted, rows, groups, draw_seed(self.random_state))
+        warn(*misaligned(X, y=y, sample_weight=sample_weight, groups=groups, **fields), *advice)
+        return with_fitted_model(self, updated)
 
     @property
     def coef_(self) -> FloatArray:
@@ -190,6 +222,13 @@ class BayesianEstimator(BaseEstimator):
         self.feature_importances_ = fitted.relevance.copy()
         self.relevance_ = dict(zip(fitted.schema.names, fitted.relevance.tolist(), strict=True))
         self.diagnostics_ = fitted.diagnostics
+        if fitted.groups and (components := fitted.groups.components()):
+            is_flat = fitted.targets.is_flat
+            self.variance_components_ = {
+                n: v.item() if is_flat else v.copy() for n, v in components.items()
+            }
+        if fitted.update:
+            self.changes_ = str(fitted.update)
         if fitted.evidence is not None:
             self.log_evidence_ = fitted.evidence.log_evidence
             self.effective_parameters_ = fitted.evidence.effective_parameters
@@ -208,6 +247,16 @@ class BayesianEstimator(BaseEstimator):
         flags = {f"{name} is missing" for name in names}.difference(names)
         places = [at for at in range(1, len(terms)) if terms[at] not in flags]
         return places if len(places) == len(names) else list(range(1, len(terms)))
+
+    def _read_in_groups(
+        self, X: Any, groups: Any, *, to_keep: bool = False
+    ) -> tuple[FittedModel, FloatArray]:
+        fitted, table = fitted_model(self), self._read(X, to_keep=to_keep)
+        numbers = {} if groups is None else fitted.number_groups(groups, len(table))
+        if numbers and not fitted.known_levels:
+            words = "A fit keeps no labels, so every group is new. To learn some, call update."
+            warn(Notice.of(words, kind="unknown_groups"), stacklevel=3)
+        return fitted.in_groups(table, numbers)
 
     def _read(self, X: Any, *, to_keep: bool = False) -> FloatArray:
         return fitted_model(self).read(X, type(self).__name__, to_keep=to_keep)
@@ -264,13 +313,13 @@ def read_training_rows(
 ) -> tuple[Schema, Rows[FloatArray], Targets]:
     schema = Schema.learn(X, kinds)
     table = schema.read(X)
-    numbers = None if groups is None else read_groups(groups, len(table))
-    if numbers is not None:
-        schema = _without_group_labels(schema, table, numbers, getattr(groups, "name", None))
+    levels = read_groups(groups, len(table))
+    for name, numbers in levels.items():
+        schema = _without_group_labels(schema, table, numbers, name)
     table = schema.zero_unused(table)
     weights = read_weights(sample_weight, len(table))
     targets, rows = estimator._read_targets(table, y, weights, **measurement)
-    rows = replace(rows, groups=numbers)
+    rows = with_levels(rows, levels)
     n_rows = rows.is_informative.sum()
     if n_rows < FEWEST_ROWS:
         found = "only 1 sample" if n_rows else "none with a weight above zero"
@@ -281,7 +330,7 @@ def read_training_rows(
     return schema, rows, targets
 
 
-def _without_group_labels(schema: Schema, table: FloatArray, groups: IntArray, name: Any) -> Schema:
+def _without_group_labels(schema: Schema, table: FloatArray, groups: IntArray, name: str) -> Schema:
     """Make a key of the column that the groups came from, if it was left in the table.
 
     A measurement that is made once for each group, such as a patient's weight, stays an input.

@@ -67,17 +67,21 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, groups: Any = None) -> np.ndarray:
         """The most probable class. `credenet.decision` takes costs and priors into account."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
+        most_probable = self.predict_proba(X, groups=groups).argmax(axis=1)
         return np.asarray(self.classes_[most_probable])
 
-    def predict_proba(self, X: Any) -> FloatArray:
-        """Probabilities of shape (rows, classes), averaged over the posterior."""
-        return fitted_model(self).probabilities(self._read(X)).proba
+    def predict_proba(self, X: Any, *, groups: Any = None) -> FloatArray:
+        """Probabilities of shape (rows, classes), averaged over the posterior.
+
+        ``groups`` names the rows' groups, for a model that has come to know some by `update`.
+        """
+        fitted, table = self._read_in_groups(X, groups)
+        return fitted.probabilities(table).proba
 
     def predict_distribution(
-        self, X: Any, priors: Any = None, *, x_std: Any = None
+        self, X: Any, priors: Any = None, *, groups: Any = None, x_std: Any = None
     ) -> ClassDistribution:
         """The probabilities together with their uncertainty.
 
@@ -86,10 +90,10 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         is a warning if the inputs within each class are not as in training, which that assumes.
         ``x_std`` maps columns to the standard deviation with which they scatter about ``X``.
         """
-        fitted, table = fitted_model(self), self._read(X, to_keep=True)
+        fitted, table = self._read_in_groups(X, groups, to_keep=True)
         distribution = fitted.probabilities(table, priors, x_std=x_std)
         if priors is not None:
-            warn(*doubt_priors(fitted, fitted.batch().add(table)))
+            warn(*doubt_priors(fitted, fitted.batch().add(table[:, : self.n_features_in_])))
         return distribution
 
     def estimate_priors(self, X: Any) -> PriorShift:

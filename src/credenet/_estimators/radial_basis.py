@@ -13,7 +13,6 @@ from credenet._errors import CredenetError
 from credenet._estimators.arguments import positive_or_none
 from credenet._estimators.regressor import BayesianRegressor
 from credenet._fitted.model import FittedModel
-from credenet._fitted.posteriors.radial_basis import RadialPosterior
 
 
 class BayesianRBFRegressor(BayesianRegressor):
@@ -84,10 +83,10 @@ class BayesianRBFRegressor(BayesianRegressor):
         return fit_model(schema, rows, targets, options, engine)
 
     def _adopt(self, fitted: FittedModel) -> None:
-        if not isinstance(fitted.posterior, RadialPosterior):
+        if (basis := fitted.radial_basis) is None:
             raise ValueError("the posterior is not that of a radial basis function model")
         super()._adopt(fitted)
-        self.radius_ = fitted.posterior.basis.radius
+        self.radius_ = basis.radius
 
 
 def _count_of_centers(value: Any) -> int | None:

@@ -28,31 +28,31 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
     __metadata_request__score = dict.fromkeys(FIELDS, True)
 
     @takes_fields(SIZES)
-    def predict(self, X: Any, return_std: bool = False, **sizes: Any) -> Any:
+    def predict(self, X: Any, return_std: bool = False, *, groups: Any = None, **sizes: Any) -> Any:
         """The predictive mean, and with ``return_std`` its standard deviation, noise included.
 
         A count is predicted for each row's ``exposure`` or ``trials``. Without them it is a rate,
-        or the chance of a success.
+        or the chance of a success. ``groups`` names the rows' groups, for a model that has come to
+        know some by `update`. Any other label is a new group.
         """
-        distribution = fitted_model(self).numbers(self._read(X), **given_fields(sizes, SIZES))
+        fitted, table = self._read_in_groups(X, groups)
+        distribution = fitted.numbers(table, **given_fields(sizes, SIZES))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
     @takes_fields(CONDITIONS)
     def predict_distribution(
-        self, X: Any, *, x_std: Any = None, **conditions: Any
+        self, X: Any, *, groups: Any = None, x_std: Any = None, **conditions: Any
     ) -> RegressionDistribution:
         """Each row's whole predictive distribution. Its parts are computed when asked for.
 
-        ``exposure`` and ``trials`` are as in `predict`. With ``y_std`` it is that of a measurement
-        with this known error, and without it that of one with none.
+        ``groups``, ``exposure`` and ``trials`` are as in `predict`. With ``y_std`` it is that of a
+        measurement with this known error, and without it that of one with none.
 
         ``x_std`` maps columns to the standard deviation with which they scatter about the settings
         in ``X``. What that does to the target counts as noise, and ``probability`` gives the yield.
         """
-        table = self._read(X, to_keep=True)
-        return fitted_model(self).numbers(
-            table, x_std=x_std, **given_fields(conditions, CONDITIONS)
-        )
+        fitted, table = self._read_in_groups(X, groups, to_keep=True)
+        return fitted.numbers(table, x_std=x_std, **given_fields(conditions, CONDITIONS))
 
     @takes_fields()
     def score(self, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:
@@ -196,7 +196,7 @@ class BayesianMLPRegressor(BayesianRegressor):
             NaN marks a value that was not measured.
         sample_weight : array of shape (rows,), optional
             How many times each row counts.
-        groups : array of shape (rows,), optional
+        groups : array of shape (rows,), or a table with a column for each level, optional
             Rows with the same label are related, as those of one patient or one batch are.
             Predictions are then for a new group. The labels are not kept.
         censored : array shaped like ``y``, optional

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from credenet._auto.related_rows import GROUPS
+from credenet._data.groups import GROUPS
 from credenet._errors import Notice, Phrase, argument
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import Relations

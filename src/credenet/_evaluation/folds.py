@@ -8,10 +8,11 @@ from sklearn.model_selection import check_cv
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._auto.related_rows import join_sets, related_sets
+from credenet._data.groups import number_labels
 from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError, argument
-from credenet._evaluation.rows import FrameRows, as_numbers, number_labels
+from credenet._evaluation.rows import FrameRows, as_numbers
 from credenet._io.names import quote_all
 
 USUAL_FOLDS = 5
@@ -52,7 +53,7 @@ def find_relations(schema: Schema, rows: FrameRows) -> Relations:
         return Relations(sets, "groups")
     used, unused = [], []
     for key in schema.keys:
-        by_key = number_labels(rows.table.get_column(key))
+        by_key = number_labels(rows.table.get_column(key))[0]
         if by_key.max() + 1 == len(rows):
             continue
         if (joined := join_sets(sets, by_key)).max() + 1 >= USUAL_FOLDS:

@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.base import is_classifier
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.related_rows import GROUPS
+from credenet._data.groups import read_groups, with_levels
 from credenet._data.measurement import read_numeric_rows, refuse_measurement
 from credenet._data.rows import Rows
 from credenet._data.schema import Column, Kind, Schema
@@ -65,8 +65,12 @@ def read_rows(
         rows = Rows(table, positions, weights)
     else:
         targets, rows = read_numeric_rows(table, y, weights, **fields)
-    if not fitted and (name := getattr(groups, "name", None)) in table.columns:
-        rows = replace(rows, table=pl.DataFrame([one for one in table if one.name != name]))
+    levels = read_groups(groups, n_rows)
+    if levels and fitted and fitted.known_levels:
+        levels = fitted.number_groups(groups, n_rows)
+    rows = with_levels(rows, levels)
+    if not fitted and (others := [one for one in table if one.name not in levels]):
+        rows = replace(rows, table=pl.DataFrame(others))
     if known and len(targets.names) != len(known.names):
         raise CredenetError(
             f"y has {len(targets.names)} column(s), but the model predicts "
@@ -76,7 +80,6 @@ def read_rows(
         targets = replace(targets, names=known.names)
     return targets, replace(
         rows,
-        groups=None if groups is None else number_labels(_column(groups, GROUPS, n_rows)),
         time=None if time is None else _read_times(_column(time, argument("time"), n_rows)),
         by=None if by is None else _read_subgroups(_column(by, argument("by"), n_rows)),
         lines=lines,
@@ -103,6 +106,7 @@ def fit_rows(
         name: array.reshape(len(rows)) if targets.is_flat else array
         for name, array in rows.extras.items()
     }
+    extras["groups"] = rows.level_numbers or None
     return fit_quietly(estimator, rows.table, y, rows.weights, kinds, **extras, **settings)
 
 
@@ -126,13 +130,6 @@ def are_training_rows(model: BayesianEstimator, rows: FrameRows) -> bool:
     if is_scored.sum() != fitted.n_rows:
         return False
     return digest(as_numbers(fitted.schema, rows.take(is_scored))) == fitted.summary.digest
-
-
-def number_labels(labels: pl.Series) -> IntArray:
-    """Give equal labels one number, and each gap a number of its own."""
-    ranks = as_labels(labels).rank("dense").cast(pl.Float64).to_numpy()
-    distinct = np.where(np.isnan(ranks), -np.arange(len(ranks)), ranks)
-    return np.unique(distinct, return_inverse=True)[1]
 
 
 def _as_frame(X: Any, schema: Schema | None) -> pl.DataFrame:

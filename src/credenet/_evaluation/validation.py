@@ -234,7 +234,7 @@ class _Study:
         return forecasts | {name: self._forecast(baselines[name], rows) for name in baselines}
 
     def _forecast(self, fitted: FittedModel, rows: FrameRows) -> Any:
-        table = fitted.read(rows.table)
+        fitted, table = fitted.in_groups(fitted.read(rows.table), rows.level_numbers)
         if not fitted.is_classifier:
             distribution = fitted.numbers(table, **rows.conditions)
             return NumberForecast.of(distribution, rows.y, rows.censored, self._times)

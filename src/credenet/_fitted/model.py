@@ -3,49 +3,40 @@
 It predicts by itself. The estimators, the command, the report and the plots all go through it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, IntArray
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Scaled
+from credenet._data.groups import GROUPS, number_labels
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
-from credenet._errors import Notice
+from credenet._errors import CredenetError, Notice
 from credenet._fitted.diagnostics import Diagnostics, Evidence, LeaveOneOut
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.gradients import input_gradients
+from credenet._fitted.groups import GroupSummary, LevelSummary
 from credenet._fitted.novelty.drift import Batch
 from credenet._fitted.novelty.model import NoveltyModel
-from credenet._fitted.origin import Origin
-from credenet._fitted.posteriors import Posterior
+from credenet._fitted.origin import Origin, Update
+from credenet._fitted.posteriors import Posterior, RadialPosterior, SampledPosterior
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.scatter import with_scatter
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
 from credenet._io.options import Conventions
 from credenet._model.likelihoods import ClassLikelihood, Likelihood, NoiseModel
+from credenet._model.radial_basis import RadialBasis
 from credenet._model.scaling import TargetScaling
 from credenet._records import record
 from credenet.decision._checks import read_priors
-
-
-@record("groups")
-@dataclass(frozen=True)
-class GroupSummary:
-    """What a fit to groups of rows found. ``are_replicates`` if it found the groups too.
-
-    ``between_share`` is the share of the scatter about the predictions that lies between groups,
-    averaged over the targets.
-    """
-
-    n_groups: int
-    between_share: float
-    are_replicates: bool
 
 
 @record("state")
@@ -71,6 +62,7 @@ class FittedModel:
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
     correlation: FloatArray | None = None  # of the targets' noise, in a Gaussian copula
+    update: Update | None = None
 
     @property
     def predictor(self) -> Predictor:
@@ -95,6 +87,19 @@ class FittedModel:
     @property
     def is_linear(self) -> bool:
         return not self.hidden_layer_sizes
+
+    @property
+    def radial_basis(self) -> RadialBasis | None:
+        posterior = self.posterior
+        if isinstance(posterior, SampledPosterior):
+            front = posterior.chains[0].front
+            return front if isinstance(front, RadialBasis) else None
+        return posterior.basis if isinstance(posterior, RadialPosterior) else None
+
+    @property
+    def known_levels(self) -> tuple[str, ...]:
+        """The levels of which `update` has seen some groups."""
+        return tuple(one.name for one in self.groups.levels if one.labels) if self.groups else ()
 
     @property
     def output_names(self) -> tuple[Any, ...]:
@@ -130,6 +135,34 @@ class FittedModel:
         table = self.schema.read(X, owner)
         is_borrowed = table is X or not table.flags.owndata
         return table.copy() if to_keep and is_borrowed else table
+
+    def number_groups(self, groups: Any, n_rows: int) -> dict[str, IntArray]:
+        """Each level's groups as numbers, of which the first are the known ones'."""
+        pairs = self.read_groups(groups, n_rows)
+        return {level.name: number_labels(labels, level.labels)[0] for level, labels in pairs}
+
+    def read_groups(self, groups: Any, n_rows: int) -> list[tuple[LevelSummary, pl.Series]]:
+        if self.groups is None or not self.groups.levels:
+            old = "an earlier release, which kept too little of them" if self.groups else "none"
+            raise CredenetError(
+                GROUPS,
+                f" needs a model that was fitted with groups, and this was fitted with {old}. Fit "
+                "again with them, so that it learns how groups differ.",
+            )
+        return list(zip(self.groups.levels, self.groups.read(groups, n_rows), strict=True))
+
+    def in_groups(
+        self, table: FloatArray, numbers: Mapping[str, IntArray]
+    ) -> tuple[Self, FloatArray]:
+        """A model that also reads each row's known groups, and the table with a column for each."""
+        if self.groups is None or not (numbers and self.known_levels):
+            return self, table
+        known = [(numbers[level.name], len(level.labels)) for level in self.groups.levels]
+        wider = np.column_stack([table, *(np.where(own < most, own, -1) for own, most in known)])
+        added = (Scaled(at, 0.0, 1.0, False) for at in range(table.shape[1], wider.shape[1]))
+        stand_ins = self.stand_ins and self.stand_ins.padded(len(known))
+        encoding = Encoding((*self.encoding.parts, *added))
+        return replace(self, encoding=encoding, stand_ins=stand_ins), wider
 
     def batch(self) -> Batch:
         """An empty tally of new rows, to hold against the training rows."""

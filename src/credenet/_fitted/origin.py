@@ -1,10 +1,11 @@
-"""What a model remembers of the file and the command that it came from."""
+"""What a model remembers of the file and the command that it came from, and of its updates."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from credenet._io.options import Conventions
 from credenet._records import record
+from credenet._wording import count
 
 Model = TypeVar("Model")
 
@@ -46,3 +47,15 @@ class Origin(Generic[Model]):
     def baselines(self) -> dict[str, Model]:
         kept = {"linear": self.linear_baseline, "naive": self.naive_baseline}
         return {name: model for name, model in kept.items() if model is not None}
+
+
+@record("update")
+@dataclass(frozen=True)
+class Update:
+    """How many rows of the process `update` has seen, and sentences on what has moved."""
+
+    n_rows: int
+    findings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " ".join([f"It has seen {count(self.n_rows, 'row')} since the fit.", *self.findings])

@@ -48,6 +48,11 @@ class StandIns:
             values[:, index] = rng.permutation(spread)
         return cls(values, is_category, schema.is_used & ~has_gaps.any(axis=0))
 
+    def padded(self, n_columns: int) -> Self:
+        """The same for a table with further columns, whose cells are never unknown."""
+        flags = (np.pad(one, (0, n_columns)) for one in (self.is_category, self.had_no_gaps))
+        return type(self)(np.pad(self.values, [(0, 0), (0, n_columns)]), *flags)
+
     def is_unknown(self, columns: FloatArray) -> Array:
         """Which cells are, of a table's ``columns``, (columns, rows)."""
         is_unseen = (columns == UNSEEN) & self.is_category[:, None]

@@ -120,7 +120,8 @@ class Network:
             outputs = outputs + readings[..., n_first:, :]
         if self.n_constants:
             sources.append(xp.zeros((0, inputs.shape[1]), outputs.dtype))
-            constants = xp.broadcast_to(matrices[-1], (*matrices[-1].shape[:-1], inputs.shape[1]))
+            shape = (*outputs.shape[:-2], self.n_constants, inputs.shape[1])
+            constants = xp.broadcast_to(matrices[-1], shape)
             outputs = xp.concatenate([outputs, constants], axis=-2)
         return Pass(outputs, sources, slopes)
 

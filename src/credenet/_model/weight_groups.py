@@ -6,16 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from credenet._arrays import BoolArray, IntArray
-from credenet._data.inputs import GROUP, SPARE
+from credenet._data.inputs import SPARE
 from credenet._model.model import Model
 from credenet._model.network import Block, Network
 
 GroupKind = Literal[
     "input", "ramp", "spare", "group_effect", "bias", "hidden", "output", "intercept"
 ]
-
-
-_NO_COLUMN: dict[int, GroupKind] = {SPARE: "spare", GROUP: "group_effect"}
 
 
 class WeightGroup(NamedTuple):
@@ -25,7 +22,7 @@ class WeightGroup(NamedTuple):
     the indicator of a group of rows; at
     the constant 1 (a hidden unit's ``bias`` or an output's ``intercept``); or at hidden units,
     on the way to more of them (``hidden``) or to an ``output``. ``role`` is that of the output
-    which they feed, or None if they feed a hidden unit.
+    which they feed, or None if they feed a hidden unit. ``effect`` tells group effects apart.
     """
 
     kind: GroupKind
@@ -33,6 +30,7 @@ class WeightGroup(NamedTuple):
     role: str | None = None
     column: int | None = None
     target: int | None = None
+    effect: Hashable = None
 
 
 class Grouping(NamedTuple):
@@ -52,10 +50,8 @@ def group_weights(
     A precision of its own lets the data shrink all the weights of a useless column together,
     which is automatic relevance determination (MacKay 1994, Neal 1996).
     """
-    inputs: list[tuple[GroupKind, int | None]] = [
-        (_NO_COLUMN[column], None)
-        if column < 0
-        else ("ramp" if ramp else "input", column if ard else None)
+    inputs = [
+        _input(column, ramp, ard)
         for column, ramp in zip(input_columns.tolist(), is_ramp.tolist(), strict=True)
     ]
     positions: dict[WeightGroup, int] = {}
@@ -65,20 +61,22 @@ def group_weights(
         rows: dict[Hashable, list[int]] = {}
         for role, target in _destinations(model, block, ard):
             if (role, target) not in rows:
-                groups = [
-                    WeightGroup(kind, index, role, column, target) for kind, column in sources
-                ]
+                groups = [one._replace(block=index, role=role, target=target) for one in sources]
                 rows[role, target] = [positions.setdefault(g, len(positions)) for g in groups]
             of_weight.append(rows[role, target])
     return Grouping(tuple(positions), np.concatenate(of_weight))
 
 
-def _sources(
-    block: Block, inputs: list[tuple[GroupKind, int | None]] | None
-) -> list[tuple[GroupKind, int | None]]:
+def _input(column: int, is_ramp: bool, ard: bool) -> WeightGroup:
+    if column < 0:
+        return WeightGroup("spare" if column == SPARE else "group_effect", 0, effect=column)
+    return WeightGroup("ramp" if is_ramp else "input", 0, column=column if ard else None)
+
+
+def _sources(block: Block, inputs: list[WeightGroup] | None) -> list[WeightGroup]:
     feeds_hidden = block.kind == "hidden"
-    unit: tuple[GroupKind, None] = ("hidden" if feeds_hidden else "output", None)
-    bias: tuple[GroupKind, None] = ("bias" if feeds_hidden else "intercept", None)
+    unit = WeightGroup("hidden" if feeds_hidden else "output", 0)
+    bias = WeightGroup("bias" if feeds_hidden else "intercept", 0)
     sources = inputs or [unit] * (block.shape[1] - block.has_bias)
     return [*sources, bias] if block.has_bias else sources
 
@@ -99,3 +97,10 @@ def outer_biases(network: Network) -> IntArray:
     matrices = network.matrices(np.arange(network.n_weights))
     layers = sorted({0, len(network.hidden_layer_sizes)})
     return np.concatenate([matrices[layer][:, -1] for layer in layers])
+
+
+def input_weights(network: Network) -> IntArray:
+    """Where the weights from the inputs to those same units lie, of shape (units, inputs)."""
+    blocks = zip(network.blocks, network.matrices(np.arange(network.n_weights)), strict=True)
+    readers = [matrix for block, matrix in blocks if block.start == 0 or block.kind == "direct"]
+    return np.concatenate([matrix[:, : network.n_inputs] for matrix in readers])

@@ -6,7 +6,6 @@ from itertools import combinations
 from credenet._arrays import FloatArray
 from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
-from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._io.names import quote
 from credenet._model.likelihoods import NoiseModel
 from credenet._row_fields import FIELDS
@@ -35,12 +34,10 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
             yield "Target", "; ".join(qualities)
     if fitted.correlation is not None:
         yield "Correlation", _describe_correlation(fitted.correlation, fitted.targets.names)
-    if groups := fitted.groups:
-        yield (
-            "Groups",
-            f"{groups.n_groups:,}{' sets of replicates' * groups.are_replicates}, with "
-            f"{groups.between_share:.0%} of the scatter between them. It predicts a new one.",
-        )
+    for sentence in fitted.groups.sentences() if fitted.groups else ():
+        yield "Groups", sentence
+    if fitted.update:
+        yield "Updated", str(fitted.update)
 
 
 def _describe_correlation(correlation: FloatArray, names: Sequence[str]) -> str:
@@ -54,7 +51,7 @@ def _describe_correlation(correlation: FloatArray, names: Sequence[str]) -> str:
 
 
 def _describe_network(fitted: FittedModel) -> str:
-    if isinstance(fitted.posterior, RadialPosterior):
+    if fitted.radial_basis:
         return "radial basis functions"
     if fitted.is_linear:
         return "no hidden layer (a linear model)"

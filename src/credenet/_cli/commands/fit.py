@@ -13,7 +13,6 @@ from credenet._cli.messages import command_line, say
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
 # These say where the work was done, and have no effect on the model.
 _UNRECORDED = ("table", "output", "report", "n_folds", "by", "jobs", "scheduler")
 
@@ -48,7 +47,7 @@ def fit(
     TABLE is delimited text, a workbook or Parquet, or - for standard input.
     """
     from credenet._cli.cluster import running_on
-    from credenet._cli.files import check_output, naming_lines
+    from credenet._cli.files import check_model_output, naming_lines
     from credenet._cli.fit_summary import describe_fit
     from credenet._cli.job import job_to_fit, named_roles
     from credenet._estimators.base import fitted_model
@@ -57,9 +56,7 @@ def fit(
     from credenet._fitted.origin import Origin
 
     output = output or _usual_name(table)
-    check_output(output, [table])
-    if output == "-" or output.lower().endswith(_TABLE_SUFFIXES):
-        raise CredenetError(f"-o names the model file, not a table. Try -o {_usual_name(table)}.")
+    check_model_output(output, [table])
     if report is not None:
         check_report(report, [table, output])
         if Path(report).resolve() == Path(output).resolve():

@@ -59,6 +59,13 @@ def _levels(
 @options.x_std_option
 @options.condition_options
 @click.option(
+    "--group",
+    "groups",
+    multiple=True,
+    metavar="COL",
+    help="Each row's group, for a model that knows some by `update`, if not named as there.",
+)
+@click.option(
     "--explain",
     "background",
     metavar="TABLE",
@@ -84,6 +91,7 @@ def predict(
     within: dict[str, Any],
     x_std: dict[str, float],
     conditions: options.RoleFlags,
+    groups: tuple[str, ...],
     background: str | None,
     rules: options.DecisionFlags,
     refer_below: float | None,
@@ -119,6 +127,7 @@ def predict(
             measurement[size] = fitted.origin.roles[size]
         else:
             note(f"The counts are for {FIELDS[size].unit}. To give each row's own, use --{size}.")
+    groups = groups or fitted.known_levels
     request = Request(
         fitted,
         Decider.read(rules, fitted.targets.classes),
@@ -132,8 +141,10 @@ def predict(
         refer_below,
         measurement,
         None if background is None else _read_background(fitted, background, reading),
+        groups,
     )
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
+    others |= dict.fromkeys(groups, "category")
     conventions = fitted.conventions
     batches = batches_for_model(table, reading, fitted.schema, conventions, others)
     files.write_results(request.answer(files.remarking(batches)), output, defuse)

@@ -1,6 +1,6 @@
 """What every posterior offers, so that nothing downstream asks which engine made it."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from credenet._arrays import FloatArray
 
@@ -40,6 +40,9 @@ class Posterior(Protocol):
 
         The same seed gives the same functions, so that rows can come in chunks.
         """
+
+    def sampled(self) -> Any:
+        """The same as a `SampledPosterior` of whole networks, each of which can then be changed."""
 
     def thinned(self, n_networks: int) -> "Posterior":
         """The same posterior, represented by at most this many of its networks."""

@@ -7,6 +7,7 @@ network would ruin the fit.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -15,8 +16,11 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
-from credenet._arrays import Array, FloatArray, floats
+from credenet._arrays import Array, FloatArray, IntArray, floats
+from credenet._fitted.posteriors.group_effects import Spread, variance_between
 from credenet._fitted.posteriors.interface import Ensemble
+from credenet._fitted.posteriors.pooling import balanced_points
+from credenet._fitted.posteriors.sampled import N_DRAWN, Networks, SampledPosterior
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
 from credenet._model.model import Model
@@ -40,12 +44,15 @@ class LinearizedNetwork:
     packed_root : array of shape (weights (weights + 1) / 2,)
         The lower triangle of ``root``, column by column.
     noise_variance : array of shape (targets, 1), or None if the noise was not learned
+    spreads : tuple of Spread
+        After a fit to groups of rows, how the groups of each level differ.
     """
 
     network: Network
     center: FloatArray
     packed_root: FloatArray
     noise_variance: FloatArray | None
+    spreads: tuple[Spread, ...] = ()
 
     def __post_init__(self) -> None:
         size = self.network.n_weights
@@ -58,6 +65,23 @@ class LinearizedNetwork:
     def outputs(self, inputs: FloatArray) -> FloatArray:
         """The outputs at the centre, of shape (outputs, rows)."""
         return floats(self.network.forward(np, self.center, inputs).outputs)
+
+    def networks(self, likelihood: Likelihood, steps: FloatArray | None = None) -> Networks:
+        """The tangent at the centre, or so many standard normal ``steps`` away from it."""
+        network, center, moves = self.network, self.center, np.zeros((1, len(self.center)))
+        if steps is not None:
+            moves = steps @ np.tril(lapack.dtpttr(len(center), self.packed_root, uplo="L")[0])
+        if isinstance(likelihood, Gaussian) and self.noise_variance is not None:
+            network = replace(network, n_constants=network.n_outputs)
+            center = np.append(center, likelihood.scale_output(self.noise_variance))
+        weights = center + np.pad(
+            moves, [(0, 0), (0, network.n_constants - self.network.n_constants)]
+        )
+        spreads = tuple(
+            one if steps is None else one.drawn(len(steps) // 2) for one in self.spreads
+        )
+        tangent_at = center if network.hidden_layer_sizes else None
+        return Networks(Model(network, likelihood), weights, spreads, tangent_at=tangent_at)
 
     def of_loadings(self, function: Callable[[Array], Array], inputs: FloatArray) -> Array:
         """Join what ``function`` makes of ``root Jᵀ``, (outputs, weights, rows), a chunk at a time.
@@ -100,14 +124,17 @@ class LinearizedPosterior:
             variances = np.stack(
                 [member.of_loadings(_variances, inputs) for member in self.members]
             )
-            return Ensemble(self.as_parameters(centers, self.members, variances), variances)
+            return Ensemble(
+                self._as_parameters(centers, inputs, self._each(), variances), variances
+            )
         # The same points are spread over every row's Gaussian, so that no row affects another.
         covariances = np.stack([one.of_loadings(self._covariances, inputs) for one in self.members])
         logits = centers[:, None] + _scattered(covariances, fixed_points(*centers.shape[:2]))
-        return Ensemble(self.as_parameters(logits.reshape(-1, *centers.shape[1:]), self.members))
+        logits = logits.reshape(-1, *centers.shape[1:])
+        return Ensemble(self._as_parameters(logits, inputs, self._each(_POINTS_PER_NETWORK)))
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
-        return self.as_parameters(self._centers(inputs), self.members)
+        return self._as_parameters(self._centers(inputs), inputs, self._each())
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         rng = np.random.default_rng(seed)
@@ -117,7 +144,13 @@ class LinearizedPosterior:
             draws = np.flatnonzero(chosen == index)
             normals = rng.standard_normal((len(draws), len(member.center)))
             outputs[draws] += member.of_loadings(normals.__matmul__, inputs).swapaxes(0, 1)
-        return self.as_parameters(outputs, tuple(self.members[index] for index in chosen))
+        return self._as_parameters(outputs, inputs, chosen)
+
+    def sampled(self) -> SampledPosterior:
+        n_each = 2 * math.ceil(N_DRAWN / 2 / len(self.members))
+        steps = (balanced_points(n_each, len(member.center)) for member in self.members)
+        pairs = zip(self.members, steps, strict=True)
+        return SampledPosterior(tuple(one.networks(self.likelihood, own) for one, own in pairs))
 
     def thinned(self, n_networks: int) -> Self:
         return replace(self, members=self.members[:n_networks])
@@ -137,19 +170,24 @@ class LinearizedPosterior:
             loadings = loadings - loadings.mean(axis=0)
         return np.vecdot(loadings[:, None], loadings, axis=-2)  # type: ignore[call-overload]
 
-    def as_parameters(
-        self,
-        outputs: FloatArray,
-        members: tuple[LinearizedNetwork, ...],
-        spread: FloatArray | float = 0.0,
+    def _each(self, n_times: int = 1) -> IntArray:
+        return np.arange(len(self.members)).repeat(n_times)
+
+    def _as_parameters(
+        self, outputs: FloatArray, inputs: FloatArray, chosen: IntArray, spread: Array = 0.0
     ) -> FloatArray:
-        """From (members, outputs, rows) to (parameters, members, targets, rows)."""
-        if self._has_classes:
-            return floats(Model(members[0].network, self.likelihood).arrange(np, outputs))
-        if not isinstance(self.likelihood, Gaussian):
-            return outputs[None]
-        variance = np.array([member.noise_variance for member in members]) + spread
-        return np.stack(np.broadcast_arrays(outputs, self.likelihood.scale_output(variance)))
+        """From the ``chosen`` members' (outputs, rows) to (parameters, chosen, targets, rows)."""
+        likelihood = self.likelihood
+        if isinstance(likelihood, Gaussian):
+            variance = np.array([member.noise_variance for member in self.members])[chosen] + spread
+            outputs = np.stack(np.broadcast_arrays(outputs, likelihood.scale_output(variance)))
+        else:
+            outputs = floats(Model(self.members[0].network, likelihood).arrange(np, outputs))
+        if not self.members[0].spreads:
+            return outputs
+        loadings = (one.networks(likelihood).within_groups(inputs)[1] for one in self.members)
+        between = np.concatenate([variance_between(likelihood, own) for own in loadings])
+        return likelihood.widened(outputs, between[chosen])
 
 
 def _variances(loadings: Array) -> Array:

@@ -1,13 +1,13 @@
-"""Averaging a network's outputs over something unknown, such as a new group's effect.
+"""Averaging a network's outputs over something unknown, such as a new group's effects.
 
 A handful of variants would make a lumpy density wherever the noise is small. So a number's
 variants are replaced by one distribution of the same family, with their mean and their variance.
 """
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
-from credenet._arrays import Array, BoolArray, FloatArray
+from credenet._arrays import Array, BoolArray, FloatArray, floats
 from credenet._model.likelihoods import Likelihood, NoiseModel
 
 
@@ -20,16 +20,22 @@ def role_mask(likelihood: Likelihood, role: str, outputs: FloatArray) -> BoolArr
     return has_role(likelihood, role).reshape(-1, *[1] * (outputs.ndim - 1))
 
 
-def pool(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
-    """From outputs of shape (parameters, variants, ...) to outputs of shape (parameters, ...)."""
-    pooled: FloatArray = variants.mean(axis=1)
-    if not isinstance(likelihood, NoiseModel) or variants.shape[1] == 1:
-        return pooled
+def can_widen(likelihood: Likelihood) -> bool:
+    """Whether `widened` has any effect. It has none on noise of a given size."""
+    return not likelihood.is_numeric or bool(has_role(likelihood, "scale").any())
+
+
+def averaged(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
+    """From outputs of shape (parameters, variants, ...) to their mean, with the mean noise."""
     largest = variants.max(axis=1)  # The scale outputs are log standard deviations.
     scales = largest + np.log(np.exp(2 * (variants - largest[:, None])).mean(axis=1)) / 2
-    pooled = np.where(role_mask(likelihood, "scale", pooled), scales, pooled)
+    return floats(np.where(role_mask(likelihood, "scale", scales), scales, variants.mean(axis=1)))
+
+
+def pool(likelihood: Likelihood, variants: FloatArray) -> FloatArray:
+    """The same, widened by the scatter of the locations."""
     variance = variants[has_role(likelihood, "location")].var(axis=1).mean(axis=0)
-    return likelihood.widened(pooled, variance)
+    return likelihood.widened(averaged(likelihood, variants), variance)
 
 
 def over_points(values: FloatArray, n_points: int) -> Array:
@@ -47,6 +53,21 @@ def normal_points(n_points: int, n_dimensions: int) -> FloatArray:
     return np.asarray(points / (points[:, :1].std() or 1.0))
 
 
+def balanced_points(n_points: int, n_dimensions: int) -> FloatArray:
+    """Points in opposite pairs, of unit covariance: exactly if they are enough, else on average."""
+    normals = np.random.default_rng(0).standard_normal((n_points // 2, n_dimensions))
+    half = linalg.polar(normals)[0] * np.sqrt(max(normals.shape))
+    return np.stack([half, -half], axis=1).reshape(-1, n_dimensions)
+
+
+def member_locations(likelihood: Likelihood, outputs: FloatArray) -> Array:
+    """The location outputs, or the mean of a mixture, whose components have no fixed order."""
+    if not isinstance(likelihood, NoiseModel) or not likelihood.is_multimodal:
+        return outputs[has_role(likelihood, "location")]
+    components, weights = likelihood.components(outputs)
+    return np.sum(weights * components.moments()[0], axis=0)[None]
+
+
 def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> Array:
     """The variance of the target under each set of outputs, of shape (..., targets, rows)."""
     components, weights = noise_model.components(outputs)
@@ -61,10 +82,7 @@ def smoothed(noise_model: NoiseModel, outputs: FloatArray, share: float) -> tupl
     With next to no noise, a few hundred members would be as many spikes with nothing in between.
     This is a kernel density estimate that keeps the mean and the variance (West 1993).
     """
-    means = outputs[0]
-    if noise_model.is_multimodal:  # Its components have no fixed order.
-        components, weights = noise_model.components(outputs)
-        means = np.sum(weights * components.moments()[0], axis=0)
+    means = member_locations(noise_model, outputs)[0]
     pull = (1 - np.sqrt(1 - share)) * (means - means.mean(axis=0))
     drawn_in = outputs - role_mask(noise_model, "location", outputs) * pull
     widened = noise_model.widened(drawn_in, share * means.var(axis=0))

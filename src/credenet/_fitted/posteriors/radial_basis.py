@@ -1,11 +1,12 @@
 """The posterior of a radial basis function model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from credenet._arrays import FloatArray
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.linearized import LinearizedPosterior
+from credenet._fitted.posteriors.sampled import SampledPosterior
 from credenet._model.radial_basis import RadialBasis
 from credenet._records import record
 
@@ -34,6 +35,10 @@ class RadialPosterior:
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         return self.linear.draw_outputs(self.basis(inputs), n_draws, seed)
+
+    def sampled(self) -> SampledPosterior:
+        chains = self.linear.sampled().chains
+        return SampledPosterior(tuple(replace(chain, front=self.basis) for chain in chains))
 
     def thinned(self, n_networks: int) -> Self:
         return self

@@ -6,14 +6,21 @@ from typing import Self
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
+from credenet._fitted.posteriors.group_effects import Spread, in_groups, loadings_of
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import pool, smoothed
+from credenet._fitted.posteriors.moves import Moves
+from credenet._fitted.posteriors.pooling import averaged, smoothed
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
+from credenet._model.radial_basis import RadialBasis
 from credenet._records import record
 
 # Units times rows of the networks that are run together: more would spill out of the cache.
 _BATCH_CELLS = 2**15
+# A tangent is a central difference over this share of the way, which single precision resolves.
+_TANGENT_STEP = 1e-3
+N_DRAWN = 128
+"""How many networks stand for a posterior that was not sampled."""
 
 
 @record("posterior.networks")
@@ -21,13 +28,24 @@ _BATCH_CELLS = 2**15
 class Networks:
     """Networks of one shape, with ``weights`` of shape (networks, weights).
 
-    After a fit to groups of rows, ``group_offsets``, of shape (networks, new groups, biases), holds
-    what some groups drawn from the prior add to each network's `outer_biases`.
+    Attributes
+    ----------
+    spreads
+        After a fit to groups of rows, how the groups of each level differ.
+    moves
+        After an update, how the process has moved.
+    front
+        A fixed layer, which the networks read in place of the inputs.
+    tangent_at
+        Weights at which the networks are linearised, if they were drawn from a Laplace posterior.
     """
 
     model: Model
     weights: FloatArray
-    group_offsets: FloatArray | None = None
+    spreads: tuple[Spread, ...] = ()
+    moves: Moves | None = None
+    front: RadialBasis | None = None
+    tangent_at: FloatArray | None = None
 
     def __post_init__(self) -> None:
         if self.weights.shape[1:] != (self.model.network.n_weights,) or not len(self.weights):
@@ -35,37 +53,59 @@ class Networks:
 
     def outputs(self, inputs: Array) -> FloatArray:
         """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
-        if self.group_offsets is None:
-            return self._run(inputs)
-        return pool(self.model.likelihood, self.by_group(inputs))
+        outputs, loadings = self.within_groups(inputs)
+        if not loadings:
+            return outputs
+        levels = list(zip(self.spreads, loadings, strict=True))
+        return in_groups(self.model.likelihood, outputs, levels, inputs)
 
-    def by_group(self, inputs: Array) -> FloatArray:
-        """The outputs in each new group, (parameters, new groups, networks, targets, rows)."""
-        assert self.group_offsets is not None
-        offsets = self.group_offsets.swapaxes(0, 1)[..., None].astype(inputs.dtype)
-        return self._run(inputs, *np.split(offsets, [self.model.network.blocks[0].shape[0]], 2))
+    def within_groups(self, inputs: Array) -> tuple[FloatArray, list[FloatArray]]:
+        """The outputs in a typical group, and each level's loadings. The levels' effects add up."""
+        likelihood = self.model.likelihood
+        variants = [self.shifted(inputs, spread) for spread in self.spreads]
+        parts = [averaged(likelihood, each) for each in variants]
+        outputs = parts[0] if len(parts) == 1 else self.shifted(inputs)
+        if len(parts) > 1:
+            outputs = outputs + sum(part - outputs for part in parts)
+        if self.moves is not None:
+            outputs = outputs + self.moves.changes(likelihood, outputs, inputs)
+        return outputs, [loadings_of(likelihood, each) for each in variants]
 
-    def _run(self, inputs: Array, first: Array = None, last: Array = None) -> FloatArray:
-        """Each new group adds ``first`` to the first layer's sums, and ``last`` to the outputs."""
-        network, n_groups = self.model.network, 1 if first is None else len(first)
-        n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
-        size, read, pieces = max(_BATCH_CELLS // n_cells, 1), inputs[: network.n_inputs], []
-        for start in range(0, len(self.weights), size):
-            weights = self.weights[start : start + size].astype(inputs.dtype)
-            offsets = None if first is None else first[:, start : start + size]
-            pieces.append(
-                network.forward(np, weights, read, to_predict=True, offsets=offsets).outputs
-            )
-        outputs = np.concatenate(pieces, axis=-3)
-        if last is not None:
-            outputs = outputs + np.pad(
-                last, [(0, 0), (0, 0), (0, outputs.shape[2] - last.shape[2]), (0, 0)]
-            )
+    def shifted(self, inputs: Array, spread: Spread | None = None) -> FloatArray:
+        """The plain outputs, or those in made-up groups: (parameters, groups, networks, ...)."""
+        shifts: Array = spread and spread.shifts(inputs)
+        read = inputs[: self.model.network.n_inputs] if self.front is None else self.front(inputs)
+        if self.tangent_at is None:
+            return floats(self.model.arrange(np, self._run(self.weights, read, shifts)))
+        at = self.tangent_at[None]
+        ahead, behind = (
+            self._run(at + step * (self.weights - at), read, spread and step * shifts)
+            for step in (_TANGENT_STEP, -_TANGENT_STEP)
+        )
+        outputs = self._run(at, read, None) + (ahead - behind) / (2 * _TANGENT_STEP)
         return floats(self.model.arrange(np, outputs))
 
+    def _run(self, weights: FloatArray, inputs: Array, shifts: Array) -> Array:
+        """Each group's ``shifts`` go to the first layer's sums, and then to the outputs."""
+        network, n_groups = self.model.network, 1 if shifts is None else len(shifts)
+        n_first = network.blocks[0].shape[0]
+        n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
+        size, pieces = max(_BATCH_CELLS // n_cells, 1), []
+        for start in range(0, len(weights), size):
+            batch = weights[start : start + size].astype(inputs.dtype)
+            offsets = None if shifts is None else shifts[:, start : start + size, :n_first]
+            forward = network.forward(np, batch, inputs, to_predict=True, offsets=offsets)
+            pieces.append(forward.outputs)
+        outputs = np.concatenate(pieces, axis=-3)
+        if shifts is None or not network.hidden_layer_sizes:
+            return outputs
+        places = np.eye(outputs.shape[2], network.n_outputs, dtype=inputs.dtype)
+        return outputs + places @ shifts[:, :, n_first:]
+
     def take(self, networks: IntArray) -> Self:
-        offsets = None if self.group_offsets is None else self.group_offsets[networks]
-        return replace(self, weights=self.weights[networks], group_offsets=offsets)
+        spreads = tuple(spread.take(networks) for spread in self.spreads)
+        moves = self.moves and self.moves.take(networks)
+        return replace(self, weights=self.weights[networks], spreads=spreads, moves=moves)
 
     def thinned(self, n_networks: int) -> Self:
         return self.take(_evenly_spaced(len(self.weights), n_networks))
@@ -106,6 +146,9 @@ class SampledPosterior:
         chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)
         distinct, positions = np.unique(chosen, return_inverse=True)
         return self.only(distinct)._outputs(inputs)[:, positions]
+
+    def sampled(self) -> Self:
+        return self
 
     def thinned(self, n_networks: int) -> Self:
         return self.only(_evenly_spaced(self.n_members, n_networks))

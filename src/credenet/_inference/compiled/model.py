@@ -117,11 +117,11 @@ class CompiledModel:
         # The reader's rows: the dense inputs, two of zeros for gaps to read, and then the tables.
         rows, n_rows = np.empty(network.n_inputs, int), len(inputs.dense) + SPARE_ROWS + 2
         rows[inputs.dense_places], self._gap_row = np.arange(len(inputs.dense)), n_rows - 2
-        lookups, runs, means = _ramps_first(inputs), [], [np.zeros(n_rows)]
+        lookups, runs, means = _pairs_first(inputs), [], [np.zeros(n_rows)]
         for lookup in lookups:
             runs.append((n_rows, 1 + len(lookup.means)))
             rows[lookup.span] = n_rows + 1 + np.arange(len(lookup.means))
-            means.append(np.append(0, lookup.means))
+            means.append(np.append(0, lookup.means * (lookup.factors is None)))
             n_rows += len(means[-1])
         biases, constants = n_rows * width, n_rows * width + n_units
         size, layers = constants + padded(network.n_constants), []
@@ -170,7 +170,7 @@ class CompiledModel:
             "n_outputs": network.n_outputs,
             "n_dense": len(inputs.dense),
             "n_lookups": len(lookups),
-            "n_ramps": sum(lookup.is_ramps for lookup in lookups),
+            "n_pairs": sum(map(_reads_a_pair, lookups)),
             "runs": np.array(runs, np.int64),
             "scales": np.array([(one.scale, one.is_ramps) for one in lookups], np.float32),
             "means": np.concatenate(means, dtype=np.float32),
@@ -187,22 +187,25 @@ class CompiledModel:
         dense[: data.n_rows] = data.inputs.dense.T
         dense[data.n_rows : len(rows)] = dense[rows[data.n_rows :]]
         entries = np.empty((len(rows), layout["n_lookups"]), np.int32)
-        fractions = np.empty((len(rows), layout["n_ramps"]), np.float32)
-        for index, lookup in enumerate(_ramps_first(data.inputs)):
+        factors = np.empty((len(rows), layout["n_pairs"], 2), np.float32)
+        for index, lookup in enumerate(_pairs_first(data.inputs)):
             positions = lookup.positions[rows]
             is_gap = np.isnan(positions)
             steps = np.minimum(np.floor(positions), len(lookup.means) - 1)
-            row = layout["runs"][index, 0] + steps + (not lookup.is_ramps)
+            row = layout["runs"][index, 0] + steps + (not _reads_a_pair(lookup))
             entries[:, index] = (
                 np.where(is_gap, self._gap_row, row).astype(int) * layout["reader_width"]
             )
             if lookup.is_ramps:
-                fractions[:, index] = np.where(is_gap, 0, positions - steps)
+                fractions = np.where(is_gap, 0, positions - steps)
+                factors[:, index] = np.column_stack([1 - fractions, fractions])
+            elif lookup.factors is not None:
+                factors[:, index] = np.outer(lookup.factors[rows], [0, 1])
         targets = data.targets.reshape(-1, data.n_rows)
         observed = np.concatenate([targets, data.weights], dtype=np.float32)[:, rows]
         observed[len(targets) :, data.n_rows :] = 0
         by_tile = np.ascontiguousarray(observed.reshape(len(observed), -1, TILE).swapaxes(0, 1))
-        return {"dense": dense, "entries": entries, "fractions": fractions, "observed": by_tile}
+        return {"dense": dense, "entries": entries, "factors": factors, "observed": by_tile}
 
     def _new_plan(self, keeps_units: bool) -> Record:
         network, size, n_units = (
@@ -267,8 +270,13 @@ def _compile_likelihood(model: Model, shape: tuple[int, ...]) -> tuple[Code, Cod
     )
 
 
-def _ramps_first(inputs: Inputs) -> list[Lookup]:
-    return sorted(inputs.lookups, key=lambda lookup: not lookup.is_ramps)
+def _reads_a_pair(lookup: Lookup) -> bool:
+    """Whether a row reads two neighbouring entries of the table, each with a factor."""
+    return lookup.is_ramps or lookup.factors is not None
+
+
+def _pairs_first(inputs: Inputs) -> list[Lookup]:
+    return sorted(inputs.lookups, key=lambda lookup: not _reads_a_pair(lookup))
 
 
 def padded(size: int, unit: int = LANES) -> int:

@@ -140,11 +140,11 @@ def _untabulate(plan: Any) -> None:
 
 def _terms(plan: Any, row: Value) -> Iterator[list[tuple[Value, Operand]]]:
     """For each look-up of a row of data, where it reads the reader and with what factor."""
-    entries, fractions = plan.entries + row * plan.n_lookups, plan.fractions + row * plan.n_ramps
-    for index in loop(0, plan.n_ramps):
-        entry, fraction = entries[index], spread(fractions[index])
-        yield [(entry, spread(1.0) - fraction), (entry + plan.reader_width, fraction)]
-    for index in loop(plan.n_ramps, plan.n_lookups):
+    entries, factors = plan.entries + row * plan.n_lookups, plan.factors + row * plan.n_pairs * 2
+    for index in loop(0, plan.n_pairs):
+        lower, upper = (spread(factors[index * 2 + side]) for side in range(2))
+        yield [(entries[index], lower), (entries[index] + plan.reader_width, upper)]
+    for index in loop(plan.n_pairs, plan.n_lookups):
         yield [(entries[index], 1.0)]
 
 

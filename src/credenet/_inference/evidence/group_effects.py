@@ -1,18 +1,18 @@
 """Random effects for groups of rows, within the Laplace approximation.
 
-Each group adds offsets u of its own to some of the network's biases. They follow the weights in one
-vector, and have Gaussian priors as the weights do. No two groups share a row, so the curvature is
+Each group adds offsets u of its own to some of the network's biases, constant or times an input.
+They follow the weights in one vector, and have Gaussian priors as the weights do. The level with
+the most groups comes last. No two of its groups share a row, so the curvature is
 
-    | A   Bᵀ |
-    | B   D  |    with D block-diagonal, one small block for each group.
+    | A   Bᵀ |    with A for the weights and the other levels' offsets,
+    | B   D  |    and D block-diagonal, one small block for each group.
 
-Eliminating u leaves the Schur complement A - Bᵀ D⁻¹ B, which is the size of the network alone. The
-cost thus grows only linearly with the groups. For a linear network with Gaussian noise, this is the
-linear mixed model exactly.
+Eliminating u leaves the Schur complement A - Bᵀ D⁻¹ B, so the cost grows only linearly with that
+level's groups. For a linear network with Gaussian noise, this is the linear mixed model exactly.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,70 +26,105 @@ from credenet._model.network import Network, Pass
 from credenet._model.weight_groups import Grouping, WeightGroup, outer_biases
 
 
-@dataclass(frozen=True)
-class GroupEffects:
-    """``biases`` locates, among the weights, ``n_hidden`` first-layer biases and the outputs'."""
+class Level(NamedTuple):
+    """Offset k of a group, times row ``terms[k]`` of ``factors``, moves outer bias ``units[k]``."""
 
     of_row: IntArray
     n_groups: int
-    biases: IntArray
-    n_hidden: int
+    factors: FloatArray  # (terms, rows): ones, and then the inputs whose slopes differ
+    terms: IntArray
+    units: IntArray
 
-    @classmethod
-    def build(cls, network: Network, of_row: IntArray, *, in_hidden_layer: bool) -> Self:
-        biases = outer_biases(network)[0 if in_hidden_layer else -network.n_outputs :]
-        return cls(of_row, int(of_row.max()) + 1, biases, len(biases) - network.n_outputs)
+    @property
+    def size(self) -> int:
+        return self.n_groups * len(self.units)
+
+    def slopes(self, by_bias: FloatArray, rows: slice) -> FloatArray:
+        """From slopes in the outer biases to those in each row's own offsets, (offsets, rows)."""
+        return np.asarray(by_bias[self.units] * self.factors[self.terms, rows])
+
+    def design(self, slopes: FloatArray, rows: slice) -> sparse.csc_array:
+        """The same for the offsets of all the groups, of shape (size, rows)."""
+        places = self.of_row[rows, None] * len(slopes) + np.arange(len(slopes))
+        entries = slopes.T.ravel(), places.ravel(), np.arange(len(places) + 1) * len(slopes)
+        return sparse.csc_array(entries, shape=(self.size, len(places)))
+
+
+@dataclass(frozen=True)
+class GroupEffects:
+    """The ``levels`` of groups, from the fewest offsets to the most."""
+
+    network: Network
+    levels: tuple[Level, ...]
 
     def extend(self, grouping: Grouping) -> Grouping:
-        """Append the offsets, with one prior for the hidden layer and one for each output."""
-        n_outputs = len(self.biases) - self.n_hidden
-        of_bias = [WeightGroup("group_effect", 0)] * self.n_hidden + [
-            WeightGroup("group_effect", 0, "location", target=index) for index in range(n_outputs)
-        ]
-        groups = (*grouping.groups, *dict.fromkeys(of_bias))
-        of_offset = np.tile([groups.index(group) for group in of_bias], self.n_groups)
-        return Grouping(groups, np.concatenate([grouping.of_weight, of_offset]))
+        """Append the offsets. Each effect has a prior for the hidden layer and for each output."""
+        groups, of_weight = {group: at for at, group in enumerate(grouping.groups)}, []
+        for index, level in enumerate(self.levels):
+            own = (
+                WeightGroup("group_effect", 0, "location", target=output, effect=(index, term))
+                if output >= 0
+                else WeightGroup("group_effect", 0, effect=(index, term))
+                for term, output in zip(level.terms, level.units - self._n_hidden, strict=True)
+            )
+            of_weight += [groups.setdefault(group, len(groups)) for group in own] * level.n_groups
+        return Grouping(tuple(groups), np.concatenate([grouping.of_weight, of_weight]))
 
-    def forward(
-        self, network: Network, weights: FloatArray, inputs: FloatArray, rows: slice = slice(None)
-    ) -> Pass:
-        """Run the network on the ``inputs`` of these rows, each with its group's offsets."""
-        offsets = weights[network.n_weights :].reshape(self.n_groups, -1)[self.of_row[rows]].T
-        hidden, output = np.split(offsets, [self.n_hidden])
-        forward = network.forward(np, weights, inputs, offsets=hidden if len(hidden) else None)
-        forward.outputs[: len(output)] += output
+    def split(self, vector: FloatArray) -> list[FloatArray]:
+        """Views of each level's part of a vector like the weights, of shape (groups, offsets)."""
+        ends = np.cumsum([self.network.n_weights, *(level.size for level in self.levels)])
+        parts = zip(self.levels, np.split(vector, ends)[1:], strict=False)
+        return [part.reshape(level.n_groups, -1) for level, part in parts]
+
+    def forward(self, weights: FloatArray, inputs: FloatArray, rows: slice = slice(None)) -> Pass:
+        """Run the network on the ``inputs`` of these rows, each with its groups' offsets."""
+        shifts = np.zeros((self._n_hidden + self.network.n_outputs, inputs.shape[1]))
+        for level, offsets in zip(self.levels, self.split(weights), strict=True):
+            own = offsets[level.of_row[rows]].T * level.factors[level.terms, rows]
+            shifts += np.eye(len(shifts))[:, level.units] @ own
+        hidden, output = np.split(shifts, [self._n_hidden])
+        forward = self.network.forward(np, weights, inputs, offsets=hidden if len(hidden) else None)
+        forward.outputs[:] += output
         return forward
 
     def gauss_newton(self, model: Model, weights: FloatArray, data: Data) -> "GroupedQuadratic":
-        """An offset moves the outputs as its bias does, so both have the same Jacobian."""
-        n_weights, n_biases = model.network.n_weights, len(self.biases)
-        error, gradient, curvature = 0.0, np.zeros(len(weights)), np.zeros((n_weights, n_weights))
-        by_offset = gradient[n_weights:].reshape(self.n_groups, n_biases)
-        coupling = np.zeros((self.n_groups, n_biases, n_weights))
-        for rows in row_chunks(data.n_rows, n_weights):
+        """An offset moves the outputs as its bias does, so its Jacobian follows from the bias's."""
+        network, biases, last = self.network, outer_biases(self.network), self.levels[-1]
+        n_head, n_own = len(weights) - last.size, len(last.units)
+        error, gradient, curvature = 0.0, np.zeros(len(weights)), np.zeros((n_head, n_head))
+        coupling, blocks = np.zeros((last.size, n_head)), np.zeros((last.size, n_own))
+        for rows in row_chunks(data.n_rows, n_head):
             chunk = data.take(rows)
-            forward = self.forward(model.network, weights, chunk.inputs, rows)
+            forward = self.forward(weights, chunk.inputs, rows)
             chunk_error, slope, roots = chunk_terms(model, weights, chunk, forward)
             error += chunk_error
-            gradient[:n_weights] += model.network.gradient(np, weights, forward, slope)
-
-            present, position = np.unique(self.of_row[rows], return_inverse=True)
-            membership = sparse.eye_array(len(present), format="csc")[:, position]
-            hidden = model.network.deltas(weights, forward, slope)[0][: self.n_hidden]
-            by_offset[present] += membership @ np.concatenate([hidden, slope])[:n_biases].T
+            by_bias = np.vstack(
+                [network.deltas(weights, forward, slope)[0][: self._n_hidden], slope]
+            )
+            by_level = (one.design(one.slopes(by_bias, rows), rows).sum(1) for one in self.levels)
+            gradient += np.concatenate([network.gradient(np, weights, forward, slope), *by_level])
             for root in roots:
-                curvature += root @ root.T
-                for index, bias in enumerate(self.biases):
-                    coupling[present, index] += membership @ (root * root[bias]).T
-        return GroupedQuadratic(Quadratic(error, gradient, curvature), coupling, self.biases)
+                *others, own = (
+                    one.design(one.slopes(root[biases], rows), rows) for one in self.levels
+                )
+                head = np.vstack([root, *(other.toarray() for other in others)])
+                curvature += head @ head.T
+                coupling += own @ head.T
+                blocks += own @ last.slopes(root[biases], rows).T
+        by_group = (array.reshape(last.n_groups, n_own, -1) for array in (coupling, blocks))
+        return GroupedQuadratic(Quadratic(error, gradient, curvature), *by_group)
+
+    @property
+    def _n_hidden(self) -> int:
+        return sum(self.network.hidden_layer_sizes[:1])
 
 
 class GroupedQuadratic(NamedTuple):
     """A `Quadratic` whose gradient covers the offsets too, and their coupling to the weights."""
 
     plain: Quadratic
-    coupling: FloatArray  # B, of shape (groups, biases, weights)
-    biases: IntArray
+    coupling: FloatArray  # B, of shape (groups, offsets, size of A)
+    blocks: FloatArray  # those of D, of shape (groups, offsets, offsets)
 
     @property
     def error(self) -> float:
@@ -121,9 +156,9 @@ class GroupedQuadratic(NamedTuple):
 
     def _eliminate(self, diagonal: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """A - Bᵀ D⁻¹ B, D⁻¹ and D⁻¹ B, with the offsets' part of ``diagonal`` added to D."""
-        n_groups, n_biases, n_weights = self.coupling.shape
-        prior = diagonal[n_weights:].reshape(n_groups, n_biases, 1) * np.eye(n_biases)
-        inverse = np.linalg.inv(self.coupling[..., self.biases] + prior)
+        n_groups, n_own, n_head = self.coupling.shape
+        prior = diagonal[n_head:].reshape(n_groups, n_own, 1) * np.eye(n_own)
+        inverse = np.linalg.inv(self.blocks + prior)
         gain = inverse @ self.coupling
         schur = self.plain.curvature - np.tensordot(self.coupling, gain, ([0, 1], [0, 1]))
         return schur, inverse, gain

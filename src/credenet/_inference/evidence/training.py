@@ -99,7 +99,7 @@ class Objective:
         """The likelihood's parameters on all the rows."""
         if self.effects is None:
             return np.asarray(self.model.outputs(np, weights, self.data.inputs))
-        forward = self.effects.forward(self.model.network, weights, self.data.inputs)
+        forward = self.effects.forward(weights, self.data.inputs)
         return np.asarray(self.model.arrange(np, forward.outputs))
 
     def error(self, state: Iterate) -> float:

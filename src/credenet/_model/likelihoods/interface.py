@@ -50,6 +50,8 @@ class Likelihood(ABC):
         Whether it gives probabilities to whole numbers, and not a density.
     is_multimodal
         Whether it is meant for rows that have several separate answers.
+    is_shift_invariant
+        Whether adding one number to all the outputs changes nothing.
     is_mean_linear
         Whether the expectation moves as the locations do, so that their scatter leaves it alone.
     support
@@ -65,6 +67,7 @@ class Likelihood(ABC):
     is_discrete = False
     is_gaussian = False
     is_multimodal = False
+    is_shift_invariant = False
     is_mean_linear = False
     support = (-math.inf, math.inf)
     bounds: tuple[float, float] | None = None
@@ -149,13 +152,9 @@ class Likelihood(ABC):
 
 
 class ClassLikelihood(Likelihood):
-    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index.
-
-    It ``is_shift_invariant`` if adding one number to all the outputs changes nothing.
-    """
+    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
 
     n_classes: int
-    is_shift_invariant = False
     support = (0.0, 1.0)
 
     @abstractmethod
@@ -164,6 +163,15 @@ class ClassLikelihood(Likelihood):
 
     def expectations(self, outputs: FloatArray) -> FloatArray:
         return np.moveaxis(self.probabilities(outputs)[..., 0, :], 0, -2)
+
+    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """Scatter in the log odds flattens them (Zeger, Liang and Albert 1988).
+
+        This is approximate: it makes a rare class a little less rare than it is.
+        """
+        if self.is_shift_invariant:  # From the logits about their mean, to a pair's difference.
+            variance = variance * 2 * self.n_classes / (self.n_classes - 1)
+        return floats(outputs / np.sqrt(1 + (16 * math.sqrt(3) / (15 * math.pi)) ** 2 * variance))
 
     def for_evidence(self) -> Likelihood | None:
         return self

@@ -78,6 +78,13 @@ class Ordinal(ClassLikelihood):
         by_rank = [sigmoid(np, cuts[0]), *between, sigmoid(np, -cuts[-1])]
         return np.stack([by_rank[rank] for rank in np.argsort(self.order)])
 
+    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
+        """The location and the widths shrink alike."""
+        lengths = np.concatenate([outputs[:1], np.logaddexp(0.0, outputs[1:])])
+        location, *widths = super().widened(lengths, variance)
+        inner = (one + np.log(np.maximum(-np.expm1(-one), 1e-30)) for one in widths)
+        return np.stack([location, *inner])
+
     def _weighted_scores(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Each class's gradient times the root of its probability."""
         for index, probability in enumerate(self.probabilities(outputs)):

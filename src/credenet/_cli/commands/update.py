@@ -1,0 +1,61 @@
+"""``credenet update``"""
+
+import click
+
+from credenet._cli import options
+from credenet._cli.messages import command_line, say, warn
+from credenet._errors import CredenetError
+from credenet._io.options import ReadOptions
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("table")
+@click.option("-o", "--output", metavar="NEW_MODEL", required=True, help="Where to save the copy.")
+@options.target_options
+@options.role_options
+@options.dialect_options
+def update(
+    model_path: str,
+    table: str,
+    output: str,
+    goal: options.TargetFlags,
+    roles: options.RoleFlags,
+    reading: ReadOptions,
+) -> None:
+    """Save a copy of a model that has also seen the labelled rows of a table.
+
+    It learns how the process has moved in level, slopes and noise. If MODEL was fitted with --group
+    and TABLE has that column, it learns those groups' own effects instead.
+    """
+    from credenet._auto.update import update_model
+    from credenet._cli.files import check_model_output, naming_lines
+    from credenet._cli.job import job_for_model, named_roles
+    from credenet._estimators.arguments import draw_seed
+    from credenet._estimators.base import fitted_model, with_fitted_model
+    from credenet._estimators.loading import load
+    from credenet._evaluation.rows import as_numbers
+    from credenet._io.names import quote
+
+    check_model_output(output, [model_path, table])
+    fitted = fitted_model(model := load(model_path))
+    job = job_for_model(fitted, table, reading, goal.targets, named_roles(goal.weight, roles))
+    targets, rows = job.rows(model)
+    for label in targets.classes[len(fitted.targets.classes) :]:
+        raise CredenetError(f"The model has no class {quote(label)}. To learn it, fit again.")
+    groups = job.table.frame.select(job.roles["groups"]) if "groups" in job.roles else None
+    with naming_lines(job.table):
+        updated, advice = update_model(
+            fitted, as_numbers(fitted.schema, rows), groups, draw_seed(model.random_state)
+        )
+    with_fitted_model(model, updated).save(output)
+
+    if groups is not None and updated.groups:
+        say(" ".join(updated.groups.sentences()))
+    else:
+        say(str(updated.update))
+    for notice in advice:
+        warn(notice.for_command())
+    say(f"Saved the updated model as {output}. To use it:")
+    words = ["credenet", "predict", output, "NEW_ROWS.csv", "-o", "predictions.csv"]
+    say(f"  {command_line(words)}", wrap=False)
