@@ -21,7 +21,7 @@ from credenet._evaluation.baselines import with_origin
 from credenet._evaluation.forecasts import NaiveNormal, NumberForecast
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.standard_errors import mean_and_error
-from credenet._evaluation.survival import calibrate_survival, kaplan_meier
+from credenet._evaluation.survival import Lifetimes, calibrate_survival, kaplan_meier
 from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 from credenet.metrics import regression_scores
@@ -214,7 +214,7 @@ def test_survival_measures_agree_with_their_definitions(rng):
     y, censored, guess = rng.integers(1, 12, 80) * 1.0, (rng.random(80) < 0.3) * 1.0, rng.random(80)
     times = np.arange(12.0)
     reference = stats.ecdf(stats.CensoredData.right_censored(y, censored > 0)).sf.evaluate(times)
-    assert_allclose(kaplan_meier(y, censored, np.ones(80), times), reference)
+    assert_allclose(kaplan_meier(Lifetimes(y, censored, y, 0 * y), np.ones(80), times), reference)
     pairs = [
         guess[i] < guess[j]
         for i in np.flatnonzero(censored == 0)
@@ -243,7 +243,8 @@ def test_nothing_depends_on_the_order_of_the_rows(rng, cv):
 
 def test_a_kaplan_meier_band_without_events_is_not_empty():
     y, ones = np.linspace(5, 9, 40), np.ones(40)
-    found = calibrate_survival(0.01 * ones, 4.0, y, ones, ones, np.arange(40))
+    seen, curves = Lifetimes(y, ones, y, 0 * y), np.full((40, 1), 0.99)
+    found = calibrate_survival(curves, ones, np.array([4.0]), seen, ones, np.arange(40))
     wilson = stats.binomtest(0, 40).proportion_ci(method="wilson")
     assert_allclose([found.observed[0], found.lower[0], found.upper[0]], [0, *wilson], atol=0.01)
 

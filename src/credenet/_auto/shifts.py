@@ -126,8 +126,8 @@ def _scores(
         return
     # A value's rank within its own forecast means the same under any noise and any censoring.
     belief = fitted.numbers(rows.table, **rows.conditions)
-    ranks = np.mean(belief._cdf_interval(rows.y, rows.censored), axis=0).reshape(rows.y.shape)
-    errors = (rows.y - belief.mean.reshape(rows.y.shape)) * (rows.censored is None)
+    ranks = np.mean(belief._cdf_interval(rows.y, **rows.limits), axis=0).reshape(rows.y.shape)
+    errors = (rows.y - belief.mean.reshape(rows.y.shape)) * (not rows.limits)
     for name, rank, error in zip(map(quote, fitted.targets.names), ranks.T, errors.T, strict=True):
         yield (f"{name} is lower", f"{name} is higher"), rank, error
         yield (f"{name} scatters less", f"{name} scatters more"), abs(rank - 0.5), nothing

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy import stats
 
+from credenet._fitted.distributions.observed import ScoresObservations
+from credenet._model.likelihoods import FixedGaussian
+from credenet._evaluation.survival import Lifetimes
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.rows import Rows
 from credenet._evaluation.standard_errors import Measure
@@ -26,6 +29,7 @@ class NumberForecast(NamedTuple):
     ``at_most`` quantiles, which differ for a count, a value on a bound and a censored value. For
     the last, ``log_density`` is the log probability of that range. ``survival`` has a third axis,
     for the chance of exceeding each of some times, and is empty unless some rows are censored.
+    Those that need the truth, and ``survival``, are given that a row reached its entry.
     """
 
     mean: FloatArray
@@ -43,19 +47,22 @@ class NumberForecast(NamedTuple):
         cls,
         distribution: Any,
         truth: FloatArray,
-        censored: FloatArray | None = None,
         times: FloatArray | None = None,
+        **limits: FloatArray,
     ) -> Self:
         """From a `RegressionDistribution` or a `NaiveNormal`. ``times`` is (times, targets)."""
 
         def shaped(values: FloatArray) -> FloatArray:
             return np.reshape(values, truth.shape)
 
-        below, at_most = map(shaped, distribution._cdf_interval(truth, censored))
-        log_density = shaped(distribution._log_likelihood(truth, censored))
+        below, at_most = map(shaped, distribution._cdf_interval(truth, **limits))
+        log_density = shaped(distribution._log_likelihood(truth, **limits))
         survival = np.empty((*truth.shape, 0 if times is None else len(times)))
         for index, time in enumerate(() if times is None else times):
-            survival[..., index] = shaped(distribution.survival(np.broadcast_to(time, truth.shape)))
+            passed = np.broadcast_to(np.maximum(time, limits.get("entry", -np.inf)), truth.shape)
+            survival[..., index] = shaped(distribution.survival(passed))
+        if "entry" in limits:
+            survival /= shaped(distribution.survival(limits["entry"])).clip(1e-300)[..., None]
         levels = [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2]
         lower, median, upper = map(shaped, distribution.quantile(levels))
         mean, crps = shaped(distribution.mean), shaped(distribution.crps(truth))
@@ -80,7 +87,7 @@ class NumberForecast(NamedTuple):
 
         A censored value counts by the forecast's own chance that it is inside, given its range.
         """
-        is_range = False if rows.censored is None else rows.censored != 0
+        is_range = rows.is_range
         held = (np.where(is_range, self.inside(one), self.covers(one)) for one in COVERAGE_LEVELS)
         return {
             str(level): _mean_of(inside[:, target])(rows.weights)
@@ -95,8 +102,7 @@ class NumberForecast(NamedTuple):
         """The scores, for rows in which the target is known. Errors need a measured value."""
         y, nll = rows.y[:, target], _mean_of(self.nll(rows, target))
         if is_censored(rows, target):
-            assert rows.censored is not None
-            ranking = concordance(self.median[:, target], y, rows.censored[:, target])
+            ranking = concordance(self.median[:, target], *Lifetimes.of(rows, target))
             return {"nll": nll, "concordance": ranking}
         errors = y - self.mean[:, target]
         mean_square = _mean_of(errors**2)
@@ -173,7 +179,8 @@ def join(folds: Sequence[Forecast]) -> Any:
 
 
 def is_censored(rows: Rows[Any], target: int) -> bool:
-    return rows.censored is not None and bool(np.any(abs(rows.censored[:, target]) > 0))
+    """Whether limits hide some values or select them, so that errors would mislead."""
+    return rows.entry is not None or bool(rows.is_range[:, target].any())
 
 
 def _mean_of(values: np.ndarray) -> Measure:
@@ -191,21 +198,23 @@ def _auc(happened: BoolArray, chance: FloatArray) -> Measure:
     return measure
 
 
-class NaiveNormal:
+class NaiveNormal(ScoresObservations):
     """Gaussians that answer as a predictive distribution does."""
 
     def __init__(self, mean: FloatArray, std: FloatArray) -> None:
         self.mean, self.std, self.normal = mean, std, stats.norm(mean, std)
-        self.survival = self.normal.sf
+        self._noise_model, self._shape = FixedGaussian(std), (len(mean), mean.shape[1])
 
-    def _log_likelihood(self, y: FloatArray, censored: FloatArray | None) -> FloatArray:
-        sides = np.zeros_like(y) if censored is None else censored
-        tails = [self.normal.logcdf(y), self.normal.logsf(y)]
-        return np.asarray(np.select([sides < 0, sides > 0], tails, self.normal.logpdf(y)))
+    def _latent_log_density(self, values: FloatArray) -> FloatArray:
+        return np.asarray(self.normal.logpdf(values))
 
-    def _cdf_interval(self, y: FloatArray, censored: FloatArray | None) -> list[FloatArray]:
-        sides, cdf = np.zeros_like(y) if censored is None else censored, self.normal.cdf(y)
-        return [np.where(sides < 0, 0.0, cdf), np.where(sides > 0, 1.0, cdf)]
+    def _latent_cdf(self, values: FloatArray) -> FloatArray:
+        return np.asarray(self.normal.cdf(values))
+
+    def _latent_survival(self, values: FloatArray) -> FloatArray:
+        return np.asarray(self.normal.sf(values))
+
+    survival = _latent_survival
 
     def quantile(self, levels: Sequence[float]) -> list[FloatArray]:
         return [self.normal.ppf(level) for level in levels]

@@ -12,7 +12,7 @@ from credenet._errors import Notice
 from credenet._evaluation.forecasts import RANKINGS, ClassForecast, is_censored, take
 from credenet._evaluation.rows import FrameRows
 from credenet._evaluation.standard_errors import Measure, bootstrap_intervals, judge_share
-from credenet._evaluation.survival import SurvivalCalibration, calibrate_survival
+from credenet._evaluation.survival import Lifetimes, SurvivalCalibration, calibrate_survival
 
 Scheme = Literal["held-out", "training", "random", "groups", "forward", "splitter"]
 
@@ -115,12 +115,14 @@ class Validation:
         if self.times is None or not is_censored(self.rows, target):
             return None
         part, middle = self.measured(target), len(self.times) // 2
-        assert part.rows.censored is not None
+        forecast = part.forecasts["model"]
+        curves = forecast.survival[:, target, : middle + 1]
         return calibrate_survival(
-            1 - part.forecasts["model"].survival[:, target, middle],
-            float(self.times[middle, target]),
-            part.rows.y[:, target],
-            part.rows.censored[:, target],
+            curves,
+            # A late entrant's own risk is low for that reason alone.
+            -curves[:, -1] if part.rows.entry is None else -forecast.median[:, target],
+            self.times[: middle + 1, target],
+            Lifetimes.of(part.rows, target),
             part.rows.weights,
             part.units,
         )

@@ -237,7 +237,7 @@ class _Study:
         fitted, table = fitted.in_groups(fitted.read(rows.table), rows.level_numbers)
         if not fitted.is_classifier:
             distribution = fitted.numbers(table, **rows.conditions)
-            return NumberForecast.of(distribution, rows.y, rows.censored, self._times)
+            return NumberForecast.of(distribution, rows.y, self._times, **rows.limits)
         proba = fitted.probabilities(table).proba
         return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
 
@@ -246,15 +246,18 @@ class _Study:
         if (shares := fitted.targets.class_prior) is None:
             means = np.broadcast_to(fitted.summary.means, rows.y.shape)
             normal = NaiveNormal(means, fitted.summary.stds)
-            return NumberForecast.of(normal, rows.y, rows.censored, self._times)
+            return NumberForecast.of(normal, rows.y, self._times, **rows.limits)
         proba = np.tile(shares, (len(rows), 1))
         return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
 
     @property
     def _times(self) -> FloatArray | None:
-        if self.rows.censored is None:
+        if not self.rows.limits:
             return None
-        return np.asarray(np.nanquantile(self.rows.y, _CURVE_QUANTILES, axis=0))
+        if self.rows.y_upper is None:
+            return np.asarray(np.nanquantile(self.rows.y, _CURVE_QUANTILES, axis=0))
+        # Between the ends of intervals, the rows say nothing of the curve.
+        return np.nanquantile(self.rows.y_upper, _CURVE_QUANTILES, axis=0, method="nearest")
 
     def _result(
         self,

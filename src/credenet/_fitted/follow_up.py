@@ -34,11 +34,14 @@ class FollowUp:
     @classmethod
     def of(cls, rows: Rows[FloatArray], support: tuple[float, float]) -> Self | None:
         """A tail that the ``support`` ends, as zero does below a detection limit, is harmless."""
-        if rows.censored is None:
-            return None
-        sides = rows.censored * (rows.weights > 0)[:, None]
+        sides = rows.limits.get("censored", np.zeros_like(rows.y)) * (rows.weights > 0)[:, None]
         is_open = np.isinf(support)[:, None] & [(sides < 0).any(axis=0), (sides > 0).any(axis=0)]
-        ends = np.nanmin(rows.y, axis=0), np.nanmax(rows.y, axis=0)
+        tops = rows.limits.get("y_upper", rows.y)
+        ends = np.array([np.nanmin(rows.y, axis=0), np.nanmax(tops, axis=0)])
+        if rows.entry is not None:  # Nothing is known of what happens before anyone has entered.
+            first = np.where(np.isnan(rows.y), np.inf, rows.entry).min(axis=0)
+            ends[0] = np.where(first > support[0], first, ends[0])
+            is_open[0] |= first > support[0]
         return cls(*np.where(is_open, ends, [[-np.inf], [np.inf]])) if is_open.any() else None
 
     def chance_beyond(self, distribution: Any) -> FloatArray:

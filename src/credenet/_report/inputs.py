@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from credenet._row_fields import SIZES
 from credenet import plot
 from credenet._evaluation.judging import FEWEST_ROWS, class_of_interest
 from credenet._explain.relevance import Relevance
@@ -111,7 +112,9 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
     if (shares := fitted.targets.class_prior) is not None:
         chosen = [class_of_interest(shares)] if len(shares) == 2 else np.argsort(-shares)[:4]
         targets = [fitted.targets.classes[index] for index in chosen]
-    has_points = shares is None and not np.isnan(rows.y).all(axis=0).any() and rows.exposure is None
+    # The curve is for a size of one, and an interval is no point.
+    is_plain = rows.fields.keys().isdisjoint({*SIZES, "y_upper"})
+    has_points = shares is None and not np.isnan(rows.y).all(axis=0).any() and is_plain
     caption = "The inner band is the model's doubt about the curve; the outer one adds the noise."
     if shares is not None:
         caption = "The band is the model's doubt about the probability."
@@ -122,7 +125,7 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
         arguments = subject.model, rows.table, rows.y if has_points else None
         draw = partial(_on_axes, plot.fit, arguments, target)
         pictures.append(picture(f"The fit for {named(target)}", draw, caption))
-        if isinstance(fitted.likelihood, NoiseModel) and fitted.likelihood.is_multimodal:
+        if fitted.likelihood.is_multimodal:
             draw = partial(_on_axes, plot.density, arguments, target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
             pictures.append(picture(f"The density of {named(target)}", draw, meaning))

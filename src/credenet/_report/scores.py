@@ -11,7 +11,7 @@ from credenet import plot
 from credenet._evaluation import judging
 from credenet._evaluation.forecasts import is_censored
 from credenet._evaluation.scores import Validation
-from credenet._evaluation.survival import kaplan_meier
+from credenet._evaluation.survival import Lifetimes, kaplan_meier, mean_curve
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
 from credenet._report.decisions import stretches
 from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
@@ -149,17 +149,17 @@ def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[
 
 def _survival_picture(part: Validation, target: int) -> Picture:
     assert part.times is not None
-    assert part.rows.censored is not None
     curves, times = part.forecasts["model"].survival[:, target], part.times[:, target]
-    y, censored = part.rows.y[:, target], part.rows.censored[:, target]
+    seen, weights = Lifetimes.of(part.rows, target), part.rows.weights
     # Few rows are still at risk at the last times.
-    is_known = (times >= y[censored < 0].max(initial=-np.inf)) & (times <= np.quantile(y, 0.95))
+    is_known = times <= np.quantile(seen.y_upper, 0.95)
+    is_known &= times >= seen.y[seen.censored < 0].max(initial=-np.inf)
     ranked = np.argsort(part.forecasts["model"].median[:, target], kind="stable")
     labels = ("Lowest third", "Middle", "Highest") if len(ranked) >= 60 else ("All rows",)
     groups = {
         label: (
-            curves[rows].mean(axis=0)[is_known],
-            kaplan_meier(y[rows], censored[rows], np.ones(len(rows)), times[is_known]),
+            mean_curve(curves[rows], seen.take(rows), weights[rows], times)[is_known],
+            kaplan_meier(seen.take(rows), weights[rows], times[is_known]),
         )
         for label, rows in zip(labels, np.array_split(ranked, len(labels)), strict=True)
     }
@@ -167,7 +167,8 @@ def _survival_picture(part: Validation, target: int) -> Picture:
         "Do the survival curves hold?",
         lambda ax: numbers.draw_survival(ax, part.targets.names[target], times[is_known], groups),
         "Rows are grouped by their predicted median. Each line is a group's mean predicted curve, "
-        "and should pass near its dots, which are the Kaplan-Meier estimate.",
+        "and should pass near its dots, which are the Kaplan-Meier estimate."
+        + " A row counts only from its entry on." * (part.rows.entry is not None),
     )
 
 
@@ -181,6 +182,8 @@ def _worst_rows(subject: Subject, part: Validation, target: int) -> Tabular:
             figure(one[row, target])
             for one in (rows.y, forecast.mean, forecast.lower, forecast.upper)
         )
+        if rows.y_upper is not None and rows.y_upper[row, target] > rows.y[row, target]:
+            truth += f" to {figure(rows.y_upper[row, target])}"
         chance = f"{min(2 * tails[row], 1):.1%}" if tails[row] >= 5e-4 else "under 0.1%"
         lines.append([f"{_places(part)[row]:,}", sign + truth, mean, f"{lower} to {upper}", chance])
     header = [

@@ -15,6 +15,7 @@ def concordance(
     y: FloatArray,
     censored: FloatArray | float = 0.0,
     y_upper: FloatArray | None = None,
+    entry: FloatArray | None = None,
 ) -> Callable[[FloatArray], float]:
     """Harrell's C: of the pairs whose order is known, the share that the forecasts get right.
 
@@ -27,6 +28,8 @@ def concordance(
     # A censored value lies just beyond its limit, which settles its order with a tie.
     is_range = low < high
     is_less = (high[:, None] < low) | (high[:, None] == low) & (is_range[:, None] | is_range)
+    if entry is not None:  # A row that entered later was bound to outlast the other.
+        is_less &= high[:, None] > entry[kept]
     known = is_less.astype(np.float32)
     right = known * (1 + np.sign(medians - medians[:, None], dtype=np.float32)) / 2
 

@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
+from credenet._data.measurement import read_fields
+from credenet._row_fields import CONDITIONS
 from credenet._arrays import FloatArray
 from credenet._data.rows import some_rows
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
@@ -21,7 +23,7 @@ def predictions(
     """Draw the true values against the predictions, each with its 90% interval.
 
     Give rows that the model has not seen. At most 400 are drawn, picked at random. ``target``
-    names one of several. ``measurement`` is ``censored``, ``y_std`` or ``exposure``, as in ``fit``.
+    names one of several. ``measurement`` is ``censored``, ``exposure`` and so on, as in ``fit``.
     """
     name, forecast, truth, output = _forecast(model, X, y, target, measurement)
     return draw_predictions(ax, name, forecast, truth, output)
@@ -113,8 +115,8 @@ def _forecast(
     fitted = plotted_model(model, numbers_only=True)
     output = output_position(fitted, target)
     table = fitted.read(X)
-    truth, censored = read_truth(fitted, y, len(table)), measurement.pop("censored", None)
-    if censored is not None:
-        censored = np.broadcast_to(np.reshape(censored, (len(truth), -1)), truth.shape)
-    forecast = NumberForecast.of(fitted.numbers(table, **measurement), truth, censored)
+    truth = read_truth(fitted, y, len(table))
+    limits = read_fields(measurement, ~np.isnan(truth))
+    conditions = {name: limits.pop(name) for name in limits.keys() & CONDITIONS}
+    forecast = NumberForecast.of(fitted.numbers(table, **conditions), truth, **limits)
     return fitted.targets.names[output], forecast, truth, output
