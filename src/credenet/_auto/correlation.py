@@ -28,7 +28,7 @@ def with_correlation(fitted: FittedModel, rows: Rows[FloatArray], seed: int) -> 
         return fitted
     rows = rows.take(some_rows(len(rows), _MOST_ROWS))
     belief = fitted.numbers(rows.table, **rows.conditions)
-    low, high = special.ndtri(belief._cdf_interval(rows.y, rows.censored))
+    low, high = special.ndtri(belief._cdf_interval(rows.y, **rows.limits))
     rng = np.random.default_rng(seed)
     return replace(fitted, correlation=score_correlation(low, high, rows.weights, rng))
 

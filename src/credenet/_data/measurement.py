@@ -80,14 +80,6 @@ def read_fields(fields: dict[str, Any], is_needed: BoolArray) -> dict[str, Float
     return found
 
 
-def read_y_std(given: Any, is_needed: BoolArray) -> FloatArray:
-    return read_fields({"y_std": given}, is_needed)["y_std"]
-
-
-def read_exposure(given: Any, is_needed: BoolArray) -> FloatArray:
-    return read_fields({"exposure": given}, is_needed[:, None])["exposure"]
-
-
 def _read(name: str, given: Any, is_needed: BoolArray) -> FloatArray:
     """One number for all values, for each row, or for each value."""
     n_rows = len(is_needed)

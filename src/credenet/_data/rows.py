@@ -80,10 +80,19 @@ class Rows(Generic[Table]):
         return self._present(*CONDITIONS)
 
     @property
+    def limits(self) -> dict[str, FloatArray]:
+        """The other `fields`, which say what was seen."""
+        return self._present(*(name for name in FIELDS if name not in CONDITIONS))
+
+    @property
+    def is_range(self) -> BoolArray:
+        """Which values, shaped like ``y``, are only known to lie beyond a limit or between two."""
+        return (self.limits.get("y_upper", self.y) > self.y) | (self.limits.get("censored", 0) != 0)
+
+    @property
     def is_lifetime(self) -> bool:
         """Whether the targets are like times or concentrations: limited, and never negative."""
-        is_limited = bool(self.fields.keys() - self.conditions.keys())
-        return is_limited and not np.any((self.y < 0) | (self.plausible_y == 0))
+        return bool(self.limits) and not np.any((self.y < 0) | (self.plausible_y == 0))
 
     @property
     def plausible_y(self) -> FloatArray:

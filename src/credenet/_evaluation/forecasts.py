@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from scipy import stats
 
-from credenet._fitted.distributions.observed import ScoresObservations
-from credenet._model.likelihoods import FixedGaussian
-from credenet._evaluation.survival import Lifetimes
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.rows import Rows
 from credenet._evaluation.standard_errors import Measure
+from credenet._evaluation.survival import Lifetimes
+from credenet._fitted.distributions.observed import ScoresObservations
+from credenet._model.likelihoods import FixedGaussian
 from credenet.metrics import mutual_information
 from credenet.metrics._calibration import fit_calibration
 from credenet.metrics._concordance import concordance

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from credenet._row_fields import SIZES
 from credenet import plot
 from credenet._evaluation.judging import FEWEST_ROWS, class_of_interest
 from credenet._explain.relevance import Relevance
 from credenet._fitted.model import FittedModel
-from credenet._model.likelihoods import NoiseModel
 from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section, Tabular
 from credenet._report.pictures import THIRD, picture
 from credenet._report.subject import Subject
+from credenet._row_fields import SIZES
 from credenet._wording import listed, named
 from credenet.plot._arguments import only_input
 from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs

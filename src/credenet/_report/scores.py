@@ -168,7 +168,8 @@ def _survival_picture(part: Validation, target: int) -> Picture:
         lambda ax: numbers.draw_survival(ax, part.targets.names[target], times[is_known], groups),
         "Rows are grouped by their predicted median. Each line is a group's mean predicted curve, "
         "and should pass near its dots, which are the Kaplan-Meier estimate."
-        + " A row counts only from its entry on." * (part.rows.entry is not None),
+        + " A row counts only from its entry on."
+        * (part.rows.entry is not None),
     )
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
-from credenet._data.measurement import read_fields
-from credenet._row_fields import CONDITIONS
 from credenet._arrays import FloatArray
+from credenet._data.measurement import read_fields
 from credenet._data.rows import some_rows
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
+from credenet._row_fields import CONDITIONS
 from credenet.plot import _style as style
 from credenet.plot._arguments import output_position, plotted_model, read_truth
 

@@ -16,6 +16,7 @@ from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.mode import mode
+from credenet._fitted.distributions.observed import ScoresObservations
 from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import over_points
@@ -27,7 +28,7 @@ from credenet._model.scaling import TargetScaling
 _FARTHEST = 1e120
 
 
-class RegressionDistribution:
+class RegressionDistribution(ScoresObservations):
     """What a model believes about the targets of some rows. `predict_distribution` returns it.
 
     It is the exact mixture over the posterior's members. Nothing is computed until it is asked
@@ -62,7 +63,7 @@ class RegressionDistribution:
         self._bounds = noise_model.bounds or (-np.inf, np.inf)
         self._conditions = read_fields(conditions, np.ones(self._shape, bool))
         self._latest: tuple[slice, Members] | None = None
-        self._noise_at(slice(0))  # What does not suit the noise model is refused now.
+        noise_model.refuse_others(self._conditions)
 
     def __repr__(self) -> str:
         return "RegressionDistribution(rows={}, targets={})".format(*self._shape)
@@ -208,39 +209,6 @@ class RegressionDistribution:
             result[:, rows] = draws.swapaxes(1, 2)
         return self._as_values(result)
 
-    def _log_likelihood(self, y: ArrayLike, censored: ArrayLike | None = None) -> FloatArray:
-        """`logpdf`, or for a censored value the log probability of lying beyond it."""
-        values = arguments.read_targets(y, *self._shape)
-        limits, sides = self._limits(values, censored)
-        unmeasured = np.where(np.isnan(values), np.nan, -np.inf)
-        exact = np.where(sides == 0, limits, np.nan)
-        result = self._at(exact, PredictiveMixture.log_density, unmeasured)
-        result -= np.log(self._scaling.scale)
-        below, above = self._tails(limits, sides)
-        tails = np.log(np.maximum(np.where(sides < 0, below, above), np.finfo(float).tiny))
-        result = np.where(sides == 0, result, tails)
-        is_impossible = (values < self._bounds[0]) | (values > self._bounds[1]) | np.isinf(values)
-        return self._shaped(np.where(is_impossible, -np.inf, result))
-
-    def _cdf_interval(
-        self, y: ArrayLike, censored: ArrayLike | None = None
-    ) -> tuple[FloatArray, FloatArray]:
-        """The probability of less than an observation, and of no more than it.
-
-        The two differ for a count, for a value on a bound, and for a censored value.
-        """
-        values = arguments.read_targets(y, *self._shape)
-        limits, sides = self._limits(values, censored)
-        exact = np.where(sides == 0, limits, np.nan)
-        at_most = self._latent_cdf(exact)
-        less = self._latent_cdf(np.ceil(exact) - 1) if self._noise_model.is_discrete else at_most
-        below, above = self._tails(limits, sides)
-        less = np.select([sides < 0, sides > 0], [0 * below, 1 - above], less)
-        at_most = np.select([sides < 0, sides > 0], [below, 1 + 0 * above], at_most)
-        outside = [values < self._bounds[0], values > self._bounds[1]]
-        less, at_most = (self._shaped(np.select(outside, [0.0, 1.0], p)) for p in (less, at_most))
-        return less, at_most
-
     @cached_property
     def _mean(self) -> Array:
         def of_batch(rows: slice) -> Array:
@@ -262,12 +230,8 @@ class RegressionDistribution:
         return self._over_mixtures(mode)
 
     def _noise_at(self, rows: slice) -> NoiseModel:
-        noise_model = self._noise_model
-        if (y_std := self._conditions.get("y_std")) is not None:
-            noise_model = noise_model.with_y_std(np, (y_std[rows] / self._scaling.scale).T)
-        if (exposure := self._conditions.get("exposure")) is not None:
-            noise_model = noise_model.with_exposure(exposure[rows])
-        return noise_model
+        conditions = {name: values[rows] for name, values in self._conditions.items()}
+        return self._noise_model.given(np, self._scaling.conditions(conditions))
 
     def _members(self, rows: slice) -> Members:
         """The latest batch's are kept, so a short table passes through the networks only once."""
@@ -309,18 +273,17 @@ class RegressionDistribution:
         results = self._over_mixtures(function, np.clip(x, -_FARTHEST, _FARTHEST), *given)
         return floats(np.where(is_finite, results, otherwise))
 
-    def _limits(
-        self, values: FloatArray, censored: ArrayLike | None
-    ) -> tuple[FloatArray, FloatArray]:
-        sides = None if censored is None else arguments.read_targets(censored, *self._shape)
-        return self._noise_model.as_limits(values, sides)
-
     def _unbounded(self, y: ArrayLike) -> FloatArray:
         """Where the CDF without bounds equals the CDF with them at ``y``."""
         values, (low, high) = arguments.read_targets(y, *self._shape), self._bounds
         return np.select([values < low, values >= high], [-np.inf, np.inf], values)
 
     # These three describe the latent value, before any bound stops it.
+    def _latent_log_density(self, values: FloatArray) -> FloatArray:
+        at_infinity = np.where(np.isnan(values), np.nan, -np.inf)
+        standard = self._at(values, PredictiveMixture.log_density, at_infinity)
+        return floats(standard - np.log(self._scaling.scale))
+
     def _latent_cdf(self, values: FloatArray) -> FloatArray:
         at_infinity = np.select([values < 0, values > 0], [0.0, 1.0], np.nan)
         return self._at(values, PredictiveMixture.cdf, at_infinity)
@@ -329,12 +292,6 @@ class RegressionDistribution:
         at_infinity = np.select([values < 0, values > 0], [1.0, 0.0], np.nan)
         return self._at(values, PredictiveMixture.survival, at_infinity)
 
-    def _tails(self, limits: FloatArray, sides: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The chance of at most the limit where the side is -1, and of at least it where 1."""
-        below = self._latent_cdf(np.where(sides < 0, limits, np.nan))
-        step = self._noise_model.is_discrete
-        return below, self._latent_survival(np.where(sides > 0, limits - step, np.nan))
-
     # These two build new arrays, so that nothing a user does to a result can reach the cache.
     def _as_values(self, standardized: FloatArray) -> FloatArray:
         values = self._scaling.center + self._scaling.scale * standardized
@@ -342,6 +299,3 @@ class RegressionDistribution:
 
     def _as_distances(self, standardized: FloatArray) -> FloatArray:
         return self._shaped(self._scaling.scale * standardized)
-
-    def _shaped(self, result: FloatArray) -> FloatArray:
-        return result[..., 0] if self._squeeze else result

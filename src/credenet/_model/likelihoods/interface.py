@@ -206,14 +206,6 @@ class NoiseModel(Likelihood):
     def has_exposure(self) -> bool:
         return "exposure" in self.fields
 
-    def with_y_std(self, xp: Namespace, y_std: Array) -> Self:
-        self.refuse_others(["y_std"])
-        return self.given(xp, {"y_std": y_std})
-
-    def with_exposure(self, exposure: Array) -> Self:
-        self.refuse_others(["exposure"])
-        return self.given(np, {"exposure": exposure})
-
     def refuse_others(self, names: Iterable[str]) -> None:
         """Raise an error for any row field, or ``"bounds"``, that it does not take."""
         for name in (name for name in names if name not in self.takes):
