@@ -11,6 +11,9 @@ from credenet._data.targets import Targets, read_limits
 from credenet._errors import CredenetError, argument, row_at
 from credenet._row_fields import FIELDS, given_fields
 
+# Fewer different proportions could fit their weights by chance.
+_FEWEST_SHARES = 4
+
 
 def read_numeric_rows(
     table: Table, y: Any, weights: FloatArray, **fields: Any
@@ -33,11 +36,27 @@ def read_numeric_rows(
         if field.size_for:
             counts = counts & (cells > 0)
             values = np.where((cells == 0) & (weights > 0)[:, None], np.nan, values)
-    if "trials" in found and values.shape[1] == 2 and np.all(values.sum(1) == found["trials"]):
+    _refuse_disguised_trials(values, weights, found.get("trials"))
+    return targets, _with_plain_limits(Rows(table, values, weights, **found), counts)
+
+
+def _refuse_disguised_trials(y: FloatArray, weights: FloatArray, trials: FloatArray | None) -> None:
+    """Other packages take successes beside failures, or as proportions with weights."""
+    if trials is not None and y.shape[1] == 2 and np.all(y.sum(axis=1) == trials):
         raise CredenetError(
             "With ", argument("trials"), ", give the successes alone, and not the failures too."
         )
-    return targets, _with_plain_limits(Rows(table, values, weights, **found), counts)
+    successes = y * weights[:, None]
+    are_whole = np.all(~(abs(successes - successes.round()) > 1e-6)) and np.all(weights % 1 == 0)
+    shares = y[(successes > 0) & (y < 1)]
+    if are_whole and len(np.unique(shares)) >= _FEWEST_SHARES and not np.any((y < 0) | (y > 1)):
+        raise CredenetError(
+            "The target times its weight is a whole number in every row, so these are proportions "
+            "of so many trials, and not repeats of a row. Give the successes as the target, and "
+            "the weights as ",
+            argument("trials"),
+            ".",
+        )
 
 
 def _with_plain_limits(rows: Rows[Table], counts: BoolArray) -> Rows[Table]:

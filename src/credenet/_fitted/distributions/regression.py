@@ -23,6 +23,7 @@ from credenet._fitted.posteriors.pooling import over_points
 from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.scaling import TargetScaling
+from credenet._row_fields import SIZES
 
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
@@ -236,8 +237,10 @@ class RegressionDistribution(ScoresObservations):
     def _members(self, rows: slice) -> Members:
         """The latest batch's are kept, so a short table passes through the networks only once."""
         if (latest := self._latest) is None or latest[0] != rows:
-            ensemble = self._predictor.ensemble(self._table[rows])
-            latest = self._latest = rows, Members(self._noise_at(rows), ensemble)
+            outputs, spread = self._predictor.ensemble(self._table[rows])
+            for size in self._conditions.keys() & SIZES:  # The spread was that of a size of one.
+                spread = None if spread is None else spread * self._conditions[size][rows] ** 2
+            latest = self._latest = rows, Members(self._noise_at(rows), Ensemble(outputs, spread))
         return latest[1]
 
     def _over_mixtures(
