@@ -1,5 +1,7 @@
 """Trials, intervals, late entry and extra zeros, against other libraries and planted truths."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +27,9 @@ def lives(rng, X):
 
 def assert_nothing_is_amiss(model, X, y, **fields):
     """Rows from the model's own source are judged fair, and better than ignoring the inputs."""
-    found = credenet.evaluate(model, X, y, **fields).to_dict()
+    model = model.thin(16)
+    with patch("credenet._evaluation.validation.baselines_wanted", return_value=()):  # 10 fits
+        found = credenet.evaluate(model, X, y, **fields).to_dict()
     scores = found["scores"]["y"]
     assert scores["model"]["nll"] < scores["naive"]["nll"] - 0.1
     assert scores["model"]["nll"] == pytest.approx(

@@ -39,8 +39,9 @@ def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
             argument("method", "hmc"),
             ".",
         )
+    # A field that does not suit is the first thing to mend, whatever the values are.
+    NOISE_MODELS[name](np.ones((1, 1)), None, np.ones(1))[0].refuse_others(extras)
     noise, scaling = _plain_noise(name, rows, options)
-    noise.refuse_others(extras)
     if not extras:
         return noise, scaling
     bounds = options.bounds

@@ -10,7 +10,7 @@ from credenet._evaluation.standard_errors import bootstrap_intervals, judge_shar
 
 _ROWS_IN_A_RISK_GROUP = 50
 _MOST_RISK_GROUPS = 5
-_TURNBULL_ROUNDS = 40
+_TURNBULL_ROUNDS, _TURNBULL_TOLERANCE = 40, 1e-4
 
 
 class Lifetimes(NamedTuple):
@@ -67,7 +67,9 @@ def kaplan_meier(seen: Lifetimes, weights: FloatArray, times: FloatArray) -> Flo
         events = exact - np.diff(steps) * np.cumsum(covering)[:-1]
         at_risk = np.cumsum((events + lost)[::-1])[::-1] - waiting
         hazards = np.divide(events, at_risk, out=np.zeros(size), where=at_risk > 1e-9)
-        steps = np.concatenate([[1.0], np.cumprod(1 - hazards.clip(0, 1))])
+        before, steps = steps, np.concatenate([[1.0], np.cumprod(1 - hazards.clip(0, 1))])
+        if abs(steps - before).max() < _TURNBULL_TOLERANCE:
+            break
     return steps[np.searchsorted(values, times, side="right")]
 
 

@@ -94,6 +94,9 @@ def _requests_metadata(scorer: Scorer) -> Scorer:
 
 def warn_of_absent_fields(fitted_with: Iterable[str], given: Iterable[str]) -> None:
     """Without routing, scikit-learn hands ``params`` to ``fit`` alone, and says nothing."""
+    given = set(given)
+    if given & {"censored", "y_upper"}:  # Either can say what the other does.
+        given |= {"censored", "y_upper"}
     if absent := " and ".join(name for name in fitted_with if name not in given):
         warnings.warn(
             f"The model was fitted with {absent}, but is scored without. If these rows have it "

@@ -71,7 +71,7 @@ def member_locations(likelihood: Likelihood, outputs: FloatArray) -> Array:
 def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> Array:
     """The variance of the target under each set of outputs, of shape (..., targets, rows)."""
     components, weights = noise_model.components(outputs)
-    means, variances = components.moments()
+    means, variances = components.latent_moments()
     deviations = means - np.sum(weights * means, axis=0)
     return np.sum(weights * (variances + deviations**2), axis=0)
 

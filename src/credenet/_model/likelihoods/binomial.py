@@ -158,6 +158,10 @@ class BetaBinomial(CountComponents):
         mean = self.trials * (self.a / size)
         return mean, mean * (self.b / size) * ((size + self.trials) / (size + 1))
 
+    def latent_moments(self) -> tuple[Array, Array]:
+        mean, size = self.moments()[0], self.a + self.b
+        return mean, mean * self.trials * (self.b / size) / (size + 1)
+
     def mode(self) -> Array:
         n, a, b = self.trials, self.a, self.b
         peak = np.clip(np.floor((n + 1) * (a - 1) / np.maximum(a + b - 2, 1e-9)), 0, n)

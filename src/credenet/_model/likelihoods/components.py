@@ -22,6 +22,10 @@ class Components(ABC):
     def moments(self) -> tuple[Array, Array]:
         """The mean and the variance."""
 
+    def latent_moments(self) -> tuple[Array, Array]:
+        """The same, less any scatter that would hide doubt about the mean, as a trial's does."""
+        return self.moments()
+
     def moments_below(self, x: Array) -> tuple[Array, Array]:
         """The integrals of ``value`` and of ``value²`` up to a finite ``x``, which bounds need."""
         raise NotImplementedError
