@@ -23,7 +23,7 @@ LAYERS = (
     ("_auto", "_explain"),
     ("_store",),
     ("_estimators",),
-    ("_evaluation", "_suggest", "_export", "plot", "_report"),
+    ("_evaluation", "_effect", "_suggest", "_export", "plot", "_report"),
     ("_cli",),
     ("__init__", "__main__"),
 )
@@ -33,8 +33,8 @@ DEPTHS = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 PUBLIC = {
     "credenet": """
         BayesianMLPClassifier BayesianMLPRegressor BayesianRBFRegressor CredenetError
-        CredenetWarning compare_models evaluate export load read_table report sample_prior
-        suggest""",
+        CredenetWarning average_effect compare_models evaluate export load read_table report
+        sample_prior suggest""",
     "credenet.datasets": """
         make_gap_curve make_inverse_problem make_mirror_symmetry make_robot_arm make_two_classes
         two_classes_posterior""",

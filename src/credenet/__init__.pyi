@@ -3,6 +3,7 @@ from . import decision as decision
 from . import metrics as metrics
 from . import plot as plot
 from ._data.reading import read_table as read_table
+from ._effect.average import average_effect as average_effect
 from ._errors import CredenetError as CredenetError
 from ._errors import CredenetWarning as CredenetWarning
 from ._estimators.classifier import BayesianMLPClassifier as BayesianMLPClassifier

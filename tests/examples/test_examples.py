@@ -15,6 +15,11 @@ def numbers(pattern, output):
     return [float(text) for text in re.findall(pattern, output)]
 
 
+def effect(_, names):
+    lower, upper = names["effect"].interval(0.99)
+    assert names["raw"] < 0 < lower < names["TRUE_EFFECT"] < upper
+
+
 def error_bars(output, _):
     in_gap, among_rows = numbers(r"model ± ([\d.]+)", output)
     assert in_gap > 3 * among_rows
@@ -52,6 +57,13 @@ def surrogate(_, names):
     # By the beam's formula, the limit is met from a height of 52.0 mm.
     assert chances[0] < 0.3
     assert chances[-1] > 0.9
+
+
+def tolerances(output, _):
+    nominal, scattered, truth, _, best, its_truth = numbers(r"(\d\.\d{3})", output)
+    assert nominal > truth + 0.1
+    assert abs(scattered - truth) < 0.05 > abs(best - its_truth)
+    assert its_truth > truth + 0.05
 
 
 def true_posterior(output, _):

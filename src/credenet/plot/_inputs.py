@@ -43,6 +43,7 @@ def effect(
 
     This is partial dependence. The band is the model's doubt about the curve, and ticks along the
     bottom show where the column's values lie. A category shows its 8 commonest values.
+    It describes the model. For what changing the column would do, see `credenet.average_effect`.
 
     Parameters
     ----------

@@ -1,0 +1,1 @@
+"""The average effect of a column on the target, allowing for the other columns."""
