@@ -15,9 +15,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from credenet._data.inputs import Inputs, Lookup
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.compiled.passes import TILE
-from credenet._inference.compiled.trajectory import Dynamics, Rotation, follow
+from credenet._inference.compiled.trajectory import Dynamics, follow
 from credenet._inference.sampling.chain import Target
-from credenet._inference.sampling.metric import Metric, to_basis
+from credenet._inference.sampling.metric import Metric
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.likelihoods import NOISE_MODELS, FixedGaussian, Logistic, Softmax
 from credenet._model.model import Data, Model
@@ -55,6 +55,13 @@ def build(rng, likelihood, targets, inputs, layers=(16, 16), activation="silu"):
 def estimate_metric(rng, compiled, weights, precision):
     prior = SimpleNamespace(signs=np.zeros(len(weights)))
     return Metric.estimate(rng, Target(prior, compiled), weights, precision)
+
+
+def to_basis(network, rotations, vector):
+    blocks = network.matrices(vector := vector.copy())
+    for block, sources, matrix in rotations:
+        blocks[block][:, sources] = blocks[block][:, sources] @ matrix
+    return vector
 
 
 def formed(compiled):
@@ -114,19 +121,21 @@ def test_a_compiled_trajectory_is_the_textbook_one(rng, n_batches):
     )
     model, precision = compiled.model, rng.uniform(1, 9, len(weights))
     metric = estimate_metric(rng, compiled, weights, precision)
-    mass = metric.mass(model.network, precision)
+    mass = metric.mass(precision)
     batches = rng.permutation(6).reshape(n_batches, -1)
     limit, step, n_steps = 2 * np.sqrt(mass), 0.03, 7
     momentum = rng.normal(size=len(weights)) * np.sqrt(mass)
     dynamics = Dynamics(precision, 0 * mass, 1 / mass, limit, metric.packed, step, n_steps, batches)
     end = follow(compiled, weights, momentum, dynamics)
 
-    back = tuple(basis and Rotation(basis.sources, basis.matrix.T) for basis in metric.bases)
+    back = [one._replace(matrix=one.matrix.T) for one in reversed(metric.rotations)]
     errors, squares = [], 0
     for index in range(n_steps + 1):
         rows = np.arange(n_rows).reshape(6, TILE)[batches[index % n_batches]].ravel()
         error, gradient = model.error_and_gradient(np, weights, formed(compiled).take(rows))
-        gradient = to_basis(model.network, metric.bases, n_batches * gradient + precision * weights)
+        gradient = to_basis(
+            model.network, metric.rotations, n_batches * gradient + precision * weights
+        )
         gradient = gradient.clip(-limit, limit)
         errors, squares = [*errors, n_batches * error], squares + gradient**2
         momentum = momentum - (step if 0 < index < n_steps else step / 2) * gradient
@@ -145,8 +154,20 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
     data = Data(data.inputs, model.outputs(np, weights, data.inputs)[0] + 1, data.weights**0.5)
     metric = estimate_metric(rng, compiled, weights, np.ones(len(weights)))
     gradients = [model.error_and_gradient(np, weights, data.take([row]))[1] for row in range(50)]
-    squares = [to_basis(model.network, metric.bases, gradient) ** 2 for gradient in gradients]
+    squares = [to_basis(model.network, metric.rotations, gradient) ** 2 for gradient in gradients]
     assert_close(metric.fisher, np.sum(squares, axis=0))
+
+
+def test_only_ramps_and_inputs_that_go_together_are_rotated(rng):
+    inputs = random_inputs(rng, 1000, "rr" + "n" * 30)
+    inputs.dense[2] = inputs.dense[0] + 0.1 * inputs.dense[2]
+    compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 1000)), inputs, ())
+    metric = estimate_metric(rng, compiled, weights, precision := np.full(len(weights), 2.0))
+    *runs, last = (one.sources.tolist() for one in metric.rotations)
+    assert runs == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
+    assert [source for source in last if 10 <= source < 40] == [10, 12]
+    basis = np.array([to_basis(compiled.model.network, metric.rotations, e) for e in np.eye(41)])
+    assert_close(metric.mass(precision) - metric.fisher, precision @ basis**2, 1e-3)
 
 
 def test_every_level_of_a_wide_category_has_mass_though_few_rows_are_sampled(rng):

@@ -57,9 +57,7 @@ def test_the_mass_makes_a_correlated_gaussian_round(conjugate, rng):
     target = case.target
     precision = target.weight_precisions(target.prior.start())
     metric = Metric.estimate(rng, target, case.mean.astype(np.float32), precision)
-    scaled_basis = metric.bases[0].matrix / np.sqrt(
-        metric.mass(target.compiled.model.network, precision)
-    )
+    scaled_basis = metric.rotations[0].matrix / np.sqrt(metric.mass(precision))
     assert_allclose(scaled_basis.T @ case.precision @ scaled_basis, np.eye(5), atol=1e-3)
 
 

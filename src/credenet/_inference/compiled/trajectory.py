@@ -3,6 +3,7 @@
 The momentum lives in coordinates of its own, in which the mass is diagonal: see `sampling.metric`.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,16 +34,15 @@ from credenet._inference.compiled.passes import (
 from credenet._inference.leapfrog import leapfrog
 from credenet._model.network import Network
 
+_TO_BASIS, _FROM_BASIS, _SQUARED = range(3)  # the forms in which each rotation is packed
+
 
 class Rotation(NamedTuple):
-    """The weights of a block that read these sources are ``coordinates @ matrix.T``."""
+    """A block's weights that read these sources are ``coordinates @ matrix.T``."""
 
+    block: int
     sources: IntArray
     matrix: FloatArray
-
-
-Bases = tuple[Rotation | None, ...]
-"""The rotation of each block of weights. Any other weight is its own coordinate."""
 
 
 class Dynamics(NamedTuple):
@@ -52,7 +52,7 @@ class Dynamics(NamedTuple):
     signs: FloatArray  # 1 or -1 where a weight must keep that sign, and otherwise 0
     inverse_mass: FloatArray
     limit: FloatArray  # on the size of the gradient
-    rotations: Record  # from `pack_bases`
+    rotations: Record  # from `pack_rotations`
     step_size: float
     n_steps: int
     batches: IntArray  # (batches, tiles of rows in each), which the steps use in turn
@@ -77,7 +77,7 @@ def _kick(plan: Any, path: Any, rotations: Any, time: Value, step: Value) -> Non
     for at in loop(0, plan.n_weights, LANES):
         of_prior = load(path.precision + at) * load(path.weights + at)
         store(path.vector + at, load(plan.gradient + at) * path.batch_factor[0] + of_prior)
-    _rotate(rotations, rotations.to_basis, path.vector, path.spare)
+    _rotate(rotations, path.vector, path.spare, _TO_BASIS)
     for at in loop(0, plan.n_weights, LANES):
         gradient, limit = load(path.vector + at), load(path.limit + at)
         gradient = where(gradient > limit, limit, gradient)
@@ -90,7 +90,7 @@ def _kick(plan: Any, path: Any, rotations: Any, time: Value, step: Value) -> Non
 def _drift(plan: Any, path: Any, rotations: Any, time: Value) -> None:
     for at in loop(0, plan.n_weights, LANES):
         store(path.vector + at, load(path.momentum + at) * load(path.inverse_mass + at))
-    _rotate(rotations, rotations.from_basis, path.vector, path.spare)
+    _rotate(rotations, path.vector, path.spare, _FROM_BASIS)
     for at in loop(0, plan.n_weights, LANES):
         weights, momentum = load(path.weights + at), load(path.momentum + at)
         weights += load(path.vector + at) * time
@@ -101,8 +101,10 @@ def _drift(plan: Any, path: Any, rotations: Any, time: Value) -> None:
 
 
 @compiled
-def _rotate(rotations: Any, matrices: Value, vector: Value, spare: Value) -> None:
-    for part in loop(0, rotations.count):
+def _rotate(rotations: Any, vector: Value, spare: Value, form: Value) -> None:
+    matrices = rotations.matrices + form * rotations.n_cells
+    for count in loop(0, rotations.count):
+        part = where(form & _FROM_BASIS > 0, rotations.count - count - 1, count)
         n_units, size, width, first, matrix = (rotations.parts[part * 5 + one] for one in range(5))
         places, before, after = rotations.places + first, spare, spare + rotations.room
         for index in loop(0, n_units * size):
@@ -152,25 +154,32 @@ def follow(
     return Endpoint(weights.copy(), momentum, scale * errors[0], scale * errors[1], squares)
 
 
-def pack_bases(network: Network, bases: Bases) -> Record:
-    parts, places, pairs = [], [np.empty(0, np.int32)], [np.empty((2, 0), np.float32)]
-    for block, basis in zip(network.matrices(np.arange(network.n_weights)), bases, strict=True):
-        if basis is not None:
-            size, n_cells = len(basis.sources), sum(pair.shape[1] for pair in pairs)
-            parts.append((len(block), size, padded(size), sum(map(len, places)), n_cells))
-            places.append(block[:, basis.sources].ravel())
-            pair = np.zeros((2, size, padded(size)), np.float32)
-            pair[..., :size] = basis.matrix, basis.matrix.T
-            pairs.append(pair.reshape(2, -1))
-    matrices = aligned_zeros(2, sum(pair.shape[1] for pair in pairs))
-    np.concatenate(pairs, axis=1, out=matrices)
+def diagonal_in_coordinates(rotations: Record, diagonal: FloatArray) -> FloatArray:
+    """Carry a diagonal matrix in the weights over to the coordinates, and keep its diagonal."""
+    vector = diagonal.astype(np.float32)
+    _rotate(rotations, vector, aligned_zeros(2 * rotations.room), _SQUARED)
+    return vector
+
+
+def pack_rotations(network: Network, rotations: Sequence[Rotation]) -> Record:
+    """They lead from the weights to the coordinates, one after another."""
+    blocks = network.matrices(np.arange(network.n_weights, dtype=np.int32))
+    places = [blocks[one.block][:, one.sources] for one in rotations]
+    matrices = aligned_zeros(3, sum(len(one.matrix) * padded(len(one.matrix)) for one in rotations))
+    parts, n_places, n_cells = [], 0, 0
+    for (*_, matrix), own in zip(rotations, places, strict=True):
+        size, width = len(matrix), padded(len(matrix))
+        parts.append((len(own), size, width, n_places, n_cells))
+        forms = matrices[:, n_cells : n_cells + size * width].reshape(3, size, width)
+        forms[..., :size] = matrix, matrix.T, matrix**2
+        n_places, n_cells = n_places + own.size, n_cells + size * width
     room = max(((n_units + SPARE_ROWS) * width for n_units, _, width, *_ in parts), default=0)
     return Record(
         count=len(parts),
         parts=np.array(parts, np.int64),
-        places=np.concatenate(places, dtype=np.int32),
-        to_basis=matrices[0],
-        from_basis=matrices[1],
+        places=np.concatenate([np.empty(0, np.int32), *places], axis=None),
+        matrices=matrices,
+        n_cells=n_cells,
         room=room,
         zeros=aligned_zeros(room),
     )

@@ -4,6 +4,9 @@ Neighbouring ramps and related columns are strongly correlated, so the posterior
 that read them is a narrow ridge. Those weights therefore move in the eigenbasis of their inputs'
 covariance. Within that basis the mass is diagonal: prior precision plus Fisher information.
 
+One rotation of all the inputs would cost more than the gradient does. So each column's ramps are
+rotated by themselves, and then only those inputs that are still correlated are rotated together.
+
 A weight's Fisher information is the sum over rows of ``(delta * source)²``, for the delta of the
 unit that it feeds and the source that it reads.
 """
@@ -13,17 +16,25 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.inputs import Inputs
 from credenet._inference.compiled.machine import Record
 from credenet._inference.compiled.model import CompiledModel
-from credenet._inference.compiled.trajectory import Bases, Rotation, pack_bases
+from credenet._inference.compiled.trajectory import (
+    Rotation,
+    diagonal_in_coordinates,
+    pack_rotations,
+)
 from credenet._inference.sampling.chain import Target
 from credenet._model.network import Network
 
 _SAMPLED_ROWS = 2000
 # Beyond this many inputs, changing basis costs more than the gradient does.
 _MOST_ROTATED_INPUTS = 600
+# Up to this many cost next to nothing. Among more, an input is left alone if its squared
+# correlations with the others add up to little.
+_FREELY_ROTATED_INPUTS = 32
+_LEAST_COUPLING = 0.5
 # The indicators of more levels than this are all but uncorrelated, and are never formed.
 _MOST_FORMED_LEVELS = 100
 
@@ -38,17 +49,15 @@ class _Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    bases: Bases
+    rotations: tuple[Rotation, ...]  # from the weights to the coordinates, one after another
     packed: Record  # the same, for compiled code
-    squares: Bases  # of the bases' elements, which carry a diagonal matrix into them
-    fisher: FloatArray  # the diagonal of the Fisher information, in the bases
+    fisher: FloatArray  # the diagonal of the Fisher information, in the coordinates
     rows: CompiledModel | None = None  # the sample that it is estimated on
     readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
 
     @classmethod
     def diagonal(cls, network: Network, fisher: FloatArray) -> Self:
-        bases = (None,) * len(network.blocks)
-        return cls(bases, pack_bases(network, bases), bases, fisher)
+        return cls((), pack_rotations(network, ()), fisher)
 
     @classmethod
     def estimate(
@@ -61,27 +70,28 @@ class Metric:
         """Choose new bases at these weights."""
         network, rows = target.compiled.model.network, target.compiled.sample(rng, _SAMPLED_ROWS)
         deltas, values = _deltas_and_values(rng, rows, weights)
-        formed, sources, variances = _form_sources(rows.data.inputs)
-        bases: list[Rotation | None] = [None] * len(network.blocks)
+        formed, sources, variances = _form_sources(inputs := rows.data.inputs)
+        runs = [np.searchsorted(formed, np.r_[one.span]) for one in inputs.lookups if one.is_ramps]
+        chance = 1 / rows.data.n_rows - 1 / target.compiled.data.n_rows
+        rotations: list[Rotation] = []
         readings: list[_Reading | None] = [None] * len(network.blocks)
         for index, block in enumerate(network.blocks):
             if index == 0 or block.kind == "direct":
-                count = len(formed) - (not block.has_bias)
+                read = formed[: len(formed) - (not block.has_bias)]
                 # A weight that bounces off zero, or rests there, must be its own coordinate.
-                is_free = ~network.matrices(target.prior.signs)[index].any(axis=0)
-                # The ramps and the bias come last, and gain the most.
-                rotated = np.flatnonzero(is_free[formed[:count]])[-_MOST_ROTATED_INPUTS:]
-                least = network.matrices(precision)[index].min(axis=0)[formed[rotated]]
-                basis = _eigenbasis(deltas[index], sources[rotated], least)
-                squares = sources[:count] ** 2
-                squares[rotated] = (basis.T @ sources[rotated]) ** 2
-                bases[index] = Rotation(formed[rotated], basis)
-                readings[index] = _Reading(formed[:count], squares, variances[: block.shape[1]])
+                is_free = ~network.matrices(target.prior.signs)[index].any(axis=0)[read]
+                stds = network.matrices(precision)[index].min(axis=0)[read] ** -0.5
+                sizes = np.sqrt(np.mean(deltas[index] ** 2, axis=0))
+                rotated = sources[: len(read)].copy()
+                for run in [*(run for run in runs if is_free[run].all()), None]:
+                    places = _coupled(rotated, sizes, stds, is_free, chance) if run is None else run
+                    basis = _eigenbasis(rotated[places] * sizes, stds[places])
+                    rotated[places], stds[places] = basis.T @ rotated[places], 1
+                    rotations += [Rotation(index, read[places], basis)] * (len(places) > 0)
+                readings[index] = _Reading(read, rotated**2, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
-        squared = tuple(basis and Rotation(basis.sources, basis.matrix**2) for basis in bases)
-        return cls(
-            tuple(bases), pack_bases(network, tuple(bases)), squared, fisher, rows, tuple(readings)
-        )
+        packed = pack_rotations(network, rotations)
+        return cls(tuple(rotations), packed, fisher, rows, tuple(readings))
 
     def updated(self, rng: np.random.Generator, weights: FloatArray, gain: float) -> Self:
         """Move the Fisher information a share ``gain`` of the way to its value at these weights."""
@@ -93,28 +103,19 @@ class Metric:
     def moved_towards(self, fisher: FloatArray, gain: float) -> Self:
         return replace(self, fisher=self.fisher + gain * (fisher - self.fisher))
 
-    def mass(self, network: Network, precision: FloatArray) -> FloatArray:
-        return np.asarray(self.fisher + to_basis(network, self.squares, precision), np.float32)
+    def mass(self, precision: FloatArray) -> FloatArray:
+        return np.asarray(self.fisher + diagonal_in_coordinates(self.packed, precision), np.float32)
 
     def fisher_of_weights(self, network: Network) -> FloatArray:
         """The diagonal of the Fisher information in the weights themselves.
 
         A basis is an orthogonal matrix with scaled rows, so its inverse is a scaled transpose.
         """
-        inverses = tuple(
-            square and Rotation(square.sources, square.matrix.T / square.matrix.sum(axis=1) ** 2)
-            for square in self.squares
-        )
-        return to_basis(network, inverses, self.fisher)
-
-
-def to_basis(network: Network, bases: Bases, gradient: FloatArray) -> FloatArray:
-    """Express a gradient in the weights as a gradient in the coordinates."""
-    gradient = gradient.copy()
-    for block, basis in zip(network.matrices(gradient), bases, strict=True):
-        if basis is not None:
-            block[:, basis.sources] = block[:, basis.sources] @ basis.matrix
-    return gradient
+        blocks = network.matrices(fisher := self.fisher.copy())
+        for block, sources, matrix in reversed(self.rotations):
+            inverse = matrix.T / np.sum(matrix**2, axis=1)
+            blocks[block][:, sources] = blocks[block][:, sources] @ inverse**2
+        return fisher
 
 
 def _deltas_and_values(
@@ -157,12 +158,32 @@ def _form_sources(inputs: Inputs) -> tuple[IntArray, FloatArray, FloatArray]:
     return np.flatnonzero(is_formed), sources, variances
 
 
-def _eigenbasis(delta: FloatArray, source: FloatArray, precision: FloatArray) -> FloatArray:
-    """The basis in which the prior is round and the sources, weighted by row, are uncorrelated."""
-    prior_std = precision[:, None] ** -0.5
-    scaled = source * prior_std * np.linalg.norm(delta, axis=0)
-    covariance = np.nan_to_num((scaled @ scaled.T).astype(float), posinf=1e38, neginf=-1e38)
-    return np.asarray(prior_std * np.linalg.eigh(covariance).eigenvectors, np.float32)
+def _coupled(
+    sources: FloatArray, sizes: FloatArray, stds: FloatArray, is_free: BoolArray, chance: float
+) -> IntArray:
+    """Which of the free sources are correlated with others, for rows of these ``sizes``.
+
+    ``chance`` is the squared correlation that comes of looking at only a sample of the rows.
+    """
+    # The ramps and the bias come last, and gain the most.
+    places = np.flatnonzero(is_free)[-_MOST_ROTATED_INPUTS:]
+    if len(places) <= _FREELY_ROTATED_INPUTS:
+        return places
+    curvature = _covariance(sources[places] * sizes, stds[places]) + np.eye(len(places))
+    squares = curvature**2 / np.outer(np.diag(curvature), np.diag(curvature))
+    return places[squares.sum(axis=1) - 1 > _LEAST_COUPLING + chance * len(places)]
+
+
+def _covariance(sources: FloatArray, stds: FloatArray) -> FloatArray:
+    """That of the sources, in units in which the prior is round."""
+    scaled = sources * stds[:, None]
+    return np.nan_to_num((scaled @ scaled.T).astype(float), posinf=1e38, neginf=-1e38)
+
+
+def _eigenbasis(sources: FloatArray, stds: FloatArray) -> FloatArray:
+    """The basis in which the prior is round and the sources are uncorrelated."""
+    vectors = np.linalg.eigh(_covariance(sources, stds)).eigenvectors
+    return np.asarray(stds[:, None] * vectors, np.float32)
 
 
 def _fisher_diagonal(

@@ -39,7 +39,7 @@ def propose(
 ) -> Proposal:
     """Follow Hamiltonian dynamics on all rows, or on one of the ``batches`` of tiles a step."""
     compiled = target.compiled
-    mass = metric.mass(compiled.model.network, precision)
+    mass = metric.mass(precision)
     root_mass = np.sqrt(mass)
     if batches is None:
         batches, limit = np.arange(compiled.n_tiles)[None], np.inf
