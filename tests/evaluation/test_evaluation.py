@@ -230,7 +230,10 @@ def test_nothing_depends_on_the_order_of_the_rows(rng, cv):
     y, limit = y["y"].to_numpy(), rng.normal(1, 1, 120)
     y, censored = np.minimum(y, limit), y > limit
     model = BayesianMLPRegressor(hidden_layer_sizes=(), noise="constant", effort=0.1, n_jobs=1)
-    model.fit(X[:40], y[:40], censored=censored[:40])
+    if cv is None:
+        model.fit(X[:40], y[:40], censored=censored[:40])
+        rows = read_rows(model, X[:40], y[:40], censored=censored[:40])
+        model = with_origin(model, *rows, Origin(Conventions(), (), None))
     given, by_value = (
         evaluate(model, X[rows], y[rows], censored=censored[rows], cv=cv).to_dict()
         for rows in (np.arange(40, 120), 40 + np.argsort(y[40:]))

@@ -20,7 +20,7 @@ NAMES = [
     "W" * 150,
     "bell\x07\u202e{{7*7}}$\\oops{$",
 ]
-QUICK = "--method evidence --effort 0.1 --jobs 1"
+QUICK = "--effort 0.1 --jobs 1"
 
 
 def run(line):
@@ -37,21 +37,25 @@ def hostile(rng, n_rows=240):
     table = pl.DataFrame({"</title>" + SCRIPT: labels[scores.argmax(axis=1)], **table})
     costs = {"truth": labels, **dict(zip(labels, 5 - 5 * np.eye(3), strict=True)), SCRIPT: [1] * 3}
     pl.DataFrame(costs).write_csv("loss.csv")
-    return table, "--target 0 --hidden 0", "--loss loss.csv --reject-below 0.4 --priors estimate"
+    return (
+        table,
+        "--target 0 --hidden 0 --method evidence",
+        "--loss loss.csv --reject-below 0.4 --priors estimate",
+    )
 
 
 def wide(rng):
     X = rng.normal(size=(240, 200))
     table = {f"a_long_name_that_many_sensors_share_{i:03}": x for i, x in enumerate(X.T)}
     table["y"] = X[:, :20].sum(axis=1) + rng.normal(size=240)
-    return pl.DataFrame(table), "--target y --hidden 0", ""
+    return pl.DataFrame(table), "--target y --hidden 0 --method evidence", ""
 
 
 def many_classes(rng):
     kind = rng.permutation(np.arange(480) % 30)
     table = {"u": kind % 6 + rng.normal(0, 0.4, 480), "v": kind // 6 + rng.normal(0, 0.4, 480)}
     table["species"] = [f"variety number {k}" for k in kind]
-    return pl.DataFrame(table), "--target species --hidden 0", "--reject-loss 0.5"
+    return pl.DataFrame(table), "--target species --hidden 0 --method evidence", "--reject-loss 0.5"
 
 
 def several_targets(rng):
@@ -62,7 +66,11 @@ def several_targets(rng):
         "bent": 1e9 * (x**2 + rng.normal(0, 0.2, 200)),
         "random": np.where(rng.random(200) < 0.2, np.nan, rng.normal(size=200)),
     }
-    return pl.DataFrame(table).fill_nan(None), "--target bent,random --hidden 3", ""
+    return (
+        pl.DataFrame(table).fill_nan(None),
+        "--target bent,random --hidden 3 --method evidence",
+        "",
+    )
 
 
 def counts(rng):

@@ -1,6 +1,7 @@
 """What a model said about labelled rows, row by row, and the scores that follow from it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -137,10 +138,6 @@ class ClassForecast(NamedTuple):
         """Each row's negative log likelihood."""
         return np.asarray(-np.log(self._of_truth(rows).clip(SMALLEST_PROBABILITY)))
 
-    def squared_errors(self, rows: Rows[Any]) -> FloatArray:
-        """Each row's Brier score, summed over the classes."""
-        return np.asarray((self.proba**2).sum(axis=1) - 2 * self._of_truth(rows) + 1)
-
     def information(self, rows: Rows[Any]) -> float:
         """The mutual information between the true and the most probable class, in bits."""
         joint = np.zeros((self.proba.shape[1],) * 2)
@@ -152,15 +149,17 @@ class ClassForecast(NamedTuple):
         measures = {
             "nll": _mean_of(self.nll(rows)),
             "error_rate": _mean_of(self.proba.argmax(axis=1) != rows.y[:, 0]),
-            "brier": _mean_of(self.squared_errors(rows)),
+            "brier": _mean_of((self.proba**2).sum(axis=1) - 2 * self._of_truth(rows) + 1),
         }
         if positive is None:
             return measures
         happened, chance = rows.y[:, 0] == positive, self.proba[:, positive]
+        # The slope and the intercept come from one fit to each resample.
+        line = lru_cache(1)(lambda raw: fit_calibration(happened, chance, np.frombuffer(raw)))
         return measures | {
             "auc": _auc(happened, chance),
-            "calibration_slope": lambda w: fit_calibration(happened, chance, w).slope,
-            "calibration_intercept": lambda w: fit_calibration(happened, chance, w).intercept,
+            "calibration_slope": lambda weights: line(weights.tobytes()).slope,
+            "calibration_intercept": lambda weights: line(weights.tobytes()).intercept,
         }
 
     def _of_truth(self, rows: Rows[Any]) -> FloatArray:

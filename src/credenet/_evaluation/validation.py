@@ -31,6 +31,7 @@ from credenet._evaluation.folds import (
     splitter_folds,
 )
 from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast, join, take
+from credenet._evaluation.judging import class_of_interest
 from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, kinds_of
 from credenet._evaluation.scores import Scheme, Validation
 from credenet._fitted.model import FittedModel
@@ -273,8 +274,7 @@ class _Study:
             units = min(units, by_period, key=lambda numbers: len(np.unique(numbers)))
         positive = None
         if len(self.targets.classes) == 2:
-            shares = forecasts["naive"].proba.mean(axis=0).round(2)
-            positive = int(shares[1] <= shares[0])
+            positive = class_of_interest(forecasts["naive"].proba.mean(axis=0).round(2))
         return Validation(
             self.targets,
             self.rows.take(scored),

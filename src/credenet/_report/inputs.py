@@ -97,7 +97,7 @@ def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
     strengths = [f"{named(a, 30)} with {named(b, 30)} ({share:.0%})" for (a, b), share in pairs]
     surface = picture(
         f"{named(first, 30)} with {named(second, 30)}",
-        lambda ax: plot.interaction(subject.model, rows.table, first, second, target=target, ax=ax),
+        partial(plot.interaction, subject.model, rows.table, first, second, target=target),
         "The effect of each depends on the other. Away from the rows, the surface is a guess. "
         f"By share of the predictions' variance, the strongest pairs are {listed(strengths, 5)}.",
     )
@@ -122,17 +122,13 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
     pictures = []
     for target in targets:
         arguments = subject.model, rows.table, rows.y if has_points else None
-        draw = partial(_on_axes, plot.fit, arguments, target)
+        draw = partial(plot.fit, *arguments, target=target)
         pictures.append(picture(f"The fit for {named(target)}", draw, caption))
         if fitted.likelihood.is_multimodal:
-            draw = partial(_on_axes, plot.density, arguments, target)
+            draw = partial(plot.density, *arguments, target=target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
             pictures.append(picture(f"The density of {named(target)}", draw, meaning))
     yield Gallery(pictures)
-
-
-def _on_axes(function: Any, arguments: tuple[Any, ...], target: Any, ax: Axes) -> None:
-    function(*arguments, target=target, ax=ax)
 
 
 def _effects(subject: Subject) -> Iterator[Block]:

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable
 
 import matplotlib.style
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from credenet._report.parts import Picture
@@ -19,16 +18,14 @@ _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
 def picture(
-    title: str,
-    draw: Callable[[Axes], object],
-    caption: str = "",
-    size: tuple[float, float] = HALF,
+    title: str, draw: Callable[..., object], caption: str = "", size: tuple[float, float] = HALF
 ) -> Picture:
+    """``draw`` is given the axes as ``ax``."""
     stream = io.BytesIO()
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(size, layout="constrained")
-        draw(figure.add_subplot())
+        draw(ax=figure.add_subplot())
         figure.savefig(stream, format="svg", metadata=_NO_METADATA)
     svg = stream.getvalue().replace(b"</style>", _FONTS + b"</style>", 1)
     return Picture(title, svg[svg.index(b"<svg") :], caption)
