@@ -1,11 +1,14 @@
-"""A headless Chromium, driven over a pipe through its DevTools protocol."""
+"""Headless browsers: Chromium through its DevTools protocol, and Firefox through WebDriver BiDi."""
 
 import base64
 import itertools
 import json
 import os
+import re
 import select
 import subprocess
+
+from websockets.sync.client import connect
 
 _PATIENCE_SECONDS = 120
 _FLAGS = [
@@ -16,6 +19,7 @@ _FLAGS = [
     "--disable-extensions",
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-back-forward-cache",  # Back then loads a page afresh, which is the harder case.
     "--hide-scrollbars",
     "--remote-debugging-pipe",
 ]
@@ -40,16 +44,34 @@ class Browser:
         # The page's own policy would hide a failure to escape.
         self.call("Page.setBypassCSP", enabled=True)
 
-    def open(self, path, width, medium="screen"):
-        self.resize(width)
+    def open(self, path, width, medium="screen", height=900):
+        self.resize(width, height)
         self.call("Emulation.setEmulatedMedia", media=medium)
+        self._load("Page.navigate", url=path.as_uri())
+
+    def go(self, address):
+        self._load("Page.navigate", url=address)
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def back(self):
+        history = self.call("Page.getNavigationHistory")
+        entry = history["entries"][history["currentIndex"] - 1]
+        self._load("Page.navigateToHistoryEntry", entryId=entry["id"])
+
+    def type(self, text):
+        for letter in text:
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=letter)
+
+    def _load(self, method, **parameters):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **parameters)
         while not any(event["method"] == "Page.loadEventFired" for event in self.events):
             self.events.append(self._receive())
 
-    def resize(self, width):
-        metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+    def resize(self, width, height=900):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
 
     @property
@@ -58,7 +80,8 @@ class Browser:
         return [event["params"]["request"]["url"] for event in sent]
 
     def ask(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        settings = {"returnByValue": True, "awaitPromise": True, "userGesture": True}
+        answer = self.call("Runtime.evaluate", expression=expression, **settings)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
@@ -90,3 +113,56 @@ class Browser:
             self.unread += chunk
         message, self.unread = self.unread.split(b"\0", 1)
         return json.loads(message)
+
+
+class Firefox:
+    """The same methods as far as the calculator's tests need them."""
+
+    def __init__(self, program, profile):
+        (profile / "user.js").write_text('user_pref("network.dns.disabled", true);')
+        flags = ["--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
+        self.process = subprocess.Popen(
+            [program, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        address = next(found[0] for line in self.process.stderr if (found := re.search(r"ws://\S+", line)))
+        self.socket = connect(f"{address}/session", max_size=None, ping_interval=None, proxy=None)
+        self.call("session.new", capabilities={})
+        self.tab = self.call("browsingContext.create", type="tab")
+
+    def open(self, path, width, height=900):
+        self.call("browsingContext.setViewport", viewport={"width": width, "height": height}, **self.tab)
+        self.go(path.as_uri())
+
+    def go(self, address):
+        self.call("browsingContext.navigate", url=address, wait="complete", **self.tab)
+
+    def reload(self):
+        self.call("browsingContext.reload", wait="complete", **self.tab)
+
+    def back(self):
+        self.call("browsingContext.traverseHistory", delta=-1, **self.tab)
+
+    def type(self, text):
+        keys = [{"type": way, "value": letter} for letter in text for way in ("keyDown", "keyUp")]
+        self.call("input.performActions", actions=[{"type": "key", "id": "k", "actions": keys}], **self.tab)
+
+    def ask(self, expression):
+        wrapped = f"Promise.resolve({expression}).then((value) => JSON.stringify(value ?? null))"
+        settings = {"target": self.tab, "awaitPromise": True, "userActivation": True}
+        answer = self.call("script.evaluate", expression=wrapped, **settings)
+        assert answer["type"] == "success", answer
+        return json.loads(answer["result"]["value"])
+
+    def call(self, method, **parameters):
+        self.socket.send(json.dumps({"id": 1, "method": method, "params": parameters}))
+        message = json.loads(self.socket.recv(_PATIENCE_SECONDS))
+        assert message["type"] == "success", message
+        return message["result"]
+
+    def close(self):
+        try:
+            self.call("browser.close")
+            self.process.communicate(timeout=_PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+            self.socket.close()

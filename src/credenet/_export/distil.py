@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from credenet._arrays import FloatArray, IntArray, single_threaded_blas
-from credenet._export.fields import Field
+from credenet._export.fields import Field, decimals_for
 from credenet._export.made_up import made_up_rows, with_oddities
 from credenet._export.small_network import fit_network
 from credenet._export.stand_in import Scale, StandIn, Writer, encode
@@ -165,7 +165,7 @@ def _scale(model: FittedModel, answers: FloatArray) -> Scale:
         plain, logged = (np.log(_widths(*each[1:])).std() for each in (answers, logs))
         shift, answers = (float(is_whole), logs) if logged < plain - 0.01 else (None, answers)
     spread = float(f"{np.hypot(answers[0].std(), _widths(*answers[1:]).mean()):.2g}")
-    center = round(float(answers[0].mean()), 1 - int(np.floor(np.log10(spread))))
+    center = round(float(answers[0].mean()), decimals_for(spread))
     return Scale(center, spread, shift, model.likelihood.support, is_whole)
 
 

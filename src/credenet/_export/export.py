@@ -21,7 +21,7 @@ from credenet._estimators.base import BayesianEstimator, file_contents, fitted_m
 from credenet._export.c_file import emit_c
 from credenet._export.distil import answers_of, describe_departure, distil
 from credenet._export.equation import emit_equation
-from credenet._export.fields import Field, fields_of
+from credenet._export.fields import Field, Request, fields_of
 from credenet._export.made_up import made_up_rows
 from credenet._export.page import emit_page
 from credenet._export.prediction import prediction_program
@@ -32,6 +32,7 @@ from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors import SampledPosterior
 from credenet._io.names import make_distinct, quote
 from credenet._report.vocabulary import coefficient_rows
+from credenet._row_fields import FIELDS, SIZES
 from credenet._store.model_file import write_model
 from credenet._wording import class_name
 
@@ -49,17 +50,6 @@ _MARKS = {
     ".c": rb"^/\*\s+\* " + _SIGNATURE.encode(),
     ".txt": rb"^# (A stand-in for|The equation of one network of) a credenet model",
 }
-
-
-class Request(NamedTuple):
-    """What to export. ``table`` holds the rows to be faithful on, if any were given."""
-
-    model: FittedModel
-    fields: Sequence[Field]
-    level: float
-    table: FloatArray | None
-    name: str
-    fingerprint: str
 
 
 def export(model: Any, path: str | os.PathLike[str], X: Any = None, *, level: float = 0.9) -> None:
@@ -176,14 +166,15 @@ def _onnx(request: Request) -> tuple[bytes, list[Notice]]:
 
 
 def _page(request: Request) -> tuple[bytes, list[Notice]]:
-    model, fields = request.model, request.fields
+    model, levels = request.model, interval_levels(request.level)
+    is_numeric = model.likelihood.is_numeric
     table, kept = made_up_rows(model, 200, np.random.default_rng(0), request.table), model
     remarks: list[str] = []
     n_networks = n_all = model.predictor.central_outputs(table[:1]).shape[1]
     fewest = _FEWEST_SAMPLED_NETWORKS if isinstance(model.posterior, SampledPosterior) else 1
     while True:
-        program = prediction_program(kept, fields, interval_levels(request.level))
-        page = emit_page(program, fields, model, request.level, _notes(model) + remarks)
+        program = prediction_program(kept, request.fields, levels, with_survival=is_numeric)
+        page = emit_page(program, request, _notes(model) + remarks)
         if len(page) <= _PAGE_BYTES or n_networks <= fewest:
             _refuse_size(len(page), _MOST_PAGE_BYTES)
             return page, list(map(Notice.of, remarks))
@@ -212,6 +203,7 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
         "It checks each value against training, but not their combination. Outside the training "
         "range its answers are not the model's, and its intervals may be far too narrow.",
         *_notes(model),
+        *(model.follow_up.sentence(*pair) for pair in enumerate(model.targets.names) if model.follow_up),
         *(f"The fit warned: {notice}" for notice in model.notices),
         f"Made on {datetime.date.today()}. The SHA-256 of the model file is {request.fingerprint}.",
     ]
@@ -232,7 +224,12 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
 
 def _notes(model: FittedModel) -> list[str]:
     notes = {
-        "Counts are for an exposure of 1.": getattr(model.likelihood, "has_exposure", False),
+        f"Counts are for {FIELDS[name].unit}.": name in model.likelihood.fields for name in SIZES
+    }
+    notes |= {
+        "Some training values were censored, so a mean may rest on a tail that was never seen.": (
+            model.likelihood.is_censored and model.follow_up is None
+        ),
         "The model's file is too old to hold the training ranges, so two standard deviations each "
         "way from the mean stand in for them.": model.novelty.marginals is None,
     }

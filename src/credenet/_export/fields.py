@@ -1,10 +1,12 @@
 """What an export says of each input column."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
 from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
@@ -54,6 +56,22 @@ class Field(NamedTuple):
         return {text: code for text, code in zip(texts, codes, strict=True) if code != other}, other
 
 
+class Request(NamedTuple):
+    """What to export. ``table`` holds the rows to be faithful on, if any were given."""
+
+    model: FittedModel
+    fields: Sequence[Field]
+    level: float
+    table: FloatArray | None
+    name: str
+    fingerprint: str
+
+
+def decimals_for(spread: float) -> int:
+    """The decimals that keep two digits of a spread."""
+    return 1 - int(np.floor(np.log10(spread)))
+
+
 def fields_of(model: FittedModel) -> list[Field]:
     """A file of format 1 knows no ranges. Two standard deviations each way stand in for them."""
     parts, marginals = model.encoding.parts, model.novelty.marginals
@@ -65,7 +83,7 @@ def fields_of(model: FittedModel) -> list[Field]:
         is_whole = marginals is not None and index in marginals.whole_columns
         low, high, typical = 0.0, max(len(column.levels) - 1.0, 0.0), 0.0
         if part := scaled.get(index):
-            digits = 1 - int(np.floor(np.log10(part.scale)))
+            digits = decimals_for(part.scale)
             digits = min(digits, 0) if is_whole else digits
             low, typical, high = (round(part.center + k * part.scale, digits) for k in (-2, 0, 2))
             if marginals is not None:

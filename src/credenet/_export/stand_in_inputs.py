@@ -8,7 +8,7 @@ import numpy as np
 
 from credenet._arrays import Array
 from credenet._data import encoding_parts as parts
-from credenet._export.fields import Field
+from credenet._export.fields import Field, decimals_for
 from credenet._export.stand_in import Input
 from credenet._fitted.model import FittedModel
 
@@ -64,7 +64,7 @@ def _functions(part: parts.Part) -> Iterator[tuple[float, Callable[[Array], Arra
 
 
 def _scaled(part: parts.Scaled, value: Array) -> Array:
-    center = round(part.center, 1 - int(np.floor(np.log10(part.scale))))
+    center = round(part.center, decimals_for(part.scale))
     if part.soften:
         return 3 * np.arcsinh((value - center) / float(f"{3 * part.scale:.2g}"))
     return (value - center) / float(f"{part.scale:.2g}")

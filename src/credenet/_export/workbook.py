@@ -5,6 +5,7 @@ Users' text is only ever written as a string cell. Formulas refer to it, and nev
 
 import io
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from credenet._arrays import FloatArray
 from credenet._data.schema import Column
-from credenet._export.fields import Field
+from credenet._export.fields import Field, decimals_for
 from credenet._export.formula import Formula
 from credenet._export.stand_in import StandIn, Writer, is_unfamiliar
 from credenet._io.names import fold
@@ -77,9 +78,9 @@ def emit_workbook(stand_in: StandIn, labels: Sequence[str], preamble: Sequence[s
         for one in sheets:
             one.add_write_handler(str, type(one).write_string)  # Never a formula or a link.
         sheet, about, weights, lists = sheets
-        about.set_column(0, 0, 120, book.add_format({"text_wrap": True, "valign": "top"}))
+        lines = [line for text in (*preamble, *_INSTRUCTIONS) for line in (*wrap(text, 110), "")]
         ranges = [f"{one.column.name}: {one.range}" for one in fields if one.range]
-        about.write_column(0, 0, [*preamble, *_INSTRUCTIONS, "The ranges in training:", *ranges])
+        about.write_column(0, 0, [*lines, "The ranges in training:", *ranges])
         weights.write_row(0, 0, ["Unit", "Bias", "Weights"])
         lists.write_column(0, 0, ["Gaps", *filter(None, GAP_MARKERS)])
 
@@ -179,7 +180,7 @@ def _answer_styles(stand_in: StandIn) -> list[str]:
     """A target is shown to about a ten-thousandth of its spread."""
     styles = []
     for scale in stand_in.scales:
-        decimals = max(3 - int(np.floor(np.log10(scale.spread))), 0)
+        decimals = max(decimals_for(scale.spread) + 2, 0)
         style = f"{0:.{decimals}f}" if scale.shift is None and decimals < 10 else "General"
         styles += [style, *["0" if scale.is_whole else style] * 2]
     return styles or ["0.0%"] * len(stand_in.layers[-1])

@@ -71,6 +71,13 @@ class NoveltyModel:
         density, scores, scored_weights = _cross_fit(sample, weights, schema, n_fitted, rng)
         return cls(density, *_calibrate(scores, scored_weights), marginals)
 
+    @property
+    def threshold(self) -> float:
+        """The anomaly above which `score` flags a row that is within every column's range."""
+        log_share = np.log(1 - NOVEL)
+        beyond = _TAIL_POWER * np.expm1(max(self.log_shares[-1] - log_share, 0) / _TAIL_POWER)
+        return float(np.interp(-log_share, -self.log_shares, self.knots) + self.tail_scale * beyond)
+
     def score(self, table: FloatArray) -> FloatArray:
         """Each row's novelty, from 0 to 1, of shape (rows,)."""
         novelty = np.zeros(len(table))
