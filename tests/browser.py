@@ -7,6 +7,7 @@ import os
 import re
 import select
 import subprocess
+from contextlib import ExitStack
 
 from websockets.sync.client import connect
 
@@ -125,7 +126,8 @@ class Firefox:
             [program, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
         address = next(found[0] for line in self.process.stderr if (found := re.search(r"ws://\S+", line)))
-        self.socket = connect(f"{address}/session", max_size=None, ping_interval=None, proxy=None)
+        self.exits, settings = ExitStack(), {"max_size": None, "ping_interval": None, "proxy": None}
+        self.socket = self.exits.enter_context(connect(f"{address}/session", **settings))
         self.call("session.new", capabilities={})
         self.tab = self.call("browsingContext.create", type="tab")
 
@@ -165,4 +167,4 @@ class Firefox:
             self.process.communicate(timeout=_PATIENCE_SECONDS)
         finally:
             self.process.kill()
-            self.socket.close()
+            self.exits.close()

@@ -61,7 +61,7 @@ def made(tmp_path_factory):
             SCRIPT: rng.choice([SCRIPT, "b"], 150),
         }
     )
-    y = load_ / 50 + X["visits"] + [time.hour / 4 for time in X["at"]] + rng.normal(size=150)
+    y = load_ / 50 + X["visits"] + X["at"].dt.hour() / 4 + rng.normal(size=150)
     models = {
         "numbers": BayesianMLPRegressor(**QUICK).fit(X, y.alias("strength")),
         "classes": BayesianMLPClassifier(**QUICK).fit(X, pl.Series("grade", np.digitize(y, [21, 24]))),

@@ -47,7 +47,7 @@ def emit_page(program: Program, request: Request, notes: Sequence[str]) -> bytes
         "calculator.html",
         __package__,
         title=f"Predicting {listed([named(name) for name in model.targets.names])}",
-        name=visible(request.name),
+        model_name=visible(request.name),
         date=datetime.date.today(),
         fingerprint=request.fingerprint,
         about=list(describe_model(model)),
