@@ -22,7 +22,7 @@ from credenet._export.c_file import emit_c
 from credenet._export.distil import answers_of, describe_departure, distil
 from credenet._export.equation import emit_equation
 from credenet._export.fields import Field, Request, fields_of
-from credenet._export.made_up import made_up_rows
+from credenet._export.made_up import made_up_rows, with_familiar_values
 from credenet._export.page import emit_page
 from credenet._export.prediction import prediction_program
 from credenet._export.workbook import emit_workbook
@@ -98,6 +98,7 @@ def write_export(
     if table is not None and not len(table):
         raise CredenetError("The table has no rows to be faithful on. Give some, or no table.")
     name = source.name if source else Path(path).stem
+    fields = with_familiar_values(fitted, fields)
     request = Request(fitted, fields, level, table, name, _fingerprint(model, source))
     write = {".onnx": _onnx, ".html": _page}.get(
         ending, partial(_stand_in, ending, Path(path).stem)

@@ -8,11 +8,12 @@ from sklearn.neighbors import NearestNeighbors
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Ramps, Scaled
 from credenet._data.schema import UNSEEN
-from credenet._export.fields import Field, fields_of
+from credenet._export.fields import Field, decimals_for, fields_of
 from credenet._fitted.model import FittedModel
 
 _N_NEIGHBOURS, _MOST_GIVEN_ROWS = 8, 5000
 _SHARE_OF_ODD_ROWS = 0.06
+_FAMILIAR = 0.9  # as a novelty
 
 
 def made_up_rows(
@@ -37,6 +38,20 @@ def made_up_rows(
         is_near = rng.random(n_rows) < 0.8
         table[is_near] = _near(model, given, int(is_near.sum()), rng)
     return table
+
+
+def with_familiar_values(model: FittedModel, fields: Sequence[Field]) -> list[Field]:
+    """The columns' means may be a combination that never occurs. Then take a made-up row nearby."""
+    table = made_up_rows(model, 300, np.random.default_rng(0))
+    distances = np.zeros(len(table))
+    for field in fields:
+        values, width = table[:, field.position], (field.high - field.low) or 1.0
+        values[0] = field.typical
+        values[1:] = np.nan_to_num(values[1:].round(decimals_for(width) + 1), nan=field.typical)
+        values[:] = values.clip(field.low, field.high)
+        distances += ((values - field.typical) / width) ** 2
+    row = table[np.lexsort([distances, model.novelty.score(table) > _FAMILIAR])[0]]
+    return [field._replace(typical=float(row[field.position])) for field in fields]
 
 
 def with_oddities(

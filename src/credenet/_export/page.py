@@ -77,7 +77,7 @@ def _field(field: Field) -> dict[str, Any]:
     texts = make_distinct([*map(visible, column.levels), "(another value)", ""])
     other = len(column.levels) if column.has_rare_levels else UNSEEN
     options = list(zip(texts, [*range(len(column.levels)), other, None], strict=True))
-    return described | {"typical": texts[0], "options": options}
+    return described | {"typical": texts[int(field.typical)], "options": options}
 
 
 def _outputs(model: FittedModel) -> Iterator[dict[str, Any]]:

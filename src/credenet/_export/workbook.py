@@ -128,7 +128,7 @@ def _add_input(book: Any, at: int, field: Field) -> str:
     rule = {"validate": "any", "input_message": f"In training: {field.range}"}
     typical: Any = field.typical
     if column.kind == "category":
-        style, typical = "@", column.levels[0]  # Typed as text, 007 stays 007.
+        style, typical = "@", column.levels[int(typical)]  # Typed as text, 007 stays 007.
         reader = _add_list(lists, 2 * at + 1, column, cell, is_gap)
         levels = xl_range_abs(1, 2 * at + 1, len(column.levels), 2 * at + 1)
         rule = {"validate": "list", "source": f"=Lists!{levels}", "error_type": "warning"}

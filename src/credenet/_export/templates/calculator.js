@@ -196,7 +196,7 @@ function placeAnswer() {
 function uncoverField() {
   placeAnswer();
   const field = document.activeElement.closest("form > div"), place = field?.getBoundingClientRect();
-  if (place?.bottom > 0 && place.top < $("verdict").getBoundingClientRect().bottom) field.scrollIntoView();
+  if (place?.bottom > 0 && place.top < innerHeight) field.scrollIntoView({ block: "nearest" });
 }
 
 $("output").append(...model.outputs.map(({ name }) => element("option", {}, name)));
