@@ -16,7 +16,7 @@ def main():
     X, y, new, _ = load_split(options.folder, "concrete", 0)
     model, rows = BayesianMLPRegressor().fit(X, y), []
     with tempfile.TemporaryDirectory() as folder:
-        for ending in (".html", ".txt", ".onnx"):
+        for ending in (".html", ".onnx"):
             export(model, path := Path(folder, f"concrete{ending}"))
             rows.append([f"Size of `{ending}`", f"{path.stat().st_size / 1e6:.2f} MB"])
         session = onnxruntime.InferenceSession(path)

@@ -22,7 +22,9 @@ def in_c(model, given, new, n_answers):
     """The compiled export's answers, (answers, rows), its size in kB, and whether it warned."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as warned:
         export(model, source := Path(folder, "m.c"), given)
-        subprocess.run(["cc", "-shared", "-fPIC", "m.c", "-lm", "-o", "m.so"], cwd=folder, check=True)
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "m.c", "-lm", "-o", "m.so"], cwd=folder, check=True
+        )
         predict, size = ctypes.CDLL(str(Path(folder, "m.so"))).predict_m, source.stat().st_size
     answers = np.empty((len(new), n_answers))
     for row, own in zip(np.ascontiguousarray(model._read(new)), answers, strict=True):
@@ -46,16 +48,39 @@ def main():
             answers, size, is_poor = in_c(model, given, new, len(whole))
             if is_regression:
                 own, usual = answers[0], whole[0]
-                held = (np.mean((low <= truth) & (truth <= high)) for _, low, high in (whole, answers))
+                held = (
+                    np.mean((low <= truth) & (truth <= high)) for _, low, high in (whole, answers)
+                )
                 target, coverage = truth, "{:.1%} → {:.1%}".format(*held)
             else:
                 own, usual, target, coverage = answers, whole, model.classes_[:, None] == truth, ""
             error = rmse(usual, target)
             figures = f"{rmse(own, target) / error - 1:+.1%}", f"{rmse(own, usual) / error:.2f}"
             label = "no" if given is None else "yes"
-            rows.append([name, label, str(len(new)), f"{error:.3g}", *figures, coverage, f"{size:.0f}", "yes" * is_poor])
+            rows.append(
+                [
+                    name,
+                    label,
+                    str(len(new)),
+                    f"{error:.3g}",
+                    *figures,
+                    coverage,
+                    f"{size:.0f}",
+                    "yes" * is_poor,
+                ]
+            )
             print(rows[-1], flush=True)
-    header = ["Table", "`X` given", "Test rows", "Model's RMSE", "Change", "Departure / RMSE", "Coverage", "kB", "Warned"]
+    header = [
+        "Table",
+        "`X` given",
+        "Test rows",
+        "Model's RMSE",
+        "Change",
+        "Departure / RMSE",
+        "Coverage",
+        "kB",
+        "Warned",
+    ]
     publish("stand-ins", markdown_table(header, rows), options.write_docs)
 
 

@@ -125,14 +125,18 @@ class Firefox:
         self.process = subprocess.Popen(
             [program, *flags], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
-        address = next(found[0] for line in self.process.stderr if (found := re.search(r"ws://\S+", line)))
+        address = next(
+            found[0] for line in self.process.stderr if (found := re.search(r"ws://\S+", line))
+        )
         self.exits, settings = ExitStack(), {"max_size": None, "ping_interval": None, "proxy": None}
         self.socket = self.exits.enter_context(connect(f"{address}/session", **settings))
         self.call("session.new", capabilities={})
         self.tab = self.call("browsingContext.create", type="tab")
 
     def open(self, path, width, height=900):
-        self.call("browsingContext.setViewport", viewport={"width": width, "height": height}, **self.tab)
+        self.call(
+            "browsingContext.setViewport", viewport={"width": width, "height": height}, **self.tab
+        )
         self.go(path.as_uri())
 
     def go(self, address):
@@ -146,7 +150,11 @@ class Firefox:
 
     def type(self, text):
         keys = [{"type": way, "value": letter} for letter in text for way in ("keyDown", "keyUp")]
-        self.call("input.performActions", actions=[{"type": "key", "id": "k", "actions": keys}], **self.tab)
+        self.call(
+            "input.performActions",
+            actions=[{"type": "key", "id": "k", "actions": keys}],
+            **self.tab,
+        )
 
     def ask(self, expression):
         wrapped = f"Promise.resolve({expression}).then((value) => JSON.stringify(value ?? null))"

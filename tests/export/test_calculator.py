@@ -18,9 +18,10 @@ from credenet._fitted.novelty.model import NOVEL
 SCRIPT = "</script><img src=x onerror=window.hit=1>"
 QUICK = {"hidden_layer_sizes": (3,), "method": "evidence", "effort": 0.1}
 # The page is ready once its script has run and nothing is busy.
-SETTLED = """new Promise(function check(resolve) {
+SETTLED = """new Promise(function check(done) {
   const isReady = document.querySelectorAll('[aria-busy=false]').length === 2;
-  setTimeout(() => (isReady ? requestAnimationFrame(() => setTimeout(resolve)) : check(resolve)), 5);
+  const then = isReady ? () => requestAnimationFrame(() => setTimeout(done)) : () => check(done);
+  setTimeout(then, 5);
 })"""
 
 
@@ -64,7 +65,9 @@ def made(tmp_path_factory):
     y = load_ / 50 + X["visits"] + X["at"].dt.hour() / 4 + rng.normal(size=150)
     models = {
         "numbers": BayesianMLPRegressor(**QUICK).fit(X, y.alias("strength")),
-        "classes": BayesianMLPClassifier(**QUICK).fit(X, pl.Series("grade", np.digitize(y, [21, 24]))),
+        "classes": BayesianMLPClassifier(**QUICK).fit(
+            X, pl.Series("grade", np.digitize(y, [21, 24]))
+        ),
     }
     for name, model in models.items():
         export(model, folder / f"{name}.html")
@@ -80,19 +83,25 @@ def text_of(browser, name):
 
 
 def figures(browser, name="answer"):
-    shown = settled(browser, f"[...$('{name}').querySelectorAll('.result strong')].map(e => e.textContent)")
+    shown = settled(
+        browser, f"[...$('{name}').querySelectorAll('.result strong')].map(e => e.textContent)"
+    )
     return [float(text.strip("<>%").replace(",", "")) for text in shown]
 
 
 def retype(browser, field, text):
-    browser.ask(f"($('field-{field}').focus(), $('field-{field}').select(), document.execCommand('delete'))")
+    browser.ask(
+        f"($('field-{field}').focus(), $('field-{field}').select(), document.execCommand('delete'))"
+    )
     browser.type(text)
 
 
 def typed(browser, model):
     """What the model says of the fields' contents."""
     values = settled(browser, "[...$('fields').elements].map(e => e.value)")
-    return model.predict_distribution({k: [v] for k, v in zip(model.feature_names_in_, values, strict=True)})
+    return model.predict_distribution(
+        {k: [v] for k, v in zip(model.feature_names_in_, values, strict=True)}
+    )
 
 
 def test_every_sample_model_gives_its_own_answers(chromium, model, rows, check_answers, tmp_path):
@@ -102,7 +111,9 @@ def test_every_sample_model_gives_its_own_answers(chromium, model, rows, check_a
     columns = [*model._read(table).T.tolist(), [1.0] * len(table)]
     answers = chromium.ask(f"interpreter(model)({json.dumps(columns)})")
     belief = model.predict_distribution(table)
-    answers = {name: np.transpose(v).reshape(belief.interval()[0].shape) for name, v in answers.items()}
+    answers = {
+        name: np.transpose(v).reshape(belief.interval()[0].shape) for name, v in answers.items()
+    }
     if not hasattr(model, "classes_"):
         assert answers.pop("survival") == pytest.approx(belief.survival(1.0), abs=1e-5)
     check_answers(model, table, answers)
@@ -111,11 +122,33 @@ def test_every_sample_model_gives_its_own_answers(chromium, model, rows, check_a
 def test_each_text_gives_the_right_value_or_an_objection(chromium, made):
     chromium.open(made["numbers"][1], 900)
     numbers = {"2,5": 2.5, "\u22125": -5, " 1e3 ": 1000, ".5": 0.5, "0,125": 0.125, "1.138": 1.138}
-    numbers |= {"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234": 1234, "1,234,567": 1234567, "\uff15": 5}
-    numbers |= dict.fromkeys(["1/2", "<5", "forty", "1,138", "5²", "0x10", "1e999", "2 5", "5-", "5%"])
-    numbers |= dict.fromkeys(["1,2,3", "1.2.3", "1,234,5", "Infinity", "-", "3 kg", "1_000", "12,34.5"])
-    times = {"6:00": 0.25, "18:00:00": 0.75, "6:00 pm": 0.75, "12:00 AM": 0, "25:00": None, "6": None}
-    dates = {"1970-01-02": 1, "1970/1/3 12:00": 2.5, "1970-01-02T06:00:00+06:00": 1, "2024-02-29": 19782}
+    numbers |= {
+        "1,234.5": 1234.5,
+        "1.234,5": 1234.5,
+        "1 234": 1234,
+        "1,234,567": 1234567,
+        "\uff15": 5,
+    }
+    numbers |= dict.fromkeys(
+        ["1/2", "<5", "forty", "1,138", "5²", "0x10", "1e999", "2 5", "5-", "5%"]
+    )
+    numbers |= dict.fromkeys(
+        ["1,2,3", "1.2.3", "1,234,5", "Infinity", "-", "3 kg", "1_000", "12,34.5"]
+    )
+    times = {
+        "6:00": 0.25,
+        "18:00:00": 0.75,
+        "6:00 pm": 0.75,
+        "12:00 AM": 0,
+        "25:00": None,
+        "6": None,
+    }
+    dates = {
+        "1970-01-02": 1,
+        "1970/1/3 12:00": 2.5,
+        "1970-01-02T06:00:00+06:00": 1,
+        "2024-02-29": 19782,
+    }
     dates |= {"1970-01-01 12:00-0600": 0.75, "1970-01-02T06:00Z": 1.25, "1970-01-01 6:00 pm": 0.75}
     dates |= dict.fromkeys(["03/04/2024", "2023-02-29", "2024-13-01", "2024-01-01 noon", "2024"])
     for kind, cases in {"numeric": numbers, "time": times, "date": dates}.items():
@@ -137,7 +170,9 @@ def test_typing_moves_the_answer_and_the_curves_and_text_stays_text(browser, mad
     retype(browser, 5, "24,5")
     values = settled(browser, "[...$('fields').elements].map(e => e.value)")
     values[2:4] = 2.5, datetime.time(18, 15)
-    belief = model.predict_distribution(dict(zip(model.feature_names_in_, zip(values), strict=True)))
+    belief = model.predict_distribution(
+        dict(zip(model.feature_names_in_, zip(values), strict=True))
+    )
     assert figures(browser) == pytest.approx(belief.mean, abs=0.06)
     chances = [belief.survival(24.5)[0], belief.cdf(24.5)[0]]
     assert figures(browser, "chances") == pytest.approx(np.multiply(100, chances), abs=0.1)
@@ -148,13 +183,19 @@ def test_typing_moves_the_answer_and_the_curves_and_text_stays_text(browser, mad
     assert figures(browser) == figures(browser, "chances") == []
     retype(browser, 0, "1138")
     high = model._fitted.novelty.marginals.high[0]
-    assert re.search(rf"load is outside its training range, \d+ to {high:g}\.", text_of(browser, "cautions"))
+    assert re.search(
+        rf"load is outside its training range, \d+ to {high:g}\.", text_of(browser, "cautions")
+    )
     retype(browser, 0, "")
     assert "load is not known" in text_of(browser, "cautions")
     assert SCRIPT in text_of(browser, "fields")
     assert browser.ask("[window.hit, document.images.length]") == [None, 0]
     assert browser.ask("document.documentElement.scrollWidth") <= 360
-    assert [url for url in getattr(browser, "requests", []) if not url.startswith(("file:", "data:", "blob:"))] == []
+    assert [
+        url
+        for url in getattr(browser, "requests", [])
+        if not url.startswith(("file:", "data:", "blob:"))
+    ] == []
 
 
 def test_the_row_survives_back_a_reload_and_being_shared(browser, made, tmp_path):
@@ -162,7 +203,9 @@ def test_the_row_survives_back_a_reload_and_being_shared(browser, made, tmp_path
     browser.open(page, 900)
     usual = figures(browser)
     retype(browser, 2, "4")
-    browser.ask("($('field-4').selectedIndex = 1, $('field-4').dispatchEvent(new Event('input', {bubbles: true})))")
+    browser.ask(
+        "($('field-4').selectedIndex = 1, $('field-4').dispatchEvent(new Event('input', {bubbles: true})))"
+    )
     answer, row = figures(browser), "[...$('fields').elements].map(e => e.value)"
     assert answer == pytest.approx(100 * typed(browser, model).proba[0], abs=0.11)
     assert answer != usual
@@ -171,7 +214,13 @@ def test_the_row_survives_back_a_reload_and_being_shared(browser, made, tmp_path
     shared = browser.ask("copy().then(() => $('copied').querySelector('pre').textContent)")
     model.save(tmp_path / "m.credenet")
     fingerprint = hashlib.sha256((tmp_path / "m.credenet").read_bytes()).hexdigest()[:12]
-    for part in "visits: 4", "grade = 2\nProbability: ", f"{answer[2]}%", "Model classes", fingerprint:
+    for part in (
+        "visits: 4",
+        "grade = 2\nProbability: ",
+        f"{answer[2]}%",
+        "Model classes",
+        fingerprint,
+    ):
         assert part in shared
 
     def leave_and_return():
@@ -225,7 +274,9 @@ def test_an_unfamiliar_combination_is_flagged_as_predict_flags_it(chromium, made
         chromium.open(path, 900)
         table = made_up_rows(fitted, 200, rng)
         table[:100, 0] = rng.permutation(table[:100, 0])
-        scores = chromium.ask(f"{json.dumps(table.tolist())}.map(row => anomaly(model.novelty, row))")
+        scores = chromium.ask(
+            f"{json.dumps(table.tolist())}.map(row => anomaly(model.novelty, row))"
+        )
         assert scores == pytest.approx(fitted.novelty.density.anomaly(table), abs=0.01)
     is_flagged = np.array(scores) > chromium.ask("model.novelty.most")
     assert 20 < is_flagged.sum() < 100
@@ -243,8 +294,12 @@ def test_a_lifetime_leads_with_its_survival_within_the_follow_up(chromium, rng, 
     words = text_of(chromium, "verdict")
     assert words.index("lasting beyond 2,659") < words.index("Mean, which rests on an assumed tail")
     assert "above 2,659 was seen in training" in words
-    heights = re.findall(r",([\d.]+)", chromium.ask("$('answer').querySelector('.line').getAttribute('d')"))
-    expected = model.predict_distribution({"dose": [float(chromium.ask("$('field-0').value"))] * 33})
+    heights = re.findall(
+        r",([\d.]+)", chromium.ask("$('answer').querySelector('.line').getAttribute('d')")
+    )
+    expected = model.predict_distribution(
+        {"dose": [float(chromium.ask("$('field-0').value"))] * 33}
+    )
     assert (140 - np.array(heights, float)) / 130 == pytest.approx(
         expected.survival(np.linspace(0, 2659, 33)), abs=1e-4
     )

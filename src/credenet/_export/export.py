@@ -7,15 +7,14 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from credenet._arrays import FloatArray
 from credenet._errors import CredenetError, Notice, Phrase, warn
 from credenet._estimators.base import BayesianEstimator, file_contents, fitted_model
 from credenet._export.c_file import emit_c
@@ -204,7 +203,11 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
         "It checks each value against training, but not their combination. Outside the training "
         "range its answers are not the model's, and its intervals may be far too narrow.",
         *_notes(model),
-        *(model.follow_up.sentence(*pair) for pair in enumerate(model.targets.names) if model.follow_up),
+        *(
+            model.follow_up.sentence(*pair)
+            for pair in enumerate(model.targets.names)
+            if model.follow_up
+        ),
         *(f"The fit warned: {notice}" for notice in model.notices),
         f"Made on {datetime.date.today()}. The SHA-256 of the model file is {request.fingerprint}.",
     ]
