@@ -203,9 +203,8 @@ def test_the_row_survives_back_a_reload_and_being_shared(browser, made, tmp_path
     browser.open(page, 900)
     usual = figures(browser)
     retype(browser, 2, "4")
-    browser.ask(
-        "($('field-4').selectedIndex = 1, $('field-4').dispatchEvent(new Event('input', {bubbles: true})))"
-    )
+    browser.ask("$('field-4').selectedIndex = 1")
+    browser.ask("$('field-4').dispatchEvent(new Event('input', {bubbles: true}))")
     answer, row = figures(browser), "[...$('fields').elements].map(e => e.value)"
     assert answer == pytest.approx(100 * typed(browser, model).proba[0], abs=0.11)
     assert answer != usual

@@ -1,4 +1,5 @@
 import datetime
+import hashlib
 import math
 import re
 import shutil
@@ -9,6 +10,9 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from model_files.make_samples import SAMPLES
 from numpy.testing import assert_allclose
 
@@ -20,9 +24,11 @@ from credenet import (
     load,
     report,
 )
+from credenet._cli.commands.export import export as command
 from credenet._export import distil, workbook
 from credenet._export import export as exporting
 from credenet._export.distil import Size, answers_of
+from credenet._export.formula import Formula
 from credenet._export.made_up import made_up_rows
 from credenet._export.stand_in import is_unfamiliar
 
@@ -107,6 +113,37 @@ def in_gnumeric(path, rows):
 
 def flags(stand_in, table):
     return sum(is_unfamiliar(one, table[:, one.position]) for one in stand_in.fields)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.recursive(
+        st.none() | st.floats(0.5, 9) | st.floats(-9, -0.5),
+        lambda side: st.tuples(st.sampled_from([np.add, np.subtract, np.multiply]), side, side),
+        max_leaves=8,
+    )
+)
+def test_a_formula_spells_what_it_computes(tree):
+    def run(node, x):
+        if isinstance(node, tuple):
+            return node[0](run(node[1], x), run(node[2], x))
+        return x if node is None else node
+
+    formula = run(tree, x := Formula("x", -1.7, {})) / (2 * x)
+    assert eval(formula.text, {"x": -1.7}) == formula.value == run(tree, -1.7) / -3.4
+
+
+def test_the_command_takes_a_table_to_be_faithful_on(rng, monkeypatch, tmp_path):
+    table = pl.DataFrame({"size": rng.normal(size=120), "colour": "red", "day": "2024-02-01"})
+    table.write_csv(tmp_path / "rows.csv")
+    source = SAMPLES / "format-2" / "evidence.credenet"
+    monkeypatch.setattr(distil, "SIZES", ROUGH)
+    words = [source, tmp_path / "rows.csv", "-o", tmp_path / "m.txt"]
+    assert CliRunner().invoke(command, list(map(str, words))).exit_code == 0
+    text = (tmp_path / "m.txt").read_text(encoding="utf-8").replace("\n# ", " ")
+    assert "On 24 given rows" in text
+    assert "evidence.credenet" in text
+    assert hashlib.sha256(source.read_bytes()).hexdigest() in text
 
 
 def test_the_equation_alone_gives_the_stand_ins_answers(model, rows, exported, tmp_path):
