@@ -41,6 +41,7 @@ _FEWEST_SAMPLED_NETWORKS = 32
 _MOST_PAGE_BYTES, _MOST_ONNX_BYTES = 300_000_000, 2_000_000_000
 _SIGNATURE = "A stand-in for a credenet model."
 _POOR = "This stand-in is poor: it departs from the model by much of the model's own error."
+_NOT_MONOTONE = "The model is monotone, but its stand-in only to within that departure."
 # By its ending, what shows that a file is an export, of this release or an earlier one.
 _MARKS = {
     ".onnx": rb"^.{,4}credenet",
@@ -98,7 +99,8 @@ def write_export(
         raise CredenetError("The table has no rows to be faithful on. Give some, or no table.")
     name = source.name if source else Path(path).stem
     fields = with_familiar_values(fitted, fields)
-    request = Request(fitted, fields, level, table, name, _fingerprint(model, source))
+    is_monotone = getattr(model, "monotonic_cst", None) is not None
+    request = Request(fitted, fields, level, table, name, _fingerprint(model, source), is_monotone)
     write = {".onnx": _onnx, ".html": _page}.get(
         ending, partial(_stand_in, ending, Path(path).stem)
     )
@@ -200,13 +202,14 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
         f"The model, {request.name}, was fitted to {model.n_rows:,} rows. This is a small network "
         f"fitted to its answers. {departure} Typical means the root mean square.",
         *[_POOR] * is_poor,
+        *[_NOT_MONOTONE] * request.is_monotone,
         "It checks each value against training, but not their combination. Outside the training "
         "range its answers are not the model's, and its intervals may be far too narrow.",
         *_notes(model),
         *(
             model.follow_up.sentence(*pair)
             for pair in enumerate(model.targets.names)
-            if model.follow_up
+            if getattr(model, "follow_up", None)
         ),
         *(f"The fit warned: {notice}" for notice in model.notices),
         f"Made on {datetime.date.today()}. The SHA-256 of the model file is {request.fingerprint}.",
@@ -223,7 +226,8 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
     if request.table is None:
         remedies += [", or ", Phrase("give X,", "name a TABLE of"), " the rows to be faithful on"]
     notice = Notice.of(f"{_POOR} {departure} ", *remedies, ".")
-    return emitters[ending](stand_in, labels, preamble), [notice] * is_poor
+    notices = [notice] * is_poor + [Notice.of(departure, " ", _NOT_MONOTONE)] * request.is_monotone
+    return emitters[ending](stand_in, labels, preamble), notices
 
 
 def _notes(model: FittedModel) -> list[str]:
@@ -232,7 +236,7 @@ def _notes(model: FittedModel) -> list[str]:
     }
     notes |= {
         "Some training values were censored, so a mean may rest on a tail that was never seen.": (
-            model.likelihood.is_censored and model.follow_up is None
+            model.likelihood.is_censored and getattr(model, "follow_up", None) is None
         ),
         "The model's file is too old to hold the training ranges, so two standard deviations each "
         "way from the mean stand in for them.": model.novelty.marginals is None,

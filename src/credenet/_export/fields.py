@@ -65,6 +65,7 @@ class Request(NamedTuple):
     table: FloatArray | None
     name: str
     fingerprint: str
+    is_monotone: bool
 
 
 def decimals_for(spread: float) -> int:
