@@ -21,6 +21,7 @@ _MOST_CHECKED_ROWS = 3000
 _CHECKED_NETWORKS = 32
 _CUTS = np.linspace(0.1, 0.9, 9)  # quantiles of a column
 _CLEAR = 3.5  # standard errors, which chance passes at one of the cuts about once in a thousand
+_LEAST_NOISE_STEP = 0.5  # in the variance, as a share of it. Less hardly moves the coverage.
 
 
 def monotone_prior(prior: Prior, model: Model, encoding: Encoding, options: Options) -> Prior:
@@ -54,10 +55,10 @@ def doubt_constraints(
             continue
         steps = _steps(values, np.asarray(plain.encode(rows.table))[plain.input_columns != column])
         locations, scales = (
-            _z_scores(steps, scores[has_role(likelihood, role)].sum(axis=0), clusters)
+            _pulls(steps, scores[has_role(likelihood, role)].sum(axis=0), data.weights, clusters)
             for role in ("location", "scale")
         )
-        if np.min(direction * locations) < -_CLEAR:
+        if np.any(direction * locations < 0):
             yield Notice.of(
                 f"The rows clearly contradict the constraint on {name}: over part of its range "
                 "the target moves the other way, and predictions there are biased. Check its "
@@ -66,7 +67,7 @@ def doubt_constraints(
                 ", or leave it free.",
                 kind="contradicted_constraint",
             )
-        elif likelihood.is_numeric and np.abs(scales).max() > _CLEAR:
+        elif likelihood.is_numeric and np.abs(scales).max() > _LEAST_NOISE_STEP:
             yield Notice.of(
                 f"The noise changes with {name}, which it may not in a fit that is monotone in "
                 "that column. So intervals are too narrow at one end of it and too wide at the "
@@ -84,8 +85,14 @@ def _steps(values: FloatArray, others: FloatArray) -> FloatArray:
     return np.asarray(steps - np.linalg.lstsq(design.T, steps.T)[0].T @ design)
 
 
-def _z_scores(steps: FloatArray, scores: FloatArray, clusters: IntArray) -> FloatArray:
-    """The pull of each target's ``scores`` on each step, with a cluster-robust standard error."""
+def _pulls(
+    steps: FloatArray, scores: FloatArray, weights: FloatArray, clusters: IntArray
+) -> FloatArray:
+    """Each target's mean change in its ``scores`` at each step, or 0 where chance explains it."""
     terms = (steps[:, None] * scores).reshape(-1, len(clusters))
     sums = np.array([np.bincount(clusters, term) for term in terms])
-    return np.asarray(sums.sum(axis=1) / (np.linalg.norm(sums, axis=1) + 1e-6))
+    # Related rows raise the variance. A few quiet ones must not lower it.
+    pooled = np.outer(np.sum(steps**2, axis=1), np.mean(scores**2, axis=1)).ravel()
+    variances, totals = np.maximum(np.sum(sums**2, axis=1), pooled), sums.sum(axis=1)
+    sizes = (steps**2 @ weights.T).ravel() + 1e-9
+    return np.where(totals**2 > _CLEAR**2 * variances + 1e-9, totals / sizes, 0.0)

@@ -21,7 +21,7 @@ from credenet._data.schema import Column, Kind, Schema
 from credenet._data.suspicions import find_unread_numbers
 from credenet._data.targets import Targets, read_known_classes, read_weights
 from credenet._errors import CredenetError, Notice, warn
-from credenet._estimators.arguments import draw_seed
+from credenet._estimators.arguments import draw_seed, with_constraints
 from credenet._estimators.progress import progress_bar
 from credenet._explain.relevance import Relevance
 from credenet._explain.shapley import Explanation, explain
@@ -296,6 +296,7 @@ def fit_quietly(
     """
     options = estimator._options()
     schema, rows, targets = read_training_rows(estimator, X, y, sample_weight, kinds, **per_row)
+    options = with_constraints(options, getattr(estimator, "monotonic_cst", None), schema, targets)
     with progress_bar(estimator.verbose and not progress) as bar, single_threaded_blas():
         options = replace(options, seed=draw_seed(estimator.random_state), progress=progress or bar)
         estimator._adopt(with_shift_notice(estimator._train(schema, rows, targets, options), rows))

@@ -49,6 +49,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         hidden_layer_sizes: str | tuple[int, ...] = "auto",
         activation: str = "auto",
         order: Sequence[Any] | None = None,
+        monotonic_cst: Any = None,
         ard: bool = True,
         prior_precision: float | None = None,
         effort: float = 1.0,
@@ -60,6 +61,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         self.hidden_layer_sizes = hidden_layer_sizes
         self.activation = activation
         self.order = order
+        self.monotonic_cst = monotonic_cst
         self.ard = ard
         self.prior_precision = prior_precision
         self.effort = effort

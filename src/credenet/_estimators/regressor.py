@@ -122,6 +122,8 @@ class BayesianMLPRegressor(BayesianRegressor):
     bounds : (low, high), optional
         What the target cannot pass. Either may be None. A value on a bound has a probability of
         its own.
+    monotonic_cst : dict by column name, or array of shape (columns,), optional
+        1 where the prediction may only rise with a column, -1 where it may only fall, or else 0.
     ard : bool
         Whether each column gets a prior scale of its own.
     prior_precision, noise_precision : float, optional
@@ -161,6 +163,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         activation: str = "auto",
         noise: str = "auto",
         bounds: tuple[float | None, float | None] | None = None,
+        monotonic_cst: Any = None,
         ard: bool = True,
         prior_precision: float | None = None,
         noise_precision: float | None = None,
@@ -174,6 +177,7 @@ class BayesianMLPRegressor(BayesianRegressor):
         self.activation = activation
         self.noise = noise
         self.bounds = bounds
+        self.monotonic_cst = monotonic_cst
         self.ard = ard
         self.prior_precision = prior_precision
         self.noise_precision = noise_precision
