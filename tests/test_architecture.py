@@ -47,7 +47,7 @@ PUBLIC = {
         reliability_curve""",
     "credenet.plot": """
         calibration confusion coverage density effect error_reject evidence explanation fit
-        interaction predictions prior_curves prior_surface relevance traces""",
+        interaction predictions prior_curves prior_surface relevance survival traces""",
 }
 METHODS = {
     "drift",

@@ -23,6 +23,7 @@ from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.extrapolation import Extrapolation
+from credenet._fitted.follow_up import FollowUp
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.model import NoveltyModel
@@ -105,6 +106,7 @@ def fit_model(
         hidden_layer_sizes=outcome.hidden_layer_sizes,
         n_rows=int(given.is_informative.sum()),
         summary=summary,
+        follow_up=FollowUp.of(rows, problem.likelihood.support),
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
         extrapolation=None
@@ -127,6 +129,8 @@ def _column_effects(
     posterior, likelihood = outcome.posterior.thinned(_RELEVANCE_NETWORKS), problem.likelihood
     n_columns, n_targets = len(problem.schema.columns), len(sample.weights)
     is_location = has_role(likelihood, "location")
+    if follow_up := FollowUp.of(problem.rows, likelihood.support):  # Or the tail would decide.
+        likelihood = follow_up.restrict(likelihood, problem.scaling)
 
     def predict(inputs: Array) -> FloatArray:
         outputs = posterior.central_outputs(inputs)

@@ -160,6 +160,7 @@ class BayesianEstimator(BaseEstimator):
         >>> model.explain([[1, 2]], background=[[0, 0]]).values.round(2)
         array([[ 3., -2.]])
         """
+        warn(*fitted_model(self).tail_notices(self._read(X)))
         return explain(fitted_model(self), self._read(X), self._read(background))
 
     def relevance(self, X: Any) -> Relevance:

@@ -36,7 +36,7 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         know some by `update`. Any other label is a new group.
         """
         fitted, table = self._read_in_groups(X, groups)
-        distribution = fitted.numbers(table, **given_fields(sizes, SIZES))
+        distribution = fitted.watch_tail(fitted.numbers(table, **given_fields(sizes, SIZES)))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
     @takes_fields(CONDITIONS)
@@ -52,7 +52,8 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         in ``X``. What that does to the target counts as noise, and ``probability`` gives the yield.
         """
         fitted, table = self._read_in_groups(X, groups, to_keep=True)
-        return fitted.numbers(table, x_std=x_std, **given_fields(conditions, CONDITIONS))
+        conditions = given_fields(conditions, CONDITIONS)
+        return fitted.watch_tail(fitted.numbers(table, x_std=x_std, **conditions))
 
     @takes_fields()
     def score(self, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:

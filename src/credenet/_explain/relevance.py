@@ -40,7 +40,7 @@ class Relevance:
 
     def __init__(self, model: FittedModel, table: FloatArray) -> None:
         n_rows = np.clip(_ROW_PASSES // max(model.schema.n_used, 1), _FEWEST_ROWS, _MOST_ROWS)
-        self._model = model.thinned(_MOST_NETWORKS)
+        self._model = model.within_follow_up().thinned(_MOST_NETWORKS)
         self._rows = table[np.random.default_rng(0).permutation(len(table))[:n_rows]]
 
     def __repr__(self) -> str:

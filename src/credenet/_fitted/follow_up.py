@@ -4,7 +4,7 @@ Tails that agree on every recorded value can give means that differ twentyfold.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +13,11 @@ from credenet._arrays import BoolArray, FloatArray
 from credenet._data.rows import Rows
 from credenet._errors import Notice, Phrase
 from credenet._io.names import quote
+from credenet._model.likelihoods import Likelihood
+from credenet._model.likelihoods.measured import Measured
+from credenet._model.scaling import TargetScaling
 from credenet._records import record
-from credenet._wording import figure
+from credenet._wording import count, figure
 
 # A mean rests on the tail if its 90% interval reaches into it.
 _MOST_BEYOND = 0.05
@@ -44,15 +47,19 @@ class FollowUp:
             is_open[0] |= first > support[0]
         return cls(*np.where(is_open, ends, [[-np.inf], [np.inf]])) if is_open.any() else None
 
+    def restrict(self, likelihood: Likelihood, scaling: TargetScaling | None) -> Likelihood:
+        """Stop every value at the follow-up. Its mean is then the restricted mean."""
+        assert isinstance(likelihood, Measured)
+        assert scaling is not None
+        least, most = likelihood.bounds or (-np.inf, np.inf)
+        ends = np.clip([self.low, self.high], least, most)
+        standard = scaling.standardize(ends).T[..., None]
+        return replace(likelihood, bounds=(ends.min(), ends.max()), standard_bounds=standard)
+
     def chance_beyond(self, distribution: Any) -> FloatArray:
         """For each row and target, the probability of a value beyond the follow-up."""
-        chance = distribution._latent_survival(np.broadcast_to(self.high, distribution._shape))
-        return np.asarray(
-            chance + distribution._latent_cdf(np.broadcast_to(self.low, distribution._shape))
-        )
-
-    def holds_up_mean(self, chance_beyond: FloatArray) -> BoolArray:
-        return chance_beyond > _MOST_BEYOND
+        low, high = (np.broadcast_to(end, distribution._shape) for end in (self.low, self.high))
+        return np.asarray(distribution._latent_cdf(low) + distribution._latent_survival(high))
 
     def is_beyond(self, values: FloatArray) -> BoolArray:
         """For ``values`` of shape (..., rows, targets): whether any of a row's and target's is."""
@@ -67,14 +74,23 @@ class FollowUp:
             "is an assumed shape. A mean or quantile that rests on it can be many times off."
         )
 
+    def restriction(self, target: int) -> str:
+        """What to say after the name of a restricted mean."""
+        sides = zip(("from", "up to"), (self.low[target], self.high[target]), strict=True)
+        words = " ".join(f"{side} {figure(end)}" for side, end in sides if np.isfinite(end))
+        return words and f" ({words})"
+
     def notices(self, what: str, rests: BoolArray, names: Sequence[str]) -> Iterator[Notice]:
         """``rests``, of shape (rows, targets), says where ``what`` depends on the tail."""
         for target in np.flatnonzero(rests.any(axis=0)).tolist():
             yield Notice.of(
-                f"{what} the tail in {rests[:, target].sum():,} of {len(rests):,} rows. "
-                f"{self.sentence(target, quote(names[target]))} Rely on the chance of passing a "
-                "value within the follow-up, from ",
+                f"In {rests[:, target].sum():,} of {count(len(rests), 'row')}, {what} rests on the "
+                f"tail. {self.sentence(target, quote(names[target]))} Rely on the chance of "
+                "passing a value within the follow-up, from ",
                 Phrase("survival or survival_curves", "--above or --survival"),
                 ".",
                 kind="follow_up",
             )
+
+    def notices_of_mean(self, chance_beyond: FloatArray, names: Sequence[str]) -> Iterator[Notice]:
+        return self.notices("the predicted mean", chance_beyond > _MOST_BEYOND, names)

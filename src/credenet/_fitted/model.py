@@ -21,6 +21,7 @@ from credenet._fitted.diagnostics import Diagnostics, Evidence, LeaveOneOut
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.extrapolation import Extrapolation
+from credenet._fitted.follow_up import FollowUp
 from credenet._fitted.gradients import input_gradients
 from credenet._fitted.groups import GroupSummary, LevelSummary
 from credenet._fitted.novelty.drift import Batch
@@ -61,6 +62,7 @@ class FittedModel:
     groups: GroupSummary | None = None
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
+    follow_up: FollowUp | None = None
     correlation: FloatArray | None = None  # of the targets' noise, in a Gaussian copula
     update: Update | None = None
 
@@ -235,6 +237,24 @@ class FittedModel:
             return gradients
         gradients *= self.scaling.scale[:, None]
         return gradients[:, 0] if self.targets.is_flat else gradients
+
+    def within_follow_up(self) -> Self:
+        """The model of each value as far as the training rows were followed, and no further."""
+        if self.follow_up is None:
+            return self
+        return replace(self, likelihood=self.follow_up.restrict(self.likelihood, self.scaling))
+
+    def watch_tail(self, distribution: RegressionDistribution) -> RegressionDistribution:
+        """Let a distribution that goes to a user warn of whatever rests on the unseen tail."""
+        distribution._watched = self.follow_up and (self.follow_up, self.targets.names)
+        return distribution
+
+    def tail_notices(self, table: FloatArray) -> list[Notice]:
+        """For whatever shows the means of these rows, or is worked out from them."""
+        if self.follow_up is None:
+            return []
+        chances = self.follow_up.chance_beyond(self.numbers(table))
+        return [*self.follow_up.notices_of_mean(chances, self.targets.names)]
 
     def thinned(self, n_networks: int) -> Self:
         return replace(self, posterior=self.posterior.thinned(n_networks))

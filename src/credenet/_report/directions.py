@@ -7,6 +7,7 @@ import numpy as np
 from credenet._evaluation.judging import class_of_interest
 from credenet._report.subject import Subject
 from credenet._wording import class_name, named, percent, rounded
+from credenet.plot._inputs import effect_label
 from credenet.plot._response import Response
 
 _MOST_INPUTS = 4
@@ -24,8 +25,8 @@ def directions(subject: Subject) -> Iterator[str]:
         response = subject.response(index)
         if prior is None:
             effects = [
-                _effect(response, target, named(name), is_chance=False)
-                for target, name in enumerate(fitted.targets.names[:_MOST_TARGETS])
+                _effect(response, target, named(effect_label(fitted, target)), is_chance=False)
+                for target in range(min(len(fitted.targets.names), _MOST_TARGETS))
             ]
         else:
             liveliest = int(np.ptp(response.mean, axis=1).argmax())

@@ -145,6 +145,8 @@ def _effects(subject: Subject) -> Iterator[Block]:
     if len(order) > len(responses):
         largest = fitted.relevance[order[len(responses)]]
         text += f" Of the inputs left out, none has a share above {max(largest, 0.001):.1%}."
+    if fitted.follow_up:
+        text += " Values count only as far as the follow-up, so these are restricted means."
     if len(fitted.targets.classes) > 3:
         text += " Each shows the three classes that it moves most."
     yield Paragraph(text)

@@ -145,6 +145,8 @@ def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[
         )
         yield Gallery([against, coverage, by_prediction, by_order])
     yield _worst_rows(subject, part, target)
+    if (follow_up := subject.fitted.follow_up) and follow_up.restriction(target):
+        yield Paragraph(follow_up.sentence(target, named(name)), is_aside=True)
 
 
 def _survival_picture(part: Validation, target: int) -> Picture:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
-from credenet._data.rows import some_rows
 from credenet._data.suspicions import find_leaks
 from credenet._errors import Notice, argument
 from credenet._evaluation.outcomes import describe_outcome
@@ -24,7 +23,7 @@ _MOST_TARGETS = 4
 _NEGLIGIBLE_SHARE = 0.01
 _FEW_ROWS = 30
 _FEW_CLASS_ROWS = 10
-_MOST_NOVELTY_ROWS = 5000
+_MOST_CHECKED_ROWS = 5000
 
 
 def write_verdict(subject: Subject) -> list[Answer]:
@@ -145,6 +144,9 @@ def _worries(subject: Subject) -> Iterator[Notice]:
         yield Notice.of(by_fold[0], more * (len(by_fold) > 1))
     yield from (notice for notice in subject.fitted.column_notices if notice.kind == "repeated_key")
     yield from subject.fitted.notices
+    yield from (
+        subject.fitted.tail_notices(subject.matrix[:_MOST_CHECKED_ROWS]) if subject.rows else ()
+    )
     yield from map(Notice.of, _of_scarcity(subject.fitted))
 
 
@@ -183,7 +185,7 @@ def _of_rows(subject: Subject) -> Iterator[Notice]:
         yield from find_leaks(rows.table, target, fitted.is_classifier)
     if subject.are_training_rows:
         return
-    sample = subject.matrix[some_rows(len(rows), _MOST_NOVELTY_ROWS)]
+    sample = subject.matrix[:_MOST_CHECKED_ROWS]
     n_novel = int(np.sum(fitted.novelty.score(sample) > NOVEL))
     if are_too_many_novel(n_novel, len(sample)):
         yield Notice.of(

@@ -217,7 +217,9 @@ def _predict_distribution(model: Any, X: Any, fields: dict[str, Any]) -> tuple[A
 
 def _read_targets(y_true: Any, distribution: Any) -> tuple[FloatArray, BoolArray]:
     """The targets shaped like the predictions, with gaps filled, and which were measured."""
-    y, shape = float_array(y_true, "y"), np.shape(distribution.mean)
+    # The score of a gap takes no work, and unlike a mean it rests on no tail to warn of.
+    like = distribution.logpdf(np.nan) if hasattr(distribution, "_watched") else distribution.mean
+    y, shape = float_array(y_true, "y"), np.shape(like)
     if y.shape != shape and (*y.shape, 1) != shape and y.shape != (*shape, 1):
         raise CredenetError(f"y has shape {y.shape}, but the predictions have shape {shape}.")
     y = y.reshape(shape)

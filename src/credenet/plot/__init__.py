@@ -10,6 +10,7 @@ from credenet.plot._fitting import evidence, traces
 from credenet.plot._inputs import effect, explanation, interaction, relevance
 from credenet.plot._numbers import coverage, predictions
 from credenet.plot._prior import prior_curves, prior_surface
+from credenet.plot._survival import survival
 
 __all__ = [
     "calibration",
@@ -26,5 +27,6 @@ __all__ = [
     "prior_curves",
     "prior_surface",
     "relevance",
+    "survival",
     "traces",
 ]

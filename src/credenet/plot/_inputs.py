@@ -98,7 +98,7 @@ def interaction(
     for axis, column, grid in zip((ax.xaxis, ax.yaxis), columns, (x, y), strict=True):
         if column.kind == "category":
             style.label_ticks(axis, column.levels[: len(grid)], width=40 // len(grid) + 4)
-    bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(output_label(fitted, output), 34)
+    bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(effect_label(fitted, output), 34)
     bar.set_label(label, color=style.INK, **style.as_text(label))
     bar.outline.set_visible(False)
     return style.finish(ax, columns[0].name, columns[1].name)
@@ -159,6 +159,11 @@ def output_label(fitted: FittedModel, output: int) -> str:
     )
 
 
+def effect_label(fitted: FittedModel, output: int) -> str:
+    restriction = fitted.follow_up.restriction(output) if fitted.follow_up else ""
+    return output_label(fitted, output) + restriction
+
+
 def draw_effect(
     ax: Axes | None, fitted: FittedModel, response: Response, outputs: Sequence[int]
 ) -> Axes:
@@ -179,7 +184,7 @@ def draw_effect(
             marker = "o" if len(x) <= _MOST_MARKED_POINTS else ""
             handles += ax.plot(x, mean, linestyle=style.DASHES[rank], marker=marker, **look)
 
-    measure = output_label(fitted, outputs[0]) if len(outputs) == 1 else "Probability"
+    measure = effect_label(fitted, outputs[0]) if len(outputs) == 1 else "Probability"
     if is_category:
         style.label_ticks(ax.yaxis, column.levels[: len(x)], width=14)
         ax.set_ylim(len(x) - 0.5, -0.5)

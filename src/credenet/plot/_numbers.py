@@ -9,6 +9,7 @@ from scipy import stats
 from credenet._arrays import FloatArray
 from credenet._data.measurement import read_fields
 from credenet._data.rows import some_rows
+from credenet._errors import warn
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
 from credenet._row_fields import CONDITIONS
 from credenet.plot import _style as style
@@ -26,6 +27,7 @@ def predictions(
     names one of several. ``measurement`` is ``censored``, ``exposure`` and so on, as in ``fit``.
     """
     name, forecast, truth, output = _forecast(model, X, y, target, measurement)
+    warn(*plotted_model(model).tail_notices(model._read(X)))
     return draw_predictions(ax, name, forecast, truth, output)
 
 

@@ -36,7 +36,11 @@ class Response(NamedTuple):
 # The products are small, and on a busy machine BLAS threads spend far longer waiting than working.
 @single_threaded_blas()
 def partial_dependence(fitted: FittedModel, table: FloatArray, index: int) -> Response:
-    """Set one column of some rows to each value in turn, and average the predictions."""
+    """Set one column of some rows to each value in turn, and average the predictions.
+
+    For a censored target they are restricted means, which do not rest on the unseen tail.
+    """
+    fitted = fitted.within_follow_up()
     column = fitted.schema.columns[index]
     values = known_values(column, table[:, index])
     grid = grid_along(column, values)
@@ -61,7 +65,7 @@ def joint_dependence(
     fitted: FittedModel, table: FloatArray, first: int, second: int
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The grids of two columns, and the mean prediction over them, (outputs, first, second)."""
-    rows = table[some_rows(len(table), _BAND_ROWS)]
+    fitted, rows = fitted.within_follow_up(), table[some_rows(len(table), _BAND_ROWS)]
     across, up = (
         grid_along(fitted.schema.columns[i], known_values(fitted.schema.columns[i], table[:, i]))
         for i in (first, second)

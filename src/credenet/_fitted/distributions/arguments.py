@@ -48,6 +48,13 @@ def read_limits(given: Any, open_end: float, names: Sequence[str], n_rows: int) 
     return np.where(np.isnan(limits), open_end, limits)
 
 
+def read_times(times: ArrayLike) -> FloatArray:
+    values = np.atleast_1d(_numbers(times, "times"))
+    if values.ndim > 1 or not values.size or not np.isfinite(values).all():
+        raise CredenetError("times must be a flat list of finite numbers, such as [30, 90, 365].")
+    return values
+
+
 def read_levels(levels: ArrayLike) -> FloatArray:
     """Return one probability or a list of them as an array, all strictly between 0 and 1."""
     values = _numbers(levels, "A level")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from credenet._arrays import Array, FloatArray, floats
 from credenet._checks import whole_number
 from credenet._data.measurement import read_fields
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, warn
 from credenet._fitted.distributions import arguments
 from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
@@ -18,6 +18,8 @@ from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.mode import mode
 from credenet._fitted.distributions.observed import ScoresObservations
 from credenet._fitted.distributions.quantiles import quantiles
+from credenet._fitted.distributions.survival import SurvivalCurves, survival_curves
+from credenet._fitted.follow_up import FollowUp
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import over_points
 from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
@@ -40,7 +42,11 @@ class RegressionDistribution(ScoresObservations):
     `probability` and `sample` take the targets together, and allow for their correlation.
 
     Under ``bounds``, whatever the noise would carry past a bound lies exactly on it.
+
+    After a fit to censored rows, whatever rests on the tail beyond their follow-up gives a warning.
     """
+
+    _watched: tuple[FollowUp, tuple[str, ...]] | None = None
 
     def __init__(
         self,
@@ -72,11 +78,13 @@ class RegressionDistribution(ScoresObservations):
     @property
     def mean(self) -> FloatArray:
         """The expected value, which is the best prediction under squared error."""
+        self._warn_of_tail()
         return self._as_values(self._mean)
 
     @property
     def std(self) -> FloatArray:
         """The standard deviation: ``noise_std`` and ``model_std`` added in quadrature."""
+        self._warn_of_tail()
         return self._as_distances(np.sqrt(self._variances[0] + self._variances[1]))
 
     @property
@@ -100,11 +108,26 @@ class RegressionDistribution(ScoresObservations):
 
     def cdf(self, y: ArrayLike) -> FloatArray:
         """The probability that the target is at most ``y``."""
-        return self._shaped(self._latent_cdf(self._unbounded(y)))
+        self._warn_of_tail("the chance", values := self._unbounded(y))
+        return self._shaped(self._latent_cdf(values))
 
     def survival(self, y: ArrayLike) -> FloatArray:
         """The probability that the target exceeds ``y``, with its digits kept in the far tail."""
-        return self._shaped(self._latent_survival(self._unbounded(y)))
+        self._warn_of_tail("the chance", values := self._unbounded(y))
+        return self._shaped(self._latent_survival(values))
+
+    def survival_curves(
+        self, times: ArrayLike, level: float = 0.9, *, average: bool = False
+    ) -> SurvivalCurves:
+        """Each row's `survival` at every one of ``times``, with a band for the model's doubt.
+
+        The result has ``times``, and ``survival``, ``lower`` and ``upper`` of shape (rows, times).
+        With ``average`` there is one row, for the share of all these rows that passes each time.
+        """
+        grid = arguments.read_times(times)
+        self._warn_of_tail("the curve", np.broadcast_to(grid, (*self._shape[::-1], len(grid))).T)
+        _, *parts = survival_curves(self, grid, level, average)
+        return SurvivalCurves(grid, *map(self._shaped, parts))
 
     def probability(self, lower: Any = None, upper: Any = None) -> FloatArray:
         """The chance that every target is within its limits, or on one, of shape (rows,).
@@ -157,7 +180,9 @@ class RegressionDistribution(ScoresObservations):
             lambda mixture: np.concatenate([quantiles(mixture, pair) for pair in pairs]),
             leading=(levels.size,),
         )
-        return self._as_values(result if levels.ndim else result[0])
+        values = self._as_values(result if levels.ndim else result[0])
+        self._warn_of_tail("a quantile", values[..., None] if self._squeeze else values)
+        return values
 
     def interval(self, level: float = 0.9) -> tuple[FloatArray, FloatArray]:
         """The lower and upper ends of the central interval that has probability ``level``."""
@@ -229,6 +254,16 @@ class RegressionDistribution(ScoresObservations):
     @cached_property
     def _mode(self) -> Array:
         return self._over_mixtures(mode)
+
+    def _warn_of_tail(self, what: str = "", values: FloatArray | None = None) -> None:
+        """Of ``values``, (..., rows, targets), or else of the mean."""
+        if self._watched is None:
+            return
+        follow_up, names = self._watched
+        if values is None:
+            warn(*follow_up.notices_of_mean(follow_up.chance_beyond(self), names), stacklevel=3)
+        else:
+            warn(*follow_up.notices(what, follow_up.is_beyond(values), names), stacklevel=3)
 
     def _noise_at(self, rows: slice) -> NoiseModel:
         conditions = {name: values[rows] for name, values in self._conditions.items()}
