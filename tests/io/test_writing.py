@@ -10,9 +10,10 @@ from credenet._io.writing import append_columns, refuse_overwriting, write_table
 RISKY = pl.DataFrame({"=h": ["=1+1", "@a", "-b", " +c", "-1.5", "-2,5", "007", "<b>", "1.10"]})
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet", "a.xlsx"])
+@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.csv.gz", "a.parquet", "a.xlsx", "a.jsonl"])
 def test_every_format_reads_back(tmp_path, name):
     frame = pl.DataFrame({"a, b": [1.5, None, -3], "*": ["x\ty", 'say "hi"', "é"], "n": [1, 2, 3]})
+    frame = frame.hstack(pl.DataFrame({"+/-": ["+ve", "'-ve", "=1+1"], "'@": ["'-1", "'t", "@"]}))
     write_table(frame, tmp_path / name)
     assert_frame_equal(read_table(tmp_path / name), frame)
 

@@ -87,6 +87,36 @@ def test_a_wanted_value_a_limit_and_a_pareto_front(blend):
     assert (front["b"].min() > 55, front["p_better"].min() > 0.9) == (True, True)
 
 
+def test_the_yield_of_two_outputs_is_highest_between_their_limits(blend, tmp_path, monkeypatch):
+    X, _, model = blend
+    fixed, scatter = {"b": 30, "turns": 4, "mixer": "old"}, {"fly ash (kg)": 3}
+    within = {"strength": (92, None), "cost": (None, 35)}  # Fly ash from 25 to 35, without noise.
+    runs = suggest(model, X, 2, within=within, x_std=scatter, ranges=fixed)
+    assert runs["fly ash (kg)"][0] == pytest.approx(30, abs=0.7)
+    assert runs["p_within"][0] == pytest.approx(2 * stats.norm.cdf(5 / 3.03) - 1, abs=0.03)
+    belief = model.predict_distribution(runs, x_std=scatter)
+    assert_allclose(runs["p_within"], belief.probability([92, None], [None, 35]))
+    assert_allclose(runs["cost_upper"], belief.interval(0.9)[1][:, 1])
+
+    monkeypatch.chdir(tmp_path)
+    model.save("m.credenet")
+    X.write_csv("runs.csv")
+    line = "suggest m.credenet runs.csv -n 1 --within strength=92: --within cost=:35 --range b=30"
+    line += " --range turns=4 --range mixer=old --x-std 'fly ash (kg)=3'"
+    printed = pl.read_csv(io.StringIO(CliRunner().invoke(main, line).stdout))
+    assert printed["p_within"][0] == pytest.approx(runs["p_within"][0], abs=0.005)
+
+
+def test_scatter_moves_the_best_settings_from_a_sharp_peak_to_a_plateau(rng):
+    x = np.linspace(0, 10, 120)[:, None]
+    y = 10 * np.exp(-((x[:, 0] - 2) ** 2) / 0.8) + 6 * np.exp(-((x[:, 0] - 7) ** 4) / 20)
+    model = BayesianMLPRegressor(effort=0.1, noise="constant", hidden_layer_sizes=(8,))
+    model.fit(x, y + rng.normal(0, 0.7, 120))
+    assert suggest(model, x[::9], 1, within=(5, None))["x0"][0] == pytest.approx(2, abs=0.5)
+    robust = suggest(model, x[::9], 1, within=(5, None), x_std={"x0": 1.0})
+    assert robust["x0"][0] == pytest.approx(7, abs=0.7)
+
+
 def test_candidates_keep_their_own_cells_and_none_is_repeated(blend):
     X, _, model = blend
     pool = pl.concat([X, X[30:]]).with_columns(shelf=pl.lit("007"))
@@ -167,6 +197,11 @@ def test_a_name_that_an_input_and_an_output_share_means_the_input():
         ({"constraints": ["open('made', 'w') <= b"]}, "not linear"),
         ({"constraints": ["mixer <= 1"]}, "does not use as a number"),
         ({"constraints": ["cost = 1"]}, "promised exactly"),
+        ({"within": {"cost": 5}}, "two limits"),
+        ({"within": {"price": (0, 5)}}, "price"),
+        ({"within": {"cost": (0, 5)}, "goal": "min"}, "within is the goal"),
+        ({"within": {"cost": (0, 5)}, "constraints": "strength >= 1"}, "within is the goal"),
+        ({"x_std": {"b": 1}}, "x_std is for the yield"),
         ({"goal": "best"}, "goal 'best' is unknown"),
         ({"goal": {"price": "min"}}, "price"),
     ],
@@ -194,4 +229,4 @@ def test_the_command_gives_the_librarys_runs(blend, tmp_path, monkeypatch):
     result = CliRunner().invoke(main, "suggest m.credenet some.csv --candidates runs.csv -n 2")
     assert set(pl.read_csv(io.StringIO(result.stdout))["run"]) < set(X["run"][30:])
     assert CliRunner().invoke(main, "export m.credenet -o m.txt").exit_code == 0
-    assert '"strength"' in (tmp_path / "m.txt").read_text()
+    assert "# strength: mean" in (tmp_path / "m.txt").read_text()

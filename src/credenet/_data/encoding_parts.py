@@ -213,7 +213,7 @@ def place_in_month(days: FloatArray) -> tuple[FloatArray, FloatArray]:
         # day ends its year and its century, and every five months have 153 days.
         in_century = np.floor((4 * (day + 719_468) + 3) % 146_097 / 4)
         in_year = np.floor((4 * in_century + 3) % 1461 / 4)
-        return np.floor((5 * in_year + 2) % 153 / 5)
+        return floats(np.floor((5 * in_year + 2) % 153 / 5))
 
     day = np.floor(np.clip(days, -1e8, 1e8))
     before = gone(day)

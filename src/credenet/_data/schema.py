@@ -11,10 +11,17 @@ import polars as pl
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, Notice, Phrase, argument, row_at
 from credenet._io import cells, dates
-from credenet._io.kinds import Kind, as_floats, guess_kind, is_constant, is_serial_code
+from credenet._io.kinds import (
+    Kind,
+    as_floats,
+    find_results,
+    guess_kind,
+    is_constant,
+    is_serial_code,
+)
 from credenet._io.names import fold, match_names, quote, quote_all, resolve_column, suggest
 from credenet._io.numbers import GAP_MARKERS
-from credenet._io.sources import as_labels, open_source
+from credenet._io.sources import FORMULA_START, as_labels, open_source
 from credenet._records import record
 from credenet._wording import count
 
@@ -29,6 +36,7 @@ _WHY_LEFT_OUT = {
     "constant": "empty or the same in every row",
     "identifier": "an identifier, which names rows and does not describe them",
     "text": "free text",
+    "result": "what an earlier model predicted, pasted back with its rows",
 }
 
 
@@ -127,6 +135,7 @@ class Column:
 def _loose_label(label: str) -> str:
     """Let labels agree that a spreadsheet may have changed: 007 and 7.0, or True and 1."""
     label = re.sub(r"^(-?\d+)\.0+$", r"\1", fold(label).replace(",", "."))
+    label = re.sub(rf"^'+({FORMULA_START})", r"\1", label)
     if label.isdecimal():
         return label.lstrip("0") or "0"
     return {"true": "1", "false": "0"}.get(label, label)
@@ -205,8 +214,11 @@ class Schema:
         source = open_source(table)
         names = source.names or [f"x{position}" for position in range(source.shape[1])]
         dictated = {resolve_column(name, names): kind for name, kind in (kinds or {}).items()}
+        results = find_results(names, lambda name: source.column(names.index(name), name))
 
         def learn_column(position: int, name: str) -> Column:
+            if name in results and name not in dictated:
+                return Column(name, "result")
             if source.matrix is None or name in dictated:
                 return Column.learn(source.column(position, name), dictated.get(name))
             return Column(name, "constant" if is_constant(source.fetch(position)) else "numeric")

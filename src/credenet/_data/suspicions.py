@@ -11,12 +11,13 @@ import polars as pl
 from credenet._arrays import FloatArray
 from credenet._data.schema import Column, Schema
 from credenet._errors import CredenetError, Notice, Phrase
-from credenet._io.cells import is_censored
+from credenet._io.cells import is_censored, is_failure
 from credenet._io.kinds import are_account_numbers
 from credenet._io.names import quote, quote_all
 from credenet._io.numbers import STATUS_LETTERS, parse_numbers, sample
 from credenet._io.options import reader_argument
 from credenet._io.sources import open_source
+from credenet._wording import count
 
 _SENTINELS = (-200, -99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -99999, -999999, -32768)
 _SENTINELS_ABOVE = (999, 999.9, 9999, 99999, 999999)
@@ -75,6 +76,12 @@ def _suspect_spellings(column: pl.Series, text: pl.Series) -> Iterator[Notice]:
                 kind="two_digit_years",
             )
     elif column.dtype.is_numeric():
+        if column.has_nulls() and (n_failed := is_failure(text.filter(column.is_null())).sum()):
+            yield Notice.of(
+                f"Column {quote(text.name)} says that {count(int(n_failed), 'run')} failed. No "
+                "value is known there, so a model describes only the runs that work.",
+                kind="failed_runs",
+            )
         some = text.gather_every(1 + len(text) // _LEAK_ROWS)
         for cell in some.filter(some.str.contains(rf"\d{STATUS_LETTERS}")).head(1):
             yield Notice.of(

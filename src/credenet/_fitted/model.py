@@ -171,13 +171,13 @@ class FittedModel:
         return Batch(self.novelty.marginals, self.schema)
 
     def numbers(
-        self, table: FloatArray, *, x_std: Any = None, **conditions: Any
+        self, table: FloatArray, *, x_std: Any = None, is_rough: bool = False, **conditions: Any
     ) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            with_scatter(self.predictor, self.schema, x_std),
+            with_scatter(self.predictor, self.schema, x_std, is_rough),
             self.likelihood,
             self.scaling,
             table,

@@ -30,6 +30,7 @@ class ScatteredPredictor(Predictor):
     """
 
     x_std: FloatArray = field(kw_only=True)
+    n_blocks: int = _N_BLOCKS
 
     n_points = _BLOCK_POINTS
 
@@ -41,7 +42,7 @@ class ScatteredPredictor(Predictor):
         return Ensemble(self.central_outputs(table))
 
     def central_outputs(self, table: FloatArray) -> FloatArray:
-        return self.draw_outputs(table, _N_BLOCKS * _BLOCK_FUNCTIONS, seed=0)
+        return self.draw_outputs(table, self.n_blocks * _BLOCK_FUNCTIONS, seed=0)
 
     def draw_outputs(self, table: FloatArray, n_draws: int, seed: int) -> FloatArray:
         columns, blocks = np.flatnonzero(self.x_std), []
@@ -55,8 +56,13 @@ class ScatteredPredictor(Predictor):
         return np.concatenate(blocks, axis=1)[:, : n_draws * _BLOCK_POINTS]
 
 
-def with_scatter(predictor: Predictor, schema: Schema, x_std: Any) -> Predictor:
-    """Read a user's ``x_std``, which maps some columns' names or positions to their scatter."""
+def with_scatter(
+    predictor: Predictor, schema: Schema, x_std: Any, is_rough: bool = False
+) -> Predictor:
+    """Read a user's ``x_std``, which maps some columns' names or positions to their scatter.
+
+    A rough answer, which will do for a search, takes one block of the functions.
+    """
     if x_std is None:
         return predictor
     if not hasattr(x_std, "items"):
@@ -72,7 +78,9 @@ def with_scatter(predictor: Predictor, schema: Schema, x_std: Any) -> Predictor:
             problem = f"is for numeric inputs, and {quote(column.name)} is a {column.kind} column."
             raise CredenetError(argument("x_std"), f" {problem} Leave it out.")
         stds[index] = std
-    return ScatteredPredictor(**vars(predictor), x_std=stds) if stds.any() else predictor
+    if not stds.any():
+        return predictor
+    return ScatteredPredictor(**vars(predictor), x_std=stds, n_blocks=1 if is_rough else _N_BLOCKS)
 
 
 @functools.lru_cache(maxsize=8)

@@ -102,6 +102,11 @@ def to_numbers(text: pl.Series, decimal: str, locate: Locate = row_at) -> pl.Ser
     return numbers
 
 
+def is_failure(text: pl.Series) -> pl.Series:
+    """Mark the cells that say, in the place of a result, that the experiment gave none."""
+    return text.str.contains(r"(?i)^\s*fail(?:ed|ure)?\s*$").fill_null(False)
+
+
 def is_censored(column: pl.Series) -> bool:
     """Say whether text is measurements with limits among them, and not labels such as <30."""
     return (

@@ -36,9 +36,10 @@ def convert(
     Returns them with the dialect, to which the decimal mark and date order have been added.
     """
     markers = [str(marker).strip() for marker in options.missing]
-    columns = [
-        _blank_out(as_series(column, column.name), markers) for column in layout.cells.get_columns()
-    ]
+    columns = [_blank_out(as_series(column, column.name), markers) for column in layout.cells]
+    may_be_results = {*(layout.cells.columns if targets is None else targets)}
+    may_be_results -= {name for name in contents if contents[name] == "words"}
+    columns = [_without_failures(c) if c.name in may_be_results else c for c in columns]
     texts = [column for column in columns if column.dtype == pl.String]
     marks = find_plain_columns(texts)
     found: dict[str, Content] = {name: contents.get(name, "numbers") for name in marks}
@@ -95,6 +96,14 @@ def _to_numbers(
             raise
     values, signs = cells.split_censored(text, decimal, layout.locate)
     return signs.replace_strict({-1: "<", 0: "", 1: ">"}) + values.cast(pl.String)
+
+
+def _without_failures(text: pl.Series) -> pl.Series:
+    """Among numbers, a failed experiment is a gap. Beside "passed", it is a class."""
+    if text.dtype != pl.String or not (has_failed := cells.is_failure(text)).any():
+        return text
+    rest = text.clone().scatter(has_failed.arg_true(), None)
+    return rest if cells.guess_content(rest, cells.likely_decimal(rest)) == "numbers" else text
 
 
 def _guess(text: pl.Series, marks: Marks) -> Content:

@@ -67,12 +67,12 @@ def period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:
     kind, _, end = frequency.lstrip("0123456789").partition("-")
     counts = ordinals.fill_null(0).to_numpy()
     if kind == "B":
-        starts = np.busday_offset("1970-01-01", counts)
+        starts = np.busday_offset(np.zeros(len(counts), "M8[D]"), counts)
     else:
         starts = counts.astype(f"M8[{_PERIODS.get(kind, kind)}]")
     for unit, first, ends in zip("MD", (-11, -10), _PERIOD_ENDS, strict=True):
         if end in ends.split():
-            starts = starts + np.timedelta64(first + ends.split().index(end), unit)
+            starts = starts + np.array(first + ends.split().index(end), f"m8[{unit}]")
     moments = pl.Series(ordinals.name, starts.astype("M8[us]"))
     return moments.scatter(ordinals.is_null().arg_true(), None)
 

@@ -16,6 +16,7 @@ from credenet._io.body import Head
 from credenet._io.grid import Grid
 from credenet._io.names import quote
 from credenet._io.options import reader_argument
+from credenet._io.sources import FORMULA_START
 
 WHITESPACE = "whitespace"
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -109,6 +110,8 @@ def _split(text: str, separator: str, line: int) -> tuple[Grid, str]:
     limits.check_width(widths.max())
     rest = "" if cells[-1] == _END else text.split("\n", int(lines[-1]) - line)[-1]
     widths, firsts = widths[:-1], (np.cumsum(widths) - widths)[:-1]
+    if "'" in text:  # Undoes what writing does to keep text from being run as a formula.
+        cells = cells.str.replace(rf"^'('*{FORMULA_START})", "$1")
     # A short row takes its missing cells from the null at the end.
     cells = cells.replace("", None).extend_constant(None, 1).rechunk()
     columns = {

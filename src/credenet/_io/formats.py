@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
@@ -55,6 +56,13 @@ def _text(stream: BinaryIO, options: ReadOptions, expected: Expected, in_batches
         encoding, notices = decoding.guess_encoding(stream, expected.encoding)
     chunks = decoding.text_chunks(stream, encoding)
     first = next(chunks, "")
+    if re.match(r'\{".*\}\n', first):
+        with suppress(pl.exceptions.PolarsError):
+            rows = pl.read_ndjson("".join([first, *chunks]).encode(), infer_schema_length=None)
+            if not any(dtype.is_nested() for dtype in rows.dtypes):
+                rows.columns = make_distinct(rows.columns)
+                yield Layout(rows), Dialect("JSON lines")
+                return
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', first, re.I):
         raise CredenetError(
             "The file holds JSON, XML, HTML or PDF. Save the table as CSV, xlsx or Parquet."

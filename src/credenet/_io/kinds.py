@@ -1,17 +1,18 @@
 """What part a column can play in a model, judged from its type, its values and its name."""
 
 import re
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._io.names import words
+from credenet._io.names import fold, words
 from credenet._io.numbers import sample
 from credenet._io.sources import as_labels
 
-Kind = Literal["numeric", "category", "date", "identifier", "key", "text", "constant"]
+Kind = Literal["numeric", "category", "date", "identifier", "key", "text", "constant", "result"]
 
 # A spread this small, relative to the values, is a few hundred units of float64 rounding.
 ROUNDING = 1e-13
@@ -26,18 +27,25 @@ _COUNTER_NAME = re.compile(
     r"|unnamed \d+|index|idx|obs|serial|instant|"
     r"((row|line|record|sample|serial|case|order|item|s|sl|sr) ?)?(no|nr|num|number)|row"
 )
+# These may also be measurements, such as years of experience, so they must look like a numbering.
+_RUN_NAME = re.compile(
+    r"(run|exp|expt|experiment|trial|test|std|standard|design|recipe|formulation|mix|versuch|essai)"
+    rf"( ?(order|index)|{_NUMBERED})"
+)
 # Things that are measured several times, and of which a prediction meets new ones.
 _UNIT_NAME = re.compile(
     r"p?id|uuid|name|(u?subj(ect)?|patient|participant|person|individual|respondent|donor|user"
     r"|customer|student|household|specimen|sample|lot|batch|wafer|plate|animal|litter|mouse|rat"
-    r"|client|employee|member|family|twin|athlete|volunteer|coupon|cage"
-    rf"|chick|pig|cow|dog|bird|fish|tree){_NUMBERED}|(case|record|study|pat|pt|run|unit) ?id"
+    r"|client|employee|member|family|twin|athlete|volunteer|coupon|cage|run"
+    rf"|chick|pig|cow|dog|bird|fish|tree){_NUMBERED}|(case|record|study|pat|pt|unit) ?id"
 )
 _ACCOUNT_NAME = re.compile(
     r"(.* )?((tele|cell)?phone|tele?|telefon|mobile|fax|contact|account|acct|iban|card|ssn|nhs"
     rf"|mrn|passport|policy){_NUMBERED}( ?\d)?"
 )
 _PROSE_NAME = re.compile(r"(.* )?(comment|note|remark)s?")
+_CERTAIN_RESULTS = ("p_better", "p_within")
+_RESULT_ENDINGS = r"_(mean|lower|upper|(noise_|model_)?std|(q|above_|below_)[-+\d.e]+)"
 
 
 def guess_kind(column: pl.Series) -> Kind:
@@ -75,7 +83,9 @@ def _kind_of_numbers(values: FloatArray, name: str) -> Kind:
     values = values[~np.isnan(values)]
     is_id, is_unit = _ID_NAME.fullmatch(name), _UNIT_NAME.fullmatch(name)
     is_account = are_account_numbers(values, name)
-    is_named = is_id or is_unit or is_account or _COUNTER_NAME.fullmatch(name)
+    is_named = bool(is_id or is_unit or is_account or _COUNTER_NAME.fullmatch(name))
+    if _RUN_NAME.fullmatch(name) and np.ptp(values) < 1.25 * len(values):
+        is_named = is_named or len(np.unique(values)) == len(values)
     if not is_named or np.any(values != np.round(values)):
         return "numeric"
     counts = np.unique(values, return_counts=True)[1]
@@ -96,6 +106,36 @@ def _kind_of_numbers(values: FloatArray, name: str) -> Kind:
         return "numeric"
     # Stores and sites come again in new rows, so they are categories.
     return "key" if is_unit and distinct >= FEWEST_KEYS else "category"
+
+
+def find_results(names: Sequence[str], column: Callable[[str], pl.Series]) -> list[str]:
+    """The columns that `suggest` or `predict` wrote, and that were pasted back with their rows.
+
+    A user's own column may be called novelty or size_mean. Ours come as a family, and have their
+    gaps in the same rows.
+    """
+    plain = {name: re.sub(r"_\d+$", "", fold(name)) for name in names}
+    certain = [name for name in names if plain[name] in _CERTAIN_RESULTS]
+    if not (marks := certain or [name for name in names if plain[name] == "novelty"]):
+        return []
+    taken = {*plain.values()}
+    stems = [
+        n.removesuffix("_lower") for n in taken if re.sub("_lower$", "_upper", n) in taken - {n}
+    ]
+    family = "|".join(["novelty", *(re.escape(stem) + _RESULT_ENDINGS for stem in stems)])
+    family += "".join(f"|{re.escape(stem)}" for stem in stems if stem.startswith("p_"))
+    gaps = [
+        as_labels(column(name)).is_null()
+        for name in names
+        if name in marks or plain[name] == "novelty"
+    ]
+    found = [
+        name
+        for name in names
+        if re.fullmatch(family, plain[name])
+        and any(map(as_labels(column(name)).is_null().equals, gaps))
+    ]
+    return certain + found if certain or len(found) > 2 else []
 
 
 def are_account_numbers(values: FloatArray, name: str) -> bool:

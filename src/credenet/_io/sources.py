@@ -18,6 +18,9 @@ from credenet._errors import CredenetError
 from credenet._io.dates import period_starts
 from credenet._io.names import make_distinct, quote
 
+FORMULA_START = r"\s*[-=+@]"
+"""Text that starts so is written after an apostrophe, lest a spreadsheet run it."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -236,6 +239,8 @@ def as_labels(column: pl.Series, *, keep_zeros: bool = False) -> pl.Series:
     """
     text = column.cast(pl.String).str.normalize("NFC").str.strip_chars()
     text = text.str.replace_many(["\xa0", "\u2019"], [" ", "'"])
+    # Our own reader removes that apostrophe, but a file may have passed through another.
+    text = text.str.replace(rf"^'+({FORMULA_START})", "$1")
     if column.dtype.is_numeric() or not keep_zeros:
         text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
     spellings = {"": None, "true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}

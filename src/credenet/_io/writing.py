@@ -21,6 +21,7 @@ from credenet._errors import CredenetError
 from credenet._files import atomic_write
 from credenet._io.names import make_distinct
 from credenet._io.numbers import parse_numbers
+from credenet._io.sources import FORMULA_START
 
 PathLike = str | os.PathLike[str]
 
@@ -126,10 +127,10 @@ def _flatten(column: pl.Series) -> pl.Series:
 def _defuse(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    rows = column.str.contains(r"^\s*[-=+@]").arg_true()
+    rows = column.str.contains(rf"^'*{FORMULA_START}").arg_true()
     for decimal in ".,":
         text = column.gather(rows)
-        rows = rows.filter(parse_numbers(text, decimal).is_null() | text.str.contains("="))
+        rows = rows.filter(parse_numbers(text, decimal).is_null() | text.str.contains("=|^'"))
     return column.clone().scatter(rows, "'" + column.gather(rows)) if len(rows) else column
 
 

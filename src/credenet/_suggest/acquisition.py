@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from credenet._arrays import FloatArray
 from credenet._suggest.constraints import Constraint
+from credenet._suggest.failures import Failures
 
 Aim = str | float
 """``"max"``, ``"min"``, or a wanted value."""
@@ -24,6 +25,8 @@ _WEIGHTS_PER_FUNCTION = 4
 # A gain of more spreads than this counts only by its logarithm. Otherwise the few functions that
 # soar in a far corner, as heavy-tailed priors allow, would decide every run.
 _LEAP = 0.2
+_SAFE = 0.95  # a chance of a result
+_APART = 0.2  # of a column's spread
 
 
 class Acquisition(Protocol):
@@ -143,3 +146,41 @@ class Information:
             means * (1 - means) if self.noise_variances is None else self.noise_variances[:, None]
         )
         return covariances, np.sum(deviations * covariances, axis=1).clip(0), noise + 1e-300
+
+
+class Yield:
+    """The chance of meeting a specification, which is the one value of each row.
+
+    This seeks settings to produce with, so doubt is a drawback here and no hope. A chosen run
+    repels the next, or the batch would be one optimum many times over.
+    """
+
+    def __init__(self, run: FloatArray) -> None:
+        self.reach = _APART * np.ma.masked_invalid(run).std(axis=0).filled(0.0)
+        self.chosen = run[:0]
+
+    def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
+        gaps = np.nan_to_num(table[:, None] - self.chosen) / np.where(self.reach, self.reach, 1)
+        return np.asarray(values[0, 0] * np.prod(-np.expm1(-np.sum(gaps**2, axis=2)), axis=1))
+
+    def choose(self, table: FloatArray, values: FloatArray) -> None:
+        self.chosen = np.vstack([self.chosen, table])
+
+
+class Wary:
+    """Another acquisition, times the chance that the run gives a result at all."""
+
+    def __init__(self, inner: Acquisition, failures: Failures) -> None:
+        self.inner, self.failures = inner, failures
+
+    def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
+        chance = self.failures.chance_of_result(table)
+        # Where runs fail, nothing corrects the model's hopes, which would outweigh any mere odds.
+        return self.inner.worth(table, values) * chance * np.where(chance > 0.5, 1, 1e-30)
+
+    def choose(self, table: FloatArray, values: FloatArray) -> None:
+        """After a risky run, the next ones step back, so that a batch brackets the brink."""
+        if self.failures.chance_of_result(table).min() < _SAFE:
+            self.failures.expect(table)
+        else:
+            self.inner.choose(table, values)

@@ -24,13 +24,14 @@ class Constraint(NamedTuple):
     weights: FloatArray
     bound: float
     is_equality: bool
+    leeway: float = 0.0  # by which an equality may be missed
 
     def excess(self, table: FloatArray) -> FloatArray:
         """How far each row is from meeting it, or zero if that is only rounding."""
         used = np.flatnonzero(self.weights[: table.shape[1]])
         terms = table[:, used] * self.weights[used]
         excess = terms.sum(axis=1) - self.bound
-        is_met = abs(excess) <= _ROUNDING * abs(terms).sum(axis=1)
+        is_met = abs(excess) <= self.leeway + _ROUNDING * abs(terms).sum(axis=1)
         return np.where(is_met | ((excess < 0) & (not self.is_equality)), 0.0, excess)
 
 
@@ -70,13 +71,10 @@ def parse_constraint(text: str, names: Sequence[str]) -> list[Constraint]:
                 a, b = linear(left), linear(right)
                 if b[:-1].any() and (a[:-1].any() or isinstance(sign, ast.Div)):
                     raise refusal("is not linear")
-                terms = (
-                    a / b[-1]
-                    if isinstance(sign, ast.Div)
-                    else a * b[-1]
-                    if a[:-1].any()
-                    else a[-1] * b
-                )
+                if isinstance(sign, ast.Div):
+                    terms = a / b[-1]
+                else:
+                    terms = a * b[-1] if a[:-1].any() else a[-1] * b
             case _:
                 raise refusal("is not linear")
         return terms

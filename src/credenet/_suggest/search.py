@@ -1,5 +1,6 @@
 """Choosing a batch one run at a time, from a pool of points that grows around the best of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +39,7 @@ class Functions:
 
 def choose_batch(
     rng: np.random.Generator,
-    functions: Functions,
+    functions: Callable[[FloatArray], FloatArray],
     acquisition: Acquisition,
     pool: FloatArray,
     run: FloatArray,

@@ -17,15 +17,23 @@ from credenet._suggest.constraints import Constraint, are_met
 
 _N_PROJECTIONS, _N_REPAIRS = 20, 60
 _DIGITS = 4  # of a range's width, to which a free value is rounded
+# A column with no runs to go by is set to about this share of its range.
+_FIRST_PRECISION = 0.02
+# Where constraints leave too few points at the table's precision, it gives way by these factors.
+_REFINEMENTS = (0.1, 0.1, 0.1, 0.0)
 
 
 class Axis(NamedTuple):
-    """One of the ``choices``, or a value from ``low`` to ``high`` in any ``step`` but 0."""
+    """One of the ``choices``, or a value from ``low`` to ``high`` in any ``step`` but 0.
+
+    Without a step, a value is rounded to ``precision`` if the constraints allow.
+    """
 
     low: float
     high: float
     step: float = 0.0
     choices: FloatArray | None = None
+    precision: float = 0.0
 
     def holds(self, values: FloatArray) -> BoolArray:
         if self.choices is not None:
@@ -44,14 +52,29 @@ def read_ranges(schema: Schema, ranges: Mapping[str, Any]) -> dict[int, Axis]:
     return axes
 
 
+def listed_cells(given: Any) -> list[Any]:
+    if isinstance(given, set | frozenset):
+        return sorted(given)
+    return [given] if isinstance(given, str | datetime.date) or np.ndim(given) == 0 else list(given)
+
+
+def precision_of(values: FloatArray, share: float = 1.0) -> float:
+    """The last decimal place of so large a share of the fractions. It is 1 if there are none."""
+    fractions = values[values % 1 != 0]
+    for decimals in range(1, 300) if len(fractions) else ():
+        rounded = fractions.round(decimals)
+        # 0.1 may have been kept in single precision, or have come out of a sum.
+        is_round = (rounded.astype("f") == fractions) | np.isclose(rounded, fractions, 1e-13, 0)
+        if is_round.mean() >= share:
+            return float(10.0**-decimals)
+    return 1.0
+
+
 def _given_axis(column: Column, given: Any) -> Axis:
     name = quote(column.name)
     if not column.is_used:
         raise CredenetError(f"The model leaves out {name}, and so cannot choose it. Give no range.")
-    cells = (
-        [given] if isinstance(given, str | datetime.date) or np.ndim(given) == 0 else list(given)
-    )
-    cells = sorted(given) if isinstance(given, set | frozenset) else cells
+    cells = listed_cells(given)
     is_span = column.kind != "category" and isinstance(given, tuple | list) and len(cells) in (2, 3)
     values = column.read(as_series(cells[:2] if is_span else cells, column.name))
     if not len(values) or not np.isfinite(values).all():
@@ -83,13 +106,20 @@ def _settled_axis(column: Column, given: Axis | None, run: FloatArray) -> Axis:
         raise CredenetError(f"No run so far has a value of {quote(column.name)}. Give its range.")
     # Nobody chooses the date, so it stays at the latest.
     axis = given or Axis(run.max() if column.kind == "date" else run.min(), run.max(), np.nan)
-    step = axis.step
+    step, precision = axis.step, 0.0
     if np.isnan(step):
-        step = float(not np.any(np.r_[run, axis.low, axis.high] % 1))
+        # A few values with more decimals, as of a third, do not make the table's precision.
+        precision = min(precision_of(run, 0.8), precision_of(np.array(given[:2] if given else [])))
+        step = float(precision == 1 and len(run) > 0)
+        if not len(run) and column.kind != "date" and axis.high > axis.low:
+            precision = min(precision, _power_of_ten(_FIRST_PRECISION * (axis.high - axis.low)))
     n_steps = np.floor((axis.high - axis.low) / step + 1e-9) if step else 0
-    return axis._replace(
-        step=step, high=min(axis.low + step * n_steps, axis.high) if step else axis.high
-    )
+    high = min(axis.low + step * n_steps, axis.high) if step else axis.high
+    return axis._replace(step=step, high=high, precision=precision)
+
+
+def _power_of_ten(most: Any) -> Any:
+    return 10 ** np.floor(np.log10(most))
 
 
 @dataclass
@@ -101,12 +131,9 @@ class Space:
         self.low, self.high, self.step = np.array([axis[:3] for axis in self.axes]).T
         self.is_listed = np.array([axis.choices is not None for axis in self.axes])
         self.width = self.high - self.low
-        # Rounding would break an equality that no step takes care of.
-        balanced = [c.weights[: len(self.axes)] != 0 for c in self.constraints if c.is_equality]
-        is_rounded = (
-            (self.width > 0) & ~self.is_listed & ~np.any([self.low != self.low, *balanced], 0)
-        )
-        unit = 10 ** (np.floor(np.log10(np.where(is_rounded, self.width, 1))) - _DIGITS)
+        is_rounded = (self.width > 0) & ~self.is_listed
+        finest = _power_of_ten(np.where(is_rounded, self.width, 1)) / 10**_DIGITS
+        unit = np.maximum(finest, [axis.precision for axis in self.axes])
         self.grid = np.where(self.step > 0, self.step, unit * is_rounded)
 
     @classmethod
@@ -126,13 +153,18 @@ class Space:
         """Points from all over the space, some on its faces. An empty space is refused."""
         spread = rng.uniform(-0.05, 1.05, (n_points, len(self.axes)))
         points = np.vstack([self.low + self.width * spread, self._some_point()])
-        return self._settled(rng, points, redrawn=1.0)
+        is_bound = np.any([c.weights[: len(self.axes)] for c in self.constraints], axis=0)
+        for factor in (1.0, *_REFINEMENTS):
+            self.grid = np.where(is_bound & (self.step == 0), factor * self.grid, self.grid)
+            if 4 * len(found := self._settled(rng, points.copy(), redrawn=1.0)) > n_points:
+                break
+        return found
 
     def near(self, rng: np.random.Generator, points: FloatArray) -> FloatArray:
         """A neighbour of most of the points, at distances from slight to a third of a range."""
         radii = np.exp(rng.uniform(np.log(0.005), np.log(0.3), (len(points), 1)))
         is_moved = rng.random(points.shape) < rng.uniform(0.2, 1.2, radii.shape)
-        moves = rng.normal(size=points.shape) * np.maximum(radii * self.width, self.step / 2)
+        moves = rng.normal(size=points.shape) * np.maximum(radii * self.width, self.grid / 2)
         return self._settled(rng, points + moves * is_moved * ~self.is_listed, redrawn=0.15)
 
     def _settled(self, rng: np.random.Generator, points: FloatArray, redrawn: float) -> FloatArray:
@@ -177,8 +209,8 @@ class Space:
         for constraint in self.constraints:
             weights = constraint.weights[: len(unit)]
             bound = constraint.bound - weights @ self.low
-            least = bound if constraint.is_equality else -np.inf
-            rows.append(optimize.LinearConstraint(weights * unit, least, bound))
+            least = bound - constraint.leeway if constraint.is_equality else -np.inf
+            rows.append(optimize.LinearConstraint(weights * unit, least, bound + constraint.leeway))
             found = optimize.milp(
                 0 * unit,
                 constraints=rows,

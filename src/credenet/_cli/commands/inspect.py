@@ -37,9 +37,9 @@ def inspect(table: str, as_json: bool, reading: ReadOptions) -> None:
             [str(position), column.name, learned.kind, f"{n_gaps:,}", _sketch(column, learned)]
         )
     say_table(rows, "><<><")
-    if {"identifier", "key", "text", "constant"} & set(result.kinds.values()):
+    if not result.schema.is_used.all():
         say()
-        say("A fit leaves out identifier, key, text and constant columns.")
+        say("A fit leaves out identifier, key, text, constant and result columns.")
     pass_on_remarks(result)
 
 

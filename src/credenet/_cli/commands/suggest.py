@@ -1,17 +1,21 @@
 """``credenet suggest``"""
 
+from functools import reduce
+from operator import and_, or_
 from typing import Any
 
 import click
 
 from credenet._cli import options
+from credenet._cli.messages import note
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
+from credenet._wording import count
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL")
-@click.argument("table")
+@click.argument("model_path", metavar="[MODEL]", required=False)
+@click.argument("table", required=False)
 @options.output_option
 @click.option(
     "-n", "n_runs", type=click.IntRange(1), default=8, show_default=True, help="How many."
@@ -23,6 +27,8 @@ from credenet._io.options import ReadOptions
     metavar="GOAL",
     help="max (the default), min, learn or a wanted value. For one of several outputs, NAME=GOAL.",
 )
+@options.within_option
+@options.x_std_option
 @click.option(
     "--range",
     "ranges",
@@ -39,64 +45,111 @@ from credenet._io.options import ReadOptions
     help='A linear comparison of inputs or outputs, as "a + b + c = 100".',
 )
 @click.option(
+    "--relations/--no-relations",
+    default=True,
+    help="Keep a sum or other linear relation that all the runs obey (the default).",
+)
+@click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="Fixes the randomness."
 )
 @options.defuse_option
 @options.dialect_options
 def suggest(
-    model_path: str,
-    table: str,
+    model_path: str | None,
+    table: str | None,
     output: str | None,
     n_runs: int,
     goals: tuple[str, ...],
+    within: dict[str, Any],
+    x_std: dict[str, float],
     ranges: tuple[str, ...],
     candidates: str | None,
     constraints: tuple[str, ...],
+    relations: bool,
     seed: int,
     defuse: bool,
     reading: ReadOptions,
 ) -> None:
-    """Choose the next experiments, given the TABLE of those run so far."""
+    """Choose the next experiments, given the TABLE of those run so far.
+
+    With --within, they are the settings with the best chance of meeting those limits, allowing for
+    any --x-std.
+
+    A run with no result is taken to be under way. Write failed as the result of one that gave
+    none, and new runs keep away from it. Without MODEL and TABLE, this spreads a first batch
+    evenly over each --range.
+    """
     from credenet._cli import files
-    from credenet._data.reading import read_for_model
     from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
-    from credenet._io.writing import append_columns, check_table_name
+    from credenet._io.writing import check_table_name
     from credenet._suggest.suggest import suggest
 
     files.check_output(output, [model_path, table, candidates])
     check_table_name(output)
-    fitted = fitted_model(model := load(model_path))
-
-    def read(path: str, with_all_columns: bool) -> Any:
-        """The model's columns as it reads them, and the file's other cells as they are."""
-        found = read_for_model(path, reading, fitted.schema, fitted.conventions)
-        files.pass_on_remarks(found)
-        cells = found.cells.to_dict()
-        own = [
-            found.frame[column.name]
-            if column.is_used
-            else cells.get(column.name, found.frame[column.name])
-            for column in fitted.schema.columns
-        ]
-        others = [cells[name] for name in cells if name not in fitted.schema.names]
-        keeps_others = with_all_columns and fitted.schema.has_names and found.dialect.header
-        return append_columns(found.frame.select(), own + (others if keeps_others else []))
-
-    limits = dict(_read_range(text, fitted.schema) for text in ranges)
+    model = schema = runs = failed = None
+    pool: Any = candidates
+    if model_path is not None:
+        fitted = fitted_model(model := load(model_path))
+        schema = fitted.schema
+        if table is not None:
+            runs, failed = _read_runs(fitted, table, reading, are_candidates=False)
+        if candidates is not None:
+            pool, _ = _read_runs(fitted, candidates, reading, are_candidates=True)
+    limits = dict(_read_range(text, schema) for text in ranges)
     if len(limits) < len(ranges):
         raise CredenetError("Two --range flags name the same column. Give one for each.")
-    runs = suggest(
+    batch = suggest(
         model,
-        read(table, with_all_columns=False),
+        runs,
         n_runs,
         goal=_read_goals(goals),
+        within=within,
+        x_std=x_std,
         ranges=limits,
-        candidates=None if candidates is None else read(candidates, with_all_columns=True),
+        candidates=pool,
         constraints=constraints,
+        failed=failed,
+        relations=relations,
         random_state=seed,
     )
-    files.write_results([(runs, [])], output, defuse)
+    files.write_results([(batch, [])], output, defuse)
+
+
+def _read_runs(fitted: Any, path: str, reading: ReadOptions, are_candidates: bool) -> Any:
+    """The model's columns as it reads them, with candidates' other cells; and which runs failed."""
+    from credenet._cli.files import pass_on_remarks
+    from credenet._data.reading import read_for_model
+    from credenet._io.cells import is_failure
+    from credenet._io.names import match_names
+    from credenet._io.numbers import is_gap
+    from credenet._io.writing import append_columns
+
+    schema, found = fitted.schema, read_for_model(path, reading, fitted.schema, fitted.conventions)
+    pass_on_remarks(found)
+    cells = found.cells.to_dict()
+    own = [
+        found.frame[column.name]
+        if column.is_used
+        else cells.get(column.name, found.frame[column.name])
+        for column in schema.columns
+    ]
+    if are_candidates and schema.has_names and found.dialect.header:
+        own += [cells[name] for name in cells if name not in schema.names]
+    runs = append_columns(found.frame.select(), own)
+    places = match_names(fitted.targets.names, found.cells.columns)
+    results = [found.cells[:, at].cast(str) for at in places if at is not None]
+    if are_candidates or fitted.is_classifier or not results:
+        return runs, None
+    failed = reduce(or_, map(is_failure, results))
+    if failed.any():
+        note(f"Keeping away from {count(int(failed.sum()), 'run')} that failed.")
+    if n_open := int(reduce(and_, map(is_gap, results)).sum()):
+        note(
+            f"Took {count(n_open, 'run')} without a result to be under way. If one has failed, "
+            "write failed as its result, and new runs will keep away from it."
+        )
+    return runs, failed
 
 
 def _read_goals(texts: tuple[str, ...]) -> Any:
@@ -112,13 +165,18 @@ def _read_goals(texts: tuple[str, ...]) -> Any:
 
 
 def _read_range(text: str, schema: Any) -> tuple[str, Any]:
+    """There is no ``schema`` before the first batch."""
+    from credenet._data.schema import Column
     from credenet._io.names import quote, resolve_column
 
-    own = [name for name in schema.names if text.startswith(f"{name}=")]
+    names = schema.names if schema else []
+    own = [name for name in names if text.startswith(f"{name}=")]
     typed = max(own, key=len, default=text.partition("=")[0])
     if not (values := text[len(typed) + 1 :].strip()):
         raise CredenetError(f"--range {quote(text)} has no values. Write it as COL=LOW:HIGH.")
-    column = schema.columns[schema.names.index(resolve_column(typed, schema.names))]
+    column = Column(typed.strip(), "numeric")
+    if schema:
+        column = schema.columns[names.index(resolve_column(typed, names))]
     if values in column.levels:
         return column.name, values
     if column.kind != "category" and ":" in values:
