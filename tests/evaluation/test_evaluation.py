@@ -52,6 +52,14 @@ def test_regression_scores_agree_with_the_metrics(rng):
     assert "cross-validation" in result.to_dict()["sources"]["linear"]
 
 
+def test_named_targets_are_scored_in_any_order(rng):
+    X, y = line(rng, 30)
+    y = y.with_columns(z=-pl.col("y"))
+    model = BayesianMLPRegressor(**LINEAR).fit(X[:15], y[:15])
+    given, swapped = (evaluate(model, X[15:], y[15:, names]) for names in (["y", "z"], ["z", "y"]))
+    assert given.to_dict() == swapped.to_dict()
+
+
 def test_a_count_on_the_end_of_its_interval_is_covered(rng):
     model = load(SAMPLES / "format-1" / "count.credenet")
     X = pl.DataFrame({"size": np.zeros(15), "colour": "red", "day": "2024-02-01"})

@@ -95,6 +95,8 @@ def _shifts(fitted: FittedModel, rows: Rows[FloatArray]) -> Iterator[Notice]:
             order = np.lexsort([np.random.default_rng(0).random(len(means)), moments])
             if (step := find_step(means[order], np.diff(moments[order]) > 0)) is None:
                 continue
+            if not words[step[1] > 0]:  # Later rows that scatter less are no cause for alarm.
+                continue
             start = moments[order][step[0]]
             is_later = places >= start
             if column is None:
@@ -130,7 +132,7 @@ def _scores(
     errors = (rows.y - belief.mean.reshape(rows.y.shape)) * (not rows.limits)
     for name, rank, error in zip(map(quote, fitted.targets.names), ranks.T, errors.T, strict=True):
         yield (f"{name} is lower", f"{name} is higher"), rank, error
-        yield (f"{name} scatters less", f"{name} scatters more"), abs(rank - 0.5), nothing
+        yield ("", f"{name} scatters more"), abs(rank - 0.5), nothing
 
 
 def _by_unit(units: IntArray, weights: FloatArray, *arrays: FloatArray) -> list[FloatArray]:

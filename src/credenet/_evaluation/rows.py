@@ -18,7 +18,7 @@ from credenet._errors import CredenetError, Phrase, argument, row_at
 from credenet._estimators.base import BayesianEstimator, Estimator, fit_quietly, fitted_model
 from credenet._fitted.training_summary import digest
 from credenet._io.kinds import as_floats
-from credenet._io.names import quote, quote_all
+from credenet._io.names import match_names, quote, quote_all
 from credenet._io.numbers import is_gap
 from credenet._io.sources import as_labels, as_series, open_source
 from credenet._wording import figure
@@ -78,6 +78,15 @@ def read_rows(
         )
     if known and getattr(y, "name", getattr(y, "columns", None)) is None:
         targets = replace(targets, names=known.names)
+    elif (
+        known
+        and len(known.names) > 1
+        and None not in (found := match_names(known.names, targets.names))
+    ):
+        # Like the inputs, named targets may come in any order.
+        by_target = {name: own for name, own in rows.fields.items() if own.ndim == 2}
+        ordered: Any = {name: own[:, found] for name, own in {"y": rows.y, **by_target}.items()}
+        targets, rows = replace(targets, names=known.names), replace(rows, **ordered)
     return targets, replace(
         rows,
         time=None if time is None else _read_times(_column(time, argument("time"), n_rows)),

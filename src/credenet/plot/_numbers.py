@@ -7,13 +7,12 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from credenet._arrays import FloatArray
-from credenet._data.measurement import read_fields
 from credenet._data.rows import some_rows
 from credenet._errors import warn
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
-from credenet._row_fields import CONDITIONS
+from credenet._evaluation.rows import read_rows
 from credenet.plot import _style as style
-from credenet.plot._arguments import output_position, plotted_model, read_truth
+from credenet.plot._arguments import output_position, plotted_model
 
 MOST_POINTS = 400
 
@@ -116,9 +115,7 @@ def _forecast(
 ) -> tuple[str, NumberForecast, FloatArray, int]:
     fitted = plotted_model(model, numbers_only=True)
     output = output_position(fitted, target)
-    table = fitted.read(X)
-    truth = read_truth(fitted, y, len(table))
-    limits = read_fields(measurement, ~np.isnan(truth))
-    conditions = {name: limits.pop(name) for name in limits.keys() & CONDITIONS}
-    forecast = NumberForecast.of(fitted.numbers(table, **conditions), truth, **limits)
-    return fitted.targets.names[output], forecast, truth, output
+    _, rows = read_rows(model, X, y, **measurement)
+    belief = fitted.numbers(fitted.read(rows.table), **rows.conditions)
+    forecast = NumberForecast.of(belief, rows.y, **rows.limits)
+    return fitted.targets.names[output], forecast, rows.y, output
