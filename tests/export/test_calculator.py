@@ -282,6 +282,30 @@ def test_an_unfamiliar_combination_is_flagged_as_predict_flags_it(chromium, made
     assert np.sum(is_flagged != (fitted.novelty.score(table) > NOVEL)) <= 1
 
 
+def test_a_lifetime_leads_with_its_survival_within_the_follow_up(chromium, rng, tmp_path):
+    X = {"dose": rng.uniform(0, 2, 120)}
+    days = np.exp(8 - X["dose"] / 2 + rng.normal(size=120))
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), noise="positive", effort=0.1)
+    model.fit(X, pl.Series("days", days.clip(0, 2659)), censored=days > 2659)
+    export(model, tmp_path / "m.html")
+    with pytest.warns(CredenetWarning, match="No value of 'days' above 2,659"):
+        export(model, tmp_path / "m.onnx")
+    chromium.open(tmp_path / "m.html", 900)
+    assert figures(chromium) == pytest.approx(100 * typed(chromium, model).survival(2659), abs=0.06)
+    words = text_of(chromium, "verdict")
+    assert words.index("lasting beyond 2,659") < words.index("Mean, which rests on an assumed tail")
+    assert "above 2,659 was seen in training" in words
+    heights = re.findall(
+        r",([\d.]+)", chromium.ask("$('answer').querySelector('.line').getAttribute('d')")
+    )
+    expected = model.predict_distribution(
+        {"dose": [float(chromium.ask("$('field-0').value"))] * 33}
+    )
+    assert (140 - np.array(heights, float)) / 130 == pytest.approx(
+        expected.survival(np.linspace(0, 2659, 33)), abs=1e-4
+    )
+
+
 def test_a_thinned_page_says_how_far_the_answers_move(rng, tmp_path, monkeypatch):
     X = rng.normal(size=(50, 3))
     model = BayesianMLPRegressor(hidden_layer_sizes=(16, 16), effort=0.3, noise="constant")

@@ -107,6 +107,8 @@ def write_export(
     content, notices = write(request)
     with atomic_write(path) as stream:
         stream.write(content)
+    if ending != ".html":  # The page says so itself, for each row that it concerns.
+        notices += [Notice.of(sentence, kind="follow_up") for sentence in _tails(fitted)]
     warn(*notices, stacklevel=3)
 
 
@@ -206,11 +208,6 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
         "It checks each value against training, but not their combination. Outside the training "
         "range its answers are not the model's, and its intervals may be far too narrow.",
         *_notes(model),
-        *(
-            model.follow_up.sentence(*pair)
-            for pair in enumerate(model.targets.names)
-            if getattr(model, "follow_up", None)
-        ),
         *(f"The fit warned: {notice}" for notice in model.notices),
         f"Made on {datetime.date.today()}. The SHA-256 of the model file is {request.fingerprint}.",
     ]
@@ -236,12 +233,17 @@ def _notes(model: FittedModel) -> list[str]:
     }
     notes |= {
         "Some training values were censored, so a mean may rest on a tail that was never seen.": (
-            model.likelihood.is_censored and getattr(model, "follow_up", None) is None
+            model.likelihood.is_censored and model.follow_up is None
         ),
         "The model's file is too old to hold the training ranges, so two standard deviations each "
         "way from the mean stand in for them.": model.novelty.marginals is None,
     }
-    return [note for note, holds in notes.items() if holds]
+    return [note for note, holds in notes.items() if holds] + _tails(model)
+
+
+def _tails(model: FittedModel) -> list[str]:
+    follow_up, names = model.follow_up, model.targets.names
+    return [follow_up.sentence(at, quote(name)) for at, name in enumerate(names) if follow_up]
 
 
 def _describe(field: Field) -> dict[str, Any]:

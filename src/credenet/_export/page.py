@@ -85,7 +85,7 @@ def _outputs(model: FittedModel) -> Iterator[dict[str, Any]]:
     for at, name in enumerate(map(visible, map(str, model.output_names))):
         if model.is_classifier:
             yield {"name": f"{visible(model.targets.names[0])} = {name}"}
-        elif (follow_up := getattr(model, "follow_up", None)) is None:
+        elif (follow_up := model.follow_up) is None:
             yield {"name": name}
         else:
             low, high = (
