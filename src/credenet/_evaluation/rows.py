@@ -74,7 +74,7 @@ def read_rows(
     if known and len(targets.names) != len(known.names):
         raise CredenetError(
             f"y has {len(targets.names)} column(s), but the model predicts "
-            f"{quote_all(known.names)}. Give one column for each."
+            f"{quote_all(known.names)}. Give one for each."
         )
     if known and getattr(y, "name", getattr(y, "columns", None)) is None:
         targets = replace(targets, names=known.names)
