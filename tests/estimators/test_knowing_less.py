@@ -37,6 +37,28 @@ def test_an_unknown_cell_is_averaged_over_what_it_might_be(settings, table, rng)
         assert_allclose(draws.std(axis=0), distribution.std, rtol=0.1)
 
 
+def test_joint_draws_share_an_unknown_effect_only_within_a_label(table, rng):
+    X, signal = table
+    X = X.with_columns(lot=pl.Series(rng.choice(["p", "q"], 240)))
+    y = signal + 4 * (X["lot"] == "p").to_numpy() + 0.1 * rng.normal(size=240)
+    sites, lots = (
+        ["y", "y", "z", "y", "y", "z", None, None],
+        ["p", "p", "p", "r", "s", "r", "p", "p"],
+    )
+    new = pl.DataFrame({"site": sites, "dose": 0.0, "lot": lots})
+    model = BayesianMLPRegressor(**LINEAR).fit(X, y)
+    # Ordinary rows in between put the two halves into different batches.
+    rows = pl.concat([new[:4], *[X] * 9, new[4:]])
+    draws = model.predict_distribution(rows).sample(1500, joint=True, noise=False, random_state=0)
+
+    def sharing(labels, known):
+        same = [[a == b and a not in (known, None) for a in labels] for b in labels]
+        return np.array(same) | np.diag([label is None for label in labels])
+
+    expected = np.var(list(EFFECTS.values())) * sharing(sites, "a") + 4 * sharing(lots, "p")
+    assert_allclose(np.cov(draws[:, np.r_[:4, -4:0]].T), expected, atol=0.9)
+
+
 @ENGINES
 def test_an_unseen_category_widens_a_probabilitys_interval(settings, table, rng):
     X, signal = table

@@ -128,7 +128,11 @@ def test_frames_match_by_name_and_arrays_by_position():
 def test_labels_agree_as_text():
     schema = Schema.learn({"a": [1, 1, 2]}, {"a": "category"})
     for values in ([2, 1, 3], [2.0, 1.0, 3.5], ["2", "1.0", "x"]):
-        assert schema.read({"a": values})[:, 0].tolist() == [1, 0, UNSEEN]
+        *known, new = schema.read({"a": values})[:, 0]
+        assert known == [1, 0]
+        assert new <= UNSEEN
+    first, again, other = schema.read({"a": ["x", "X", "y"]})[:, 0]
+    assert first == again == schema.read({"a": ["x"]})[0, 0] != other
     assert np.isnan(schema.read({"a": [None]})).all()
 
 

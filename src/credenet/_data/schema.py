@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,7 @@ from credenet._wording import count
 __all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema"]
 
 UNSEEN = -1.0
-"""The code of a category that training never met."""
+"""A category that training never met has a code from here down, which tells its label apart."""
 
 MAX_LEVELS = 20_000
 
@@ -126,8 +127,10 @@ class Column:
         if new := set(labels.drop_nulls().unique()) - codes.keys():
             loose = dict.fromkeys(GAP_MARKERS, np.nan)
             loose |= {_loose_label(level): codes[level] for level in reversed(self.levels)}
-            unnamed = float(len(self.levels)) if self.has_rare_levels else UNSEEN
-            codes |= {label: loose.get(_loose_label(label), unnamed) for label in new}
+            for label in new:
+                key = _loose_label(label)
+                unnamed = len(self.levels) if self.has_rare_levels else UNSEEN - crc32(key.encode())
+                codes[label] = loose.get(key, float(unnamed))
         coded = labels.replace_strict(codes, default=None, return_dtype=pl.Float64)
         return coded.cast(pl.Float64).to_numpy()
 
@@ -229,8 +232,8 @@ class Schema:
         """Return a float64 matrix of shape (rows, columns), with NaN for a gap.
 
         A number stands for itself, a date is in days since 1970, and a category is its position
-        in ``levels`` or ``UNSEEN``. What an unused column holds has no meaning. The result may
-        be the caller's own array, so it must not be written to.
+        in ``levels``, or at most ``UNSEEN``. What an unused column holds has no meaning. The result
+        may be the caller's own array, so it must not be written to.
         """
         source = open_source(table)
         positions = self.locate(source.names, source.shape[1], owner)

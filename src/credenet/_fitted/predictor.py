@@ -1,8 +1,8 @@
 """From the rows of a table to the posterior's outputs, allowing for what training did not show."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Predictor:
     likelihood: Likelihood
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
+    first_row: int | None = None  # See `with_own_gaps`.
 
     n_points = 1  # The members that each function gives. There are more if the inputs scatter.
 
@@ -56,19 +57,25 @@ class Predictor:
 
     def draw_outputs(self, table: FloatArray, n_draws: int, seed: int) -> FloatArray:
         """Each function has its own stand-ins, and its own course beyond the training range."""
-        rng = np.random.default_rng((seed, 1))
-        picks = rng.permutation(n_draws)
 
-        def draw(inputs: Array) -> Ensemble:
-            return Ensemble(self.posterior.draw_outputs(inputs, n_draws, seed))
+        def draw(table: FloatArray) -> FloatArray:
+            return self.posterior.draw_outputs(self.encoding.encode(table), n_draws, seed)
 
-        outputs = draw(self.encoding.encode(table)).outputs
-        if (unknown := self._has_unknown(table)).any():
-            outputs[..., unknown] = _picked(self._variants(table[unknown].T, draw).outputs, picks)
+        if self.stand_ins is None:
+            outputs = draw(table)
+        else:
+            outputs = self.stand_ins.drawn(draw, table, seed, self.first_row)
         if self.extrapolation is not None:
-            points = rng.standard_normal((n_draws, self._n_outputs))
+            points = np.random.default_rng((seed, 1)).standard_normal((n_draws, self._n_outputs))
             outputs = self._shifted(outputs, self.extrapolation.variance(table), points)
         return outputs
+
+    def with_own_gaps(self, rows: slice) -> Self:
+        """For drawing a batch of separate cases, whose gaps hide separate values.
+
+        Otherwise rows are taken for variations on one case, and a function fills their gaps alike.
+        """
+        return replace(self, first_row=rows.start)
 
     def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
         outputs, spread = run(self.encoding.encode(table))

@@ -4,12 +4,13 @@ Taking such a cell for the average would make the model surer for knowing less. 
 instead averaged over stand-ins that are spread as the column's training values were.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array, BoolArray, FloatArray
+from credenet._arrays import Array, BoolArray, FloatArray, IntArray, floats
 from credenet._data.rows import Rows
 from credenet._data.schema import UNSEEN, Schema
 from credenet._records import record
@@ -55,7 +56,7 @@ class StandIns:
 
     def is_unknown(self, columns: FloatArray) -> Array:
         """Which cells are, of a table's ``columns``, (columns, rows)."""
-        is_unseen = (columns == UNSEEN) & self.is_category[:, None]
+        is_unseen = (columns <= UNSEEN) & self.is_category[:, None]
         return is_unseen | (np.isnan(columns) & self.had_no_gaps[:, None])
 
     def fill(self, columns: FloatArray) -> FloatArray:
@@ -63,6 +64,48 @@ class StandIns:
         return np.where(
             self.is_unknown(columns)[:, None], self.values.T[..., None], columns[:, None]
         )
+
+    def drawn(
+        self, draw: Callable[[FloatArray], Array], table: FloatArray, seed: int, first: int | None
+    ) -> FloatArray:
+        """What ``draw`` makes of a table, (parameters, functions, targets, rows), with stand-ins.
+
+        Each function has its own stand-in for each unseen label, whichever rows hold that label.
+        Each gap has its own too, if the rows are numbered from a ``first``.
+        """
+        outputs, is_unknown = floats(draw(table)), self.is_unknown(table.T).T
+        rows = np.zeros(len(table)) if first is None else first + np.arange(len(table))
+        n_functions, counts = outputs.shape[1], is_unknown.sum(axis=1)
+
+        def picks(column: int, at: IntArray) -> IntArray:
+            """Of shape (functions, rows). Gaps go by even names, and labels by odd ones."""
+            names = np.where(np.isnan(table[at, column]), 2 * rows[at], -1 - 2 * table[at, column])
+            distinct, places = np.unique(names.astype(int), return_inverse=True)
+            streams = (np.random.default_rng((seed, 2, column, name)) for name in distinct)
+            return np.stack([rng.permutation(n_functions) for rng in streams], axis=1)[:, places]
+
+        def filled(at: IntArray, cells: BoolArray, *choices: IntArray) -> list[FloatArray]:
+            found = [outputs[..., at] for _ in choices]
+            for index, values in enumerate(self.values):
+                variant = draw(np.where(cells, values, table[at]))
+                for result, choice in zip(found, choices, strict=True):
+                    np.copyto(result, variant, where=choice[:, None] % len(self.values) == index)
+            return found
+
+        together = np.zeros((n_functions, len(table)), int)
+        for column in np.flatnonzero(is_unknown.any(axis=0)):
+            at = np.flatnonzero(is_unknown[:, column])
+            together[:, at] += picks(column, at)
+        if len(at := np.flatnonzero(counts)):
+            [outputs[..., at]] = filled(at, is_unknown[at], together[:, at])
+        # One set of stand-ins has filled all of a row's cells, which gives their interactions.
+        # Where there are several, each one's main effect is swapped for that of its own stand-in.
+        for column in np.flatnonzero(is_unknown[counts > 1].any(axis=0)):
+            at = np.flatnonzero(is_unknown[:, column] & (counts > 1))
+            alone = np.arange(table.shape[1]) == column
+            wanted, had = filled(at, alone, picks(column, at), together[:, at])
+            outputs[..., at] += wanted - had
+        return outputs
 
 
 def _levels(codes: FloatArray, weights: FloatArray, y: FloatArray) -> FloatArray:

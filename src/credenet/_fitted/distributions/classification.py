@@ -86,7 +86,8 @@ class ClassDistribution:
         seed, n_functions = int(rng.integers(2**31)), n if joint else max(n, FEWEST_FUNCTIONS)
 
         def of_batch(rows: slice) -> Array:
-            outputs = self._predictor.draw_outputs(self._table[rows], n_functions, seed)
+            predictor = self._predictor.with_own_gaps(rows)
+            outputs = predictor.draw_outputs(self._table[rows], n_functions, seed)
             draws = self._adjusted(self._probabilities(outputs))
             picks = rng.integers(n_functions, size=(n, 1, draws.shape[-1]))
             return draws if joint else np.take_along_axis(draws, picks, axis=0)

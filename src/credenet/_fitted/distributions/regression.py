@@ -218,11 +218,11 @@ class RegressionDistribution(ScoresObservations):
         n_functions = n if joint else max(n, FEWEST_FUNCTIONS)
         n_points, result = self._predictor.n_points, np.empty((n, *self._shape))
         for rows in self._predictor.batches(self._table):
-            table = self._table[rows]
+            table, predictor = self._table[rows], self._predictor.with_own_gaps(rows)
             if joint or not noise:
-                ensemble = Ensemble(self._predictor.draw_outputs(table, n_functions, seed))
+                ensemble = Ensemble(predictor.draw_outputs(table, n_functions, seed))
             else:
-                ensemble = self._predictor.ensemble(table)
+                ensemble = predictor.ensemble(table)
             _, n_members, _, n_rows = ensemble.outputs.shape
             chosen = rng.integers(n_points if joint else n_members, size=(n, n_rows))
             chosen += joint * n_points * np.arange(n)[:, None]

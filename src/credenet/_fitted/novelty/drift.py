@@ -77,7 +77,7 @@ class Batch:
             beyond = np.sum((table < self.marginals.low) | (table > self.marginals.high), axis=0)
             self.counts[:, OTHER] += beyond
             is_category = [column.kind == "category" for column in self.schema.columns]
-            self.n_outside += beyond + is_category * np.sum(table == UNSEEN, axis=0)
+            self.n_outside += beyond + is_category * np.sum(table <= UNSEEN, axis=0)
         return self
 
     def notices(self) -> tuple[Notice, ...]:
