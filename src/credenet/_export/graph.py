@@ -127,12 +127,20 @@ class Node(_StandIn):
         self, step: Round, state: Sequence[Array], given: Sequence[Any], most: int
     ) -> list["Node"]:
         """`credenet._tracing.repeat_by_row` as a loop, in which a finished row stands still."""
+
+        def advanced(is_needed: Node, *old: Node) -> list[Node]:
+            again, *new = step(*given, *old)
+            kept = (_where(is_needed, *pair) for pair in zip(new, old, strict=True))
+            return [is_needed * again, *kept]
+
         start = [self, *(_spread_out(part, part.shape, self) for part in state)]
-        is_needed, *old = variables = [Node("variable", node.shape) for node in start]
-        again, *new = step(*given, *old)
-        kept = [_where(is_needed, *pair) for pair in zip(new, old, strict=True)]
-        results = [is_needed := is_needed * again, is_needed, *kept]
-        loop = Node("loop", (), self, *start, most=most, body=(variables, results))
+        if most > 1:  # With the first round outside, the loop finds its invariants computed.
+            start, most = advanced(*start), most - 1
+        variables = [Node("variable", node.shape) for node in start]
+        results = advanced(*variables)
+        loop = Node(
+            "loop", (), start[0], *start, most=most, body=(variables, [results[0], *results])
+        )
         return [Node("item", start[at].shape, loop, index=at) for at in range(1, len(start))]
 
     def _taken(self, indices: list[int], axis: int) -> "Node":

@@ -5,7 +5,6 @@ import numpy as np
 from credenet._arrays import Array
 from credenet._export.graph import RULES
 from credenet._model.likelihoods.special import LOG_TWO_PI, sigmoid, stirling_error
-from credenet._model.likelihoods.student import standard_tail
 from credenet._model.likelihoods.tails import beta_tail, normal_tail
 
 _LARGE_SHAPE = 200
@@ -38,6 +37,5 @@ def register() -> None:
         expit=lambda x: sigmoid(np, x),
         log_ndtr=_log_ndtr,
         ndtr=lambda x: np.exp(_log_ndtr(x)),
-        stdtr=lambda freedom, t: np.exp(standard_tail(np, freedom, -t).log_probability),
         betainc=_betainc,
     )
