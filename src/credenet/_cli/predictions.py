@@ -25,7 +25,7 @@ from credenet._wording import count
 from credenet.decision import decide
 from credenet.decision._rules import rejecting
 
-_CHUNK_ROWS = 2**13
+_CHUNK_ROWS = 2**14
 _EXPLAINED_AT_ONCE = 64
 # Each thread holds a chunk's working arrays, so this bounds the memory.
 _MOST_THREADS = 8
@@ -173,7 +173,7 @@ class Request:
         first_output = int(len(fitted.targets.classes) == 2)  # The other class's are the negatives.
 
         def contribute(background: FloatArray, rows: slice) -> Columns:
-            found = explain(fitted, matrix[rows], background)
+            found = explain(fitted, matrix[rows], background, n_jobs=-1)
             shape = (*matrix[rows].shape, len(prefixes))
             ends = dict(
                 zip(

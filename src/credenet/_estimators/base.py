@@ -161,7 +161,7 @@ class BayesianEstimator(BaseEstimator):
         array([[ 3., -2.]])
         """
         warn(*fitted_model(self).tail_notices(self._read(X)))
-        return explain(fitted_model(self), self._read(X), self._read(background))
+        return explain(fitted_model(self), self._read(X), self._read(background), self._n_jobs)
 
     def relevance(self, X: Any) -> Relevance:
         """``relevance_`` on the rows of ``X``: with intervals, by output, and for pairs."""
@@ -258,6 +258,10 @@ class BayesianEstimator(BaseEstimator):
             words = "A fit keeps no labels, so every group is new. To learn some, call update."
             warn(Notice.of(words, kind="unknown_groups"), stacklevel=3)
         return fitted.in_groups(table, numbers)
+
+    @property
+    def _n_jobs(self) -> int | None:
+        return getattr(self, "n_jobs", 1)
 
     def _read(self, X: Any, *, to_keep: bool = False) -> FloatArray:
         return fitted_model(self).read(X, type(self).__name__, to_keep=to_keep)

@@ -80,7 +80,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         ``groups`` names the rows' groups, for a model that has come to know some by `update`.
         """
         fitted, table = self._read_in_groups(X, groups)
-        return fitted.probabilities(table).proba
+        return fitted.probabilities(table, n_jobs=self._n_jobs).proba
 
     def predict_distribution(
         self, X: Any, priors: Any = None, *, groups: Any = None, x_std: Any = None
@@ -93,7 +93,7 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         ``x_std`` maps columns to the standard deviation with which they scatter about ``X``.
         """
         fitted, table = self._read_in_groups(X, groups, to_keep=True)
-        distribution = fitted.probabilities(table, priors, x_std=x_std)
+        distribution = fitted.probabilities(table, priors, x_std=x_std, n_jobs=self._n_jobs)
         if priors is not None:
             warn(*doubt_priors(fitted, fitted.batch().add(table[:, : self.n_features_in_])))
         return distribution

@@ -36,7 +36,8 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         know some by `update`. Any other label is a new group.
         """
         fitted, table = self._read_in_groups(X, groups)
-        distribution = fitted.watch_tail(fitted.numbers(table, **given_fields(sizes, SIZES)))
+        sizes = given_fields(sizes, SIZES)
+        distribution = fitted.watch_tail(fitted.numbers(table, n_jobs=self._n_jobs, **sizes))
         return (distribution.mean, distribution.std) if return_std else distribution.mean
 
     @takes_fields(CONDITIONS)
@@ -53,7 +54,8 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         """
         fitted, table = self._read_in_groups(X, groups, to_keep=True)
         conditions = given_fields(conditions, CONDITIONS)
-        return fitted.watch_tail(fitted.numbers(table, x_std=x_std, **conditions))
+        distribution = fitted.numbers(table, x_std=x_std, n_jobs=self._n_jobs, **conditions)
+        return fitted.watch_tail(distribution)
 
     @takes_fields()
     def score(self, X: Any, y: Any, sample_weight: Any = None, **fields: Any) -> float:

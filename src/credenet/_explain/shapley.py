@@ -74,7 +74,7 @@ class _Plan(NamedTuple):
     coefficients: Any  # sparse, (blends, columns)
 
 
-def explain(model: FittedModel, table: FloatArray, background: FloatArray) -> Explanation:
+def explain(model: FittedModel, table: FloatArray, background: FloatArray, n_jobs: int | None) -> Explanation:
     background = background[some_rows(len(background), _MOST_BACKGROUND_ROWS)]
     used, n_donors = np.flatnonzero(model.schema.is_used), len(background)
     is_exact = (
@@ -95,7 +95,7 @@ def explain(model: FittedModel, table: FloatArray, background: FloatArray) -> Ex
         return result
 
     with single_threaded_blas():
-        shares = Parallel(-1, require="sharedmem")(map(delayed(contributions), table))
+        shares = Parallel(n_jobs, require="sharedmem")(map(delayed(contributions), table))
     base = model.predictions(background).mean(axis=1)
     return Explanation(model, table, np.stack(shares, axis=1), base, is_exact)
 

@@ -171,13 +171,19 @@ class FittedModel:
         return Batch(self.novelty.marginals, self.schema)
 
     def numbers(
-        self, table: FloatArray, *, x_std: Any = None, is_rough: bool = False, **conditions: Any
+        self,
+        table: FloatArray,
+        *,
+        x_std: Any = None,
+        is_rough: bool = False,
+        n_jobs: int | None = 1,
+        **conditions: Any,
     ) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            with_scatter(self.predictor, self.schema, x_std, is_rough),
+            with_scatter(self.predictor.suited_to(table, n_jobs), self.schema, x_std, is_rough),
             self.likelihood,
             self.scaling,
             table,
@@ -188,14 +194,14 @@ class FittedModel:
         )
 
     def probabilities(
-        self, table: FloatArray, priors: Any = None, *, x_std: Any = None
+        self, table: FloatArray, priors: Any = None, *, x_std: Any = None, n_jobs: int | None = 1
     ) -> ClassDistribution:
         """A classifier's predictive distribution, under new class ``priors`` if any are given."""
         assert isinstance(self.likelihood, ClassLikelihood)
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(
-            with_scatter(self.predictor, self.schema, x_std),
+            with_scatter(self.predictor.suited_to(table, n_jobs), self.schema, x_std),
             self.likelihood,
             table,
             self.targets.class_prior,

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from credenet._arrays import Array, FloatArray, IntArray, floats
+from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.posteriors.interface import Ensemble, Posterior
 from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points, pool
+from credenet._fitted.posteriors.sampled import SampledPosterior
 from credenet._fitted.unknown_cells import StandIns
 from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._tracing import repeat_by_row
 
 # Rows times members in one chunk: small enough for the processor's cache, and memory stays flat.
 _CHUNK_CELLS = 2**17
+# From this many rows on, compiling the networks costs less than it saves.
+_LONG_TABLE = 2**14
+# Compiled code sets up each network anew for every chunk, which needs more rows to pay for it.
+_LONG_CHUNK_OUTPUTS = 2**20
 # Rows whose means are drawn independently each pick from at least this many functions.
 FEWEST_FUNCTIONS = 256
 
@@ -23,6 +29,9 @@ FEWEST_FUNCTIONS = 256
 class Encodes(Protocol):
     def encode(self, table: FloatArray) -> Array:
         """Turn a table of shape (rows, columns) into inputs of shape (inputs, rows)."""
+
+    def sparse(self, table: FloatArray, dtype: Any) -> Array:
+        """The same as `Inputs`."""
 
 
 @dataclass(frozen=True)
@@ -35,17 +44,45 @@ class Predictor:
     stand_ins: StandIns | None = None
     extrapolation: Extrapolation | None = None
     first_row: int | None = None  # See `with_own_gaps`.
+    is_long: bool = False  # These two are set by `suited_to`.
+    n_jobs: int | None = 1
 
     n_points = 1  # The members that each function gives. There are more if the inputs scatter.
+
+    def suited_to(self, table: FloatArray, n_jobs: int | None) -> Self:
+        """A long table goes through sampled networks in machine code, in ``n_jobs`` threads.
+
+        That is in single precision, as the networks were sampled, and so moves an answer by about
+        a millionth of the target's spread.
+        """
+        if len(table) < _LONG_TABLE:
+            return self
+        is_long = isinstance(self.posterior, SampledPosterior) and all(
+            not chain.spreads and chain.tangent_at is None for chain in self.posterior.chains
+        )
+        return replace(self, is_long=is_long, n_jobs=n_jobs)
+
+    @property
+    def means_cost_a_whole_pass(self) -> bool:
+        """Whether `central_outputs` saves next to nothing on `ensemble`."""
+        return isinstance(self.posterior, SampledPosterior)
 
     def batches(self, table: FloatArray) -> Iterator[slice]:
         """Consecutive ranges of the rows, each small enough for one call."""
         size = min(max(_CHUNK_CELLS // self.posterior.n_members, 64), 2048)
+        if self.is_long:
+            n_outputs = self.posterior.n_members * self._n_outputs
+            size = min(max(_LONG_CHUNK_OUTPUTS // n_outputs, 256), 8192)
         return (slice(first, min(first + size, len(table))) for first in range(0, len(table), size))
 
     def map(self, function: Callable[[slice], Array], table: FloatArray, *leading: int) -> Array:
         """Join what ``function`` gives for each of the `batches`, of shape (*leading, rows)."""
-        pieces = map(function, self.batches(table))
+        if self.n_jobs == 1:
+            pieces = list(map(function, self.batches(table)))
+        else:
+            with single_threaded_blas():
+                threads = Parallel(self.n_jobs, require="sharedmem")
+                pieces = threads(map(delayed(function), self.batches(table)))
         return np.concatenate([np.empty((*leading, 0)), *pieces], axis=-1)
 
     def ensemble(self, table: FloatArray) -> Ensemble:
@@ -78,7 +115,7 @@ class Predictor:
         return replace(self, first_row=rows.start)
 
     def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
-        outputs, spread = run(self.encoding.encode(table))
+        outputs, spread = run(self._encoded(table))
         has_unknown, variance = self._has_unknown(table), floats(np.zeros((1, len(table))))
         if self.extrapolation is not None and len(self.extrapolation.columns):
             variance = self.extrapolation.variance(table)
@@ -87,7 +124,10 @@ class Predictor:
             return Ensemble(outputs, spread)
 
         def pooled(columns: FloatArray, *_: Array) -> list[Array]:
-            return [False, *self._pooled(self._variants(columns, run))]
+            # The stand-ins multiply the rows, so fewer go at a time.
+            parts = (columns[:, at : at + 128] for at in range(0, columns.shape[1], 128))
+            pieces = (self._pooled(self._variants(part, run)) for part in parts)
+            return [False, *(np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))]
 
         def extrapolated(variance: FloatArray, outputs: FloatArray, spread: Array) -> list[Array]:
             outputs, added = self._extrapolated(outputs, variance)
@@ -96,6 +136,11 @@ class Predictor:
         state = [outputs, np.zeros(outputs.shape[1:]) if spread is None else spread]
         state = repeat_by_row(pooled, has_unknown, state, [table.T])
         return Ensemble(*repeat_by_row(extrapolated, is_beyond, state, [variance]))
+
+    def _encoded(self, table: FloatArray) -> Array:
+        if self.is_long:
+            return self.encoding.sparse(table, np.float32)
+        return self.encoding.encode(table)
 
     def _has_unknown(self, table: FloatArray) -> Array:
         if self.stand_ins is None:
@@ -106,7 +151,7 @@ class Predictor:
         """The ensemble for each set of stand-ins, along a new axis before that of the members."""
         assert self.stand_ins is not None
         filled = self.stand_ins.fill(columns)
-        outputs, spread = run(self.encoding.encode(filled.reshape(len(filled), -1).T))
+        outputs, spread = run(self._encoded(filled.reshape(len(filled), -1).T))
 
         def unfolded(array: FloatArray) -> FloatArray:
             return np.moveaxis(array.reshape(*array.shape[:-1], filled.shape[1], -1), -2, -4)
@@ -120,7 +165,8 @@ class Predictor:
         """
         outputs, spreads = variants
         if not isinstance(self.likelihood, NoiseModel):
-            return _picked(outputs, normal_points(outputs.shape[2], 1)[:, 0].argsort()), 0.0
+            picks = normal_points(outputs.shape[2], 1)[:, 0].argsort()
+            return _picked(outputs, picks), np.zeros(outputs.shape[2:])
         between = self.likelihood.mean(outputs).var(axis=0)
         within = 0.0 if spreads is None else spreads.mean(axis=0)
         return pool(self.likelihood, outputs), between + within

@@ -89,7 +89,8 @@ class ClassDistribution:
             predictor = self._predictor.with_own_gaps(rows)
             outputs = predictor.draw_outputs(self._table[rows], n_functions, seed)
             draws = self._adjusted(self._probabilities(outputs))
-            picks = rng.integers(n_functions, size=(n, 1, draws.shape[-1]))
+            own = np.random.default_rng((seed, 3, rows.start))  # Batches may run in any order.
+            picks = own.integers(n_functions, size=(n, 1, draws.shape[-1]))
             return draws if joint else np.take_along_axis(draws, picks, axis=0)
 
         return floats(self._predictor.map(of_batch, self._table, n, self._shape[1]).mT)

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
+from credenet._data.inputs import Inputs
 from credenet._fitted.posteriors.group_effects import Spread, in_groups, loadings_of
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.moves import Moves
 from credenet._fitted.posteriors.pooling import averaged, smoothed
+from credenet._model.activations import ACTIVATIONS
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
 from credenet._model.radial_basis import RadialBasis
@@ -75,6 +77,11 @@ class Networks:
         """The plain outputs, or those in made-up groups: (parameters, groups, networks, ...)."""
         shifts: Array = spread and spread.shifts(inputs)
         read = inputs[: self.model.network.n_inputs] if self.front is None else self.front(inputs)
+        if spread is None and self._suits_machine_code(read):
+            # Loading a model imports no compiler, and nor does predicting a short table.
+            from credenet._inference.compiled.model import predict
+
+            return predict(self.model, self.weights, read)
         if self.tangent_at is None:
             return floats(self.model.arrange(np, self._run(self.weights, read, shifts)))
         at = self.tangent_at[None]
@@ -84,6 +91,11 @@ class Networks:
         )
         outputs = self._run(at, read, None) + (ahead - behind) / (2 * _TANGENT_STEP)
         return floats(self.model.arrange(np, outputs))
+
+    def _suits_machine_code(self, inputs: Array) -> bool:
+        """The samplers' forward pass takes inputs as the samplers have them."""
+        is_plain = self.tangent_at is None and self.model.network.activation in ACTIVATIONS
+        return is_plain and isinstance(inputs, Inputs) and inputs.dtype == np.float32
 
     def _run(self, weights: FloatArray, inputs: Array, shifts: Array) -> Array:
         """Each group's ``shifts`` go to the first layer's sums, and then to the outputs."""
@@ -140,7 +152,8 @@ class SampledPosterior:
 
     def _outputs(self, inputs: FloatArray) -> FloatArray:
         with single_threaded_blas():
-            return np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
+            outputs = np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
+        return outputs.astype(float, copy=False)
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)

@@ -7,14 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, IntArray
+from credenet._arrays import FloatArray, IntArray
 from credenet._data.inputs import Inputs, Lookup
-from credenet._inference.compiled.formulas import compile_activation, compile_formula
-from credenet._inference.compiled.machine import LANES, Code, Record
+from credenet._inference.compiled.formulas import compile_activation
+from credenet._inference.compiled.likelihood import compile_likelihood
+from credenet._inference.compiled.machine import LANES, Record
 from credenet._inference.compiled.passes import (
     BACKWARD,
     ERROR,
     FORWARD,
+    KEEP_OUTPUTS,
     SLOPE,
     SPARE_ROWS,
     TILE,
@@ -24,9 +26,6 @@ from credenet._inference.compiled.passes import (
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.model import Data, Model
 
-# Products of slopes below this would be subnormal numbers, on which processors are very slow.
-_NEGLIGIBLE = 1e-18
-
 
 class CompiledModel:
     """The error of a model on its data, and its gradient.
@@ -35,9 +34,10 @@ class CompiledModel:
     release the GIL, and any number of threads may call them at once.
     """
 
-    def __init__(self, model: Model, data: Data) -> None:
+    def __init__(self, model: Model, data: Data, *, to_predict: bool = False) -> None:
         self.model, self.data = model, data
-        self._formulas = _compile_likelihood(model, data.targets.shape[:-1])
+        self._likelihood = None if to_predict else compile_likelihood(model, data.targets.shape[:-1])
+        self._numbers = self._likelihood.numbers if self._likelihood else np.zeros(0)
         self._lay_out(data.inputs)
         self._tiles, self._local = self._pack(data), threading.local()
 
@@ -72,9 +72,8 @@ class CompiledModel:
         return error, plan.gradient[: len(weights)].copy()
 
     def outputs(self, weights: FloatArray) -> FloatArray:
-        """The likelihood's parameters, of shape (parameters, targets, rows)."""
-        self._sweep(plan := self._new_plan(keeps_units=True), weights, FORWARD)
-        return self._outputs(plan, weights)
+        """The likelihood's parameters, of shape (parameters, ..., targets, rows)."""
+        return self._arranged(self.plan(), weights)
 
     def backpropagate(
         self, weights: FloatArray, slopes_at: Callable[[FloatArray], FloatArray]
@@ -84,8 +83,7 @@ class CompiledModel:
         ``slopes_at`` gives a derivative in the likelihood's parameters, from those parameters.
         """
         network, plan = self.model.network, self._new_plan(keeps_units=True)
-        self._sweep(plan, weights, FORWARD)
-        slopes = slopes_at(self._outputs(plan, weights)).reshape(-1, self.data.n_rows)
+        slopes = slopes_at(self._arranged(plan, weights)).reshape(-1, self.data.n_rows)
         varying, constant = slopes[: network.n_outputs], slopes[network.n_outputs :]
         given = np.zeros((self.n_tiles * TILE, network.n_outputs), np.float32)
         given[: self.data.n_rows] = varying.T
@@ -124,7 +122,7 @@ class CompiledModel:
             means.append(np.append(0, lookup.means * (lookup.factors is None)))
             n_rows += len(means[-1])
         biases, constants = n_rows * width, n_rows * width + n_units
-        size, layers = constants + padded(network.n_constants), []
+        size, layers = constants + padded(network.n_constants + len(self._numbers)), []
 
         places = np.empty(network.n_weights, np.int32)
         blocks, numbers = network.matrices(places), network.matrices(np.arange(len(places)))
@@ -175,8 +173,8 @@ class CompiledModel:
             "scales": np.array([(one.scale, one.is_ramps) for one in lookups], np.float32),
             "means": np.concatenate(means, dtype=np.float32),
             "activation": compile_activation(ACTIVATIONS[network.activation]).address,
-            "error_formula": self._formulas[0].address,
-            "slope_formula": self._formulas[1].address,
+            "error_formula": self._likelihood.error.address if self._likelihood else 0,
+            "slope_formula": self._likelihood.slope.address if self._likelihood else 0,
         }
 
     def _pack(self, data: Data) -> dict[str, Any]:
@@ -213,6 +211,8 @@ class CompiledModel:
             self._layout["n_packed"],
             self._layout["n_units"],
         )
+        packed, first = aligned_zeros(size), self._layout["constants"] + network.n_constants
+        packed[first : first + len(self._numbers)] = self._numbers
         return Record(
             **self._layout,
             **self._tiles,
@@ -222,7 +222,8 @@ class CompiledModel:
             outputs=aligned_zeros(network.n_outputs, TILE),
             results=aligned_zeros(network.n_outputs + network.n_constants, TILE),
             zeros=aligned_zeros(n_units),
-            packed=aligned_zeros(size),
+            kept=np.empty((network.n_outputs, self.n_tiles * TILE), np.float32),
+            packed=packed,
             packed_gradient=aligned_zeros(size),
             gradient=aligned_zeros(padded(network.n_weights)),
             error=np.zeros(1),
@@ -239,35 +240,23 @@ class CompiledModel:
         units: FloatArray = plan.units[:, half, :, columns]
         return units.reshape(-1, units.shape[-1])[: self.data.n_rows].T
 
-    def _outputs(self, plan: Record, weights: FloatArray) -> FloatArray:
-        network = self.model.network
-        outputs = np.empty((network.n_outputs + network.n_constants, self.data.n_rows), np.float32)
-        outputs[: network.n_outputs] = self._by_row(plan, 0, self._columns[-1])
-        outputs[network.n_outputs :] = weights[len(weights) - network.n_constants :, None]
+    def _arranged(self, plan: Record, weights: FloatArray) -> FloatArray:
+        """Run the networks along any leading axes of ``weights``, one after another."""
+        network, n_rows = self.model.network, self.data.n_rows
+        shape = (*weights.shape[:-1], network.n_outputs + network.n_constants, n_rows)
+        outputs = np.empty(shape, np.float32)
+        for index in np.ndindex(weights.shape[:-1]):
+            self._sweep(plan, weights[index], FORWARD | KEEP_OUTPUTS)
+            outputs[index][: network.n_outputs] = plan.kept[:, :n_rows]
+        constants = weights[..., network.n_weights - network.n_constants :, None]
+        outputs[..., network.n_outputs :, :] = constants
         return np.asarray(self.model.arrange(np, outputs))
 
 
-def _compile_likelihood(model: Model, shape: tuple[int, ...]) -> tuple[Code, Code]:
-    """Each row's error, and its slope in the outputs, for targets of a shape."""
-    network, likelihood, n_numbers = model.network, model.likelihood, math.prod(shape)
-
-    def weighted(function: Any, constants: Array, outputs: Array, observed: Array) -> Array:
-        parameters = model.arrange(np, np.concatenate([outputs, constants]))
-        targets, weights = observed[:n_numbers].reshape(*shape, 1), observed[n_numbers:]
-        return -weights * function(np, parameters, targets)
-
-    def error(*arguments: Array) -> Array:
-        return np.sum(weighted(likelihood.log_density, *arguments), axis=0)
-
-    def slope(*arguments: Array) -> Array:
-        values = weighted(likelihood.gradient, *arguments)
-        return np.where(np.abs(values) < _NEGLIGIBLE, 0.0, values)
-
-    sizes = (network.n_outputs, n_numbers + model.n_targets)
-    return (
-        compile_formula(error, sizes, network.n_constants),
-        compile_formula(slope, sizes, network.n_constants, lanes=16),
-    )
+def predict(model: Model, weights: FloatArray, inputs: Inputs) -> FloatArray:
+    """`Model.outputs` in single precision, which takes no targets and no likelihood's code."""
+    blank = np.zeros((1, inputs.shape[1]))
+    return CompiledModel(model, Data(inputs, blank, blank), to_predict=True).outputs(weights)
 
 
 def _reads_a_pair(lookup: Lookup) -> bool:

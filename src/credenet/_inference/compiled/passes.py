@@ -32,7 +32,7 @@ from credenet._inference.compiled.machine import (
 TILE = 32  # rows
 SPARE_ROWS = 8  # `product` works on blocks of rows, and may overrun its last row by fewer than this
 # What a sweep over tiles does. Without SLOPE, a backward pass starts from deltas that are given.
-FORWARD, ERROR, SLOPE, BACKWARD = 1, 2, 4, 8
+FORWARD, ERROR, SLOPE, BACKWARD, KEEP_OUTPUTS = 1, 2, 4, 8, 16
 
 
 class Matrix(NamedTuple):
@@ -284,6 +284,11 @@ def sweep(plan: Any, weights: Value, tiles: Value, n_tiles: Value, tasks: Value)
         deltas = Matrix(values.start + plan.n_units * TILE, plan.n_units)
         with when(tasks & FORWARD):
             _forward(plan, tile, values, deltas)
+        with when(tasks & KEEP_OUTPUTS):
+            for output in loop(0, plan.n_outputs):
+                kept = plan.kept + (output * n_tiles + index) * TILE
+                for row in loop(0, TILE):
+                    kept[row] = values.row(row)[plan.output_column + output]
         with when(tasks & (ERROR | SLOPE)):
             _likelihood(plan, tile, values, deltas, tasks)
         with when(tasks & BACKWARD):

@@ -16,7 +16,7 @@ from scipy import special
 
 from credenet._arrays import Array, FloatArray
 
-_DEGREE, _KNEE = 13, 4.5
+_DEGREE, _KNEE = 12, 4.5
 _LEAST_LOG = -700.0  # A smaller tail is about to underflow.
 
 
@@ -46,7 +46,7 @@ def _factor_and_position(freedom: FloatArray, t: Array) -> tuple[Array, Array]:
 @cache
 def _coefficients() -> FloatArray:
     """By the powers of the position, and of the tail's heaviness."""
-    heaviness, across = np.meshgrid(*[chebyshev.chebpts2(2 * _DEGREE)] * 2)
+    heaviness, across = np.meshgrid(*[chebyshev.chebpts2(4 * _DEGREE)] * 2)
     freedom = 4 / (heaviness + 1 + 1e-12)
     least = _KNEE / (_KNEE + np.sqrt(-freedom * np.expm1(2 * _LEAST_LOG / freedom)))
     depth = _KNEE / (least + (1 - least) * (across + 1) / 2) - _KNEE
