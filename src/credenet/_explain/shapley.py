@@ -74,7 +74,9 @@ class _Plan(NamedTuple):
     coefficients: Any  # sparse, (blends, columns)
 
 
-def explain(model: FittedModel, table: FloatArray, background: FloatArray, n_jobs: int | None) -> Explanation:
+def explain(
+    model: FittedModel, table: FloatArray, background: FloatArray, n_jobs: int | None
+) -> Explanation:
     background = background[some_rows(len(background), _MOST_BACKGROUND_ROWS)]
     used, n_donors = np.flatnonzero(model.schema.is_used), len(background)
     is_exact = (

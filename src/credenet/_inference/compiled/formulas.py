@@ -284,6 +284,7 @@ _COMPOSED: dict[str, Callable[..., Array]] = {
     "log": _log,
     "log1p": _log1p,
     "logaddexp": _logaddexp,
+    "cosh": lambda x: (_exp(x) + _exp(-x)) / 2,
     "tanh": _tanh,
     "sum": _reduction(operator.add),
     "max": _reduction(np.maximum),

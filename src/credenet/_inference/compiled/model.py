@@ -36,7 +36,9 @@ class CompiledModel:
 
     def __init__(self, model: Model, data: Data, *, to_predict: bool = False) -> None:
         self.model, self.data = model, data
-        self._likelihood = None if to_predict else compile_likelihood(model, data.targets.shape[:-1])
+        self._likelihood = (
+            None if to_predict else compile_likelihood(model, data.targets.shape[:-1])
+        )
         self._numbers = self._likelihood.numbers if self._likelihood else np.zeros(0)
         self._lay_out(data.inputs)
         self._tiles, self._local = self._pack(data), threading.local()
