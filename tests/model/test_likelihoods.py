@@ -194,7 +194,8 @@ def test_scale_output_gives_the_variance_asked_for_or_the_floor():
 def test_interpolated_student_cdf_matches_scipy_far_into_the_tail():
     freedom = np.geomspace(2.1, 200, 40)
     t = np.sinh(np.linspace(-25, 25, 2001))[:, None] * np.ones(40)
-    assert_allclose(student_cdf(freedom, t), special.stdtr(freedom, t), rtol=1e-9)
+    # SciPy rounds some subnormal tails to zero.
+    assert_allclose(student_cdf(freedom, t), special.stdtr(freedom, t), rtol=1e-9, atol=1e-308)
 
 
 def test_numpy_path_imports_no_compiler():
