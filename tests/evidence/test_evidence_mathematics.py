@@ -13,6 +13,7 @@ from credenet._fitted.posteriors.linearized import (
     pack_lower_triangle,
 )
 from credenet._inference.evidence.curvature import gauss_newton, parameters_by_target
+from credenet._inference.evidence.group_effects import GroupEffects, Level
 from credenet._inference.evidence.laplace import Laplace, cholesky, log_equivalent_modes
 from credenet._inference.evidence.training import (
     Objective,
@@ -147,3 +148,28 @@ def test_softmax_is_averaged_over_correlated_logits(rng):
     expected = special.softmax(drawn, axis=1).mean(axis=0)
     assert np.abs(expected - special.softmax(cloud.outputs(inputs), axis=0)).max() > 0.05
     assert_allclose(special.softmax(logits, axis=0).mean(axis=1), expected, atol=0.015)
+
+
+def test_eliminating_group_effects_gives_what_the_whole_curvature_would(rng, monkeypatch):
+    """Two crossed levels with slopes, of which the larger also shifts the hidden units."""
+    monkeypatch.setattr(jacobian, "_CHUNK_CELLS", 1)
+    data = Data(rng.normal(size=(2, 40)), rng.normal(size=(1, 40)), rng.random((1, 40)))
+    model = build_model(FixedGaussian(np.ones((1, 1))), data, (2,), "tanh")
+    factors = np.vstack([np.ones(40), data.inputs[0]])
+    small = Level(rng.integers(3, size=40), 3, factors, np.array([0, 1]), np.array([2, 2]))
+    large = Level(np.arange(40) % 5, 6, factors, np.array([0, 0, 0, 1]), np.array([0, 1, 2, 2]))
+    effects = GroupEffects(model.network, (small, large))
+    weights = rng.normal(size=model.network.n_weights + small.size + large.size)
+
+    def outputs(weights):
+        return effects.forward(weights, data.inputs).outputs[0]
+
+    steps, prior = 1e-6 * np.eye(len(weights)), rng.uniform(1, 3, len(weights))
+    slopes = np.array([outputs(weights + s) - outputs(weights - s) for s in steps]) / 2e-6
+    covariance = np.linalg.inv(slopes * data.weights @ slopes.T + np.diag(prior))
+    quadratic = effects.gauss_newton(model, weights, data)
+    pull = (data.weights * (outputs(weights) - data.targets))[0]
+    assert_allclose(quadratic.gradient, slopes @ pull, atol=1e-6)
+    assert_allclose(quadratic.solve(prior, weights), covariance @ weights, atol=1e-6)
+    assert_allclose(quadratic.laplace(prior).variances, covariance.diagonal(), atol=1e-6)
+    assert_allclose(quadratic.laplace(prior).log_volume, np.linalg.slogdet(covariance)[1] / 2)

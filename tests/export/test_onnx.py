@@ -158,3 +158,17 @@ def test_a_refusal_writes_nothing(tmp_path, name, column, words):
     with pytest.raises(CredenetError, match=words):
         export(model, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("is_class", [False, True])
+def test_an_updated_model_with_levels_and_slopes(is_class, rng, check_answers, tmp_path):
+    X, batch = pl.DataFrame({"x": rng.normal(size=200)}), np.arange(200) // 10
+    y = 3 * rng.normal(size=20)[batch] * X["x"].to_numpy() + rng.normal(size=200)
+    arguments = {"method": "evidence", "hidden_layer_sizes": (2,), "effort": 0.1, "n_jobs": 1}
+    model = BayesianMLPRegressor(**arguments)
+    if is_class:
+        model, y = BayesianMLPClassifier(order=[0, 1, 2], **arguments), np.digitize(y, [-1, 1])
+    model.fit(X, y, groups={"batch": batch, "plant": batch // 4})
+    for one in model, model.update(X[:40], y[40:80]).thin(8):
+        export(one, tmp_path / "m.onnx")
+        check_answers(one, X[:5], run(tmp_path / "m.onnx", {"x": X["x"][:5]}))

@@ -51,7 +51,7 @@ def fit_evidence(problem: Problem, options: Options) -> Outcome:
     likelihood = problem.likelihood
     encoding, data, notices = encode_densely(problem, soften=not options.is_linear)
     starts = plan_starts(likelihood, data, options)
-    effects, objectives = plan_effects(problem, encoding), []
+    effects, objectives = plan_effects(problem, encoding, options), []
     for model, _, _ in starts:
         grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
         objectives.append(build_objective(problem, model, data, grouping, effects, options))

@@ -33,6 +33,7 @@ _MOST_SLOPES = 3
 _MOST_SLOPED_LEVELS = 4
 # A power of two. Every prediction runs each network once for each of them.
 _MOST_MADE_UP_GROUPS = 4
+_CLEAR_BENDS = 3.0  # as a normal score
 _PROBED_ROWS = 100
 
 
@@ -43,10 +44,8 @@ def with_group_column(rows: Rows[FloatArray]) -> Rows[FloatArray]:
     return replace(rows, table=np.column_stack([rows.table, *rows.level_numbers.values()]))
 
 
-def plan_effects(
-    problem: Problem, encoding: Encoding, steady: Container[int] = ()
-) -> list[GroupEffect]:
-    """Level by level, the constant's effect then any slopes' but those of ``steady`` columns."""
+def plan_effects(problem: Problem, encoding: Encoding, options: Options) -> list[GroupEffect]:
+    """Level by level, the constant's effect and then any slopes'."""
     rows, effects = problem.rows, []
     if rows.groups is None:
         return []
@@ -54,14 +53,18 @@ def plan_effects(
         place
         for part, places in encoding.places()
         if isinstance(part, Scaled | OneHot) and part.width <= _MOST_SLOPED_LEVELS
-        if part.column not in steady
+        if part.column not in options.monotonic  # A group's own slope could go the other way.
         for place in places[isinstance(part, OneHot) :]
     ]
     inputs = picked(encoding.sparse(rows.table), candidates)
     y = np.where(np.isnan(rows.y), np.nanmean(rows.y, axis=0), rows.y).T
     for column, numbers in enumerate(rows.level_numbers.values(), len(problem.schema.columns)):
         shares = np.bincount(numbers, rows.weights) / rows.weights.sum()
-        scores = _slope_scores(numbers, inputs, y)
+        scores, of_bends = _slope_scores(numbers, inputs, y)
+        if not options.is_linear:
+            # Shifted hidden units follow curves that differ. Given a straight line to use instead,
+            # a chain takes that, and calls the rest noise.
+            scores[of_bends > _CLEAR_BENDS] = -np.inf
         best = np.argsort(-scores)[: min(_MOST_SLOPES, MOST_GROUPS // len(shares) - 1)]
         # Chance alone lifts the best of so many scores about this far.
         slopes = [candidates[at] for at in best if scores[at] > np.sqrt(2 * np.log(len(scores)))]
@@ -72,8 +75,7 @@ def plan_effects(
 def with_group_effects(encoding: Encoding, problem: Problem, options: Options) -> Encoding:
     """To a sampler, each effect is a run of inputs, with one for each group."""
     plain = encoding.without_ramps().parts
-    # A group's own slope could go against a monotone column's direction.
-    effects = plan_effects(problem, encoding, options.monotonic or ())
+    effects = plan_effects(problem, encoding, options)
     return Encoding((*plain, *effects, *encoding.parts[len(plain) :]))
 
 
@@ -182,22 +184,30 @@ def _variances(chain: Networks, inputs: Array) -> Array:
 
 
 def _slope_scores(numbers: IntArray, inputs: FloatArray, y: FloatArray) -> FloatArray:
-    """The F test, as a normal score, of a slope for each group in place of one for all."""
+    """F tests as normal scores, (2, inputs): of a slope for each group, and then of a bend too."""
 
-    def sums(values: FloatArray) -> FloatArray:
-        return np.array([np.bincount(numbers, one) for one in values])
+    def own_fit(values: FloatArray, x: FloatArray) -> tuple[FloatArray, int]:
+        """Each group's multiple of ``x`` that is closest to the values, and how many there are."""
+        squares = np.bincount(numbers, x * x)
+        sums = np.array([np.bincount(numbers, one * x) for one in values]).reshape(-1, len(squares))
+        slopes = np.divide(sums, squares, out=np.zeros_like(sums), where=squares > 1e-6)
+        return slopes[:, numbers] * x, int(np.sum(squares > 1e-6))
 
-    sizes = np.bincount(numbers)
-    x, y = (values - (sums(values) / sizes)[:, numbers] for values in (inputs, y))
+    ones, scores = np.ones(len(numbers)), np.full((2, len(inputs)), -np.inf)
+    x, squares, y = (values - own_fit(values, ones)[0] for values in (inputs, inputs**2, y))
     coefficients, _, rank, _ = np.linalg.lstsq(x.T, y.T, rcond=1e-6)
-    residuals, scores = y - coefficients.T @ x, np.full(len(x), -np.inf)
-    for index, squares in enumerate(sums(x**2) if len(x) else ()):
-        varies = squares > 1e-6
-        n_slopes = varies.sum() - 1
-        if n_slopes > 0 and (n_left := len(numbers) - len(sizes) - rank - n_slopes) > 0:
-            explained = (sums(residuals * x[index])[:, varies] ** 2 / squares[varies]).sum(axis=1)
-            share = np.max(explained / ((residuals**2).sum(axis=1) + 1e-300)).clip(max=1)
-            scores[index] = -special.ndtri(special.betaincc(n_slopes / 2, n_left / 2, share))
+    residuals = y - coefficients.T @ x
+    for index, slope in enumerate(x):
+        left, n_left = residuals, len(numbers) - numbers.max() - 1 - rank
+        bend = squares[index] - own_fit(squares[index, None], slope)[0][0]
+        for order, term in enumerate([slope, bend]):
+            left = left - np.outer(left @ term, term) / (term @ term + 1e-12)
+            explained, n_own = own_fit(left, term)
+            if n_own > 1 and (n_left := n_left - n_own + 1) > 0:
+                share = np.max(np.sum(explained**2, axis=1) / (np.sum(left**2, axis=1) + 1e-300))
+                chance = special.betaincc((n_own - 1) / 2, n_left / 2, min(share, 1))
+                scores[order, index] = -special.ndtri(chance)
+            left = left - explained
     return scores
 
 

@@ -46,7 +46,7 @@ def fit_radial_basis(
     encoding, data, notices = encode_densely(problem, soften=True)
     n_targets = len(data.weights)
     # The weights read no column itself, so there is no slope that could differ by group.
-    effects = [one for one in plan_effects(problem, encoding) if one.source is None]
+    effects = [one for one in plan_effects(problem, encoding, options) if one.source is None]
     if n_centers is None:
         affordable = max(_USUAL_WEIGHTS // n_targets, min(30, MOST_WEIGHTS // n_targets - 2))
         n_centers = max(min(data.n_rows // 2, affordable), 1)

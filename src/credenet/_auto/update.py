@@ -13,6 +13,7 @@ import polars as pl
 from credenet._arrays import Array, FloatArray, IntArray, single_threaded_blas
 from credenet._auto.findings import advise_refit, describe_moves
 from credenet._auto.measurement import for_new_rows
+from credenet._auto.options import Options
 from credenet._auto.problem import Problem
 from credenet._data.encoding_parts import Gap, OneHot, Scaled, Spare
 from credenet._data.groups import number_labels
@@ -23,7 +24,7 @@ from credenet._fitted.model import FittedModel
 from credenet._fitted.origin import Update
 from credenet._fitted.posteriors import SampledPosterior
 from credenet._fitted.posteriors.group_effects import KnownGroups, Spread, variance_between
-from credenet._fitted.posteriors.moves import FIRST_SLOPE, Moves, along, directions
+from credenet._fitted.posteriors.moves import FIRST_SLOPE, GAIN, Moves, along, directions
 from credenet._fitted.posteriors.pooling import has_role, member_locations, role_mask
 from credenet._fitted.posteriors.sampled import N_DRAWN, Networks
 from credenet._inference.updating import known_groups
@@ -38,32 +39,32 @@ _MOST_LEVELS = 10
 
 
 def update_model(
-    fitted: FittedModel, rows: Rows[FloatArray], groups: Any, seed: int
+    fitted: FittedModel, rows: Rows[FloatArray], groups: Any, options: Options
 ) -> tuple[FittedModel, tuple[Notice, ...]]:
     """The updated model, and any advice. Its baselines learn too, so that it has fair rivals."""
-    updated, advice = _update(fitted, rows, groups, seed)
+    updated, advice = _update(fitted, rows, groups, options)
     if (origin := fitted.origin) is None:
         return updated, advice
-    own = {name: _update(one, rows, groups, seed)[0] for name, one in origin.baselines.items()}
+    own = {name: _update(one, rows, groups, options)[0] for name, one in origin.baselines.items()}
     origin = replace(origin, linear_baseline=own.get("linear"), naive_baseline=own.get("naive"))
     return replace(updated, origin=origin), advice
 
 
 def _update(
-    fitted: FittedModel, rows: Rows[FloatArray], groups: Any, seed: int
+    fitted: FittedModel, rows: Rows[FloatArray], groups: Any, options: Options
 ) -> tuple[FittedModel, tuple[Notice, ...]]:
     likelihood, is_used = for_new_rows(fitted.likelihood, rows), rows.is_informative
     if not is_used.any():
         raise CredenetError("No row has both a target and a weight above zero. Give some that do.")
     problem = Problem(fitted.schema, rows.take(is_used), likelihood, fitted.scaling)
-    posterior, rng = fitted.posterior.sampled(), np.random.default_rng(seed)
+    posterior, rng = fitted.posterior.sampled(), np.random.default_rng(options.seed)
     # A few networks could not hold enough draws of the effects.
     n_copies = max(N_DRAWN // posterior.n_members, 1)
     posterior = posterior.only(np.arange(posterior.n_members).repeat(n_copies))
     fitted = replace(fitted, posterior=posterior)
     with single_threaded_blas(), np.errstate(over="ignore", under="ignore"):
         if groups is None:
-            return _update_process(fitted, posterior, problem, rng)
+            return _update_process(fitted, posterior, problem, options, rng)
         used = [labels.filter(is_used) for _, labels in fitted.read_groups(groups, len(rows))]
         return _update_groups(fitted, posterior, problem, used, rng), ()
 
@@ -133,11 +134,11 @@ def _belief(spread: Spread, n_groups: int, rng: np.random.Generator) -> known_gr
 
 
 def _update_process(
-    fitted: FittedModel, posterior: SampledPosterior, problem: Problem, rng: np.random.Generator
+    fitted: FittedModel, posterior: SampledPosterior, problem: Problem, options: Options, rng: np.random.Generator
 ) -> tuple[FittedModel, tuple[Notice, ...]]:
     likelihood, data, chains = problem.likelihood, problem.encode(fitted.encoding), posterior.chains
     ties = directions(likelihood)
-    sources = chains[0].moves.sources if chains[0].moves else _sources(fitted, len(ties))
+    sources = chains[0].moves.sources if chains[0].moves else _sources(fitted, len(ties), options)
     shape = len(ties), posterior.n_members, len(data.weights), FIRST_SLOPE + len(sources)
     earlier = [chain.moves.coefficients for chain in chains if chain.moves]
     coefficients = np.concatenate(earlier, axis=1) if earlier else np.zeros(shape)
@@ -159,6 +160,9 @@ def _update_process(
     drawn = sample_moves(likelihood, lambda s: changed_by(along(ties.T, s)), regressions, data, rng)
     for draws, new in zip(coefficients, drawn, strict=True):
         draws[..., : new.shape[-1]] = new
+
+    if options.monotonic:  # The function may fade, but not turn over.
+        coefficients[..., GAIN] = np.maximum(coefficients[..., GAIN], -1)
 
     moves = Moves(sources, coefficients)
     parts = np.split(coefficients, np.cumsum([len(chain.weights) for chain in chains])[:-1], axis=1)
@@ -200,7 +204,7 @@ def _as_fitted(
     return outputs, between, doubt
 
 
-def _sources(fitted: FittedModel, n_directions: int) -> tuple[int, ...]:
+def _sources(fitted: FittedModel, n_directions: int, options: Options) -> tuple[int, ...]:
     """The inputs whose slopes may move: numbers, gaps, and a category's more frequent levels."""
     ranked = sorted(
         (pair for pair in fitted.encoding.places() if not isinstance(pair[0], Spare)),
@@ -209,7 +213,7 @@ def _sources(fitted: FittedModel, n_directions: int) -> tuple[int, ...]:
     places = [
         place
         for part, own in ranked
-        if isinstance(part, Scaled | Gap | OneHot)
+        if isinstance(part, Scaled | Gap | OneHot) and part.column not in options.monotonic
         for place in own[part.width == 2 : _MOST_LEVELS]
     ]
     return tuple(sorted(places[: 2 * _MOST_SLOPES // max(n_directions, 2)]))

@@ -164,17 +164,18 @@ def job_for_model(
         *roles,
         *(("censored", "event") * bool({"censored", "event"} & {*roles})),
     }
-    usual = {
-        r: own
-        for r, own in (fitted.origin.roles if fitted.origin else {}).items()
-        if r not in settled
-    }
+    usual = dict(fitted.origin.roles) if fitted.origin else {}
+    if fitted.groups and fitted.groups.levels and not fitted.groups.are_replicates:
+        usual.setdefault("groups", tuple(level.name for level in fitted.groups.levels))
+    usual = {role: own for role, own in usual.items() if role not in settled}
 
     are_words = any(isinstance(label, str | bool) for label in fitted.targets.classes)
     truths: dict[str, Kind] = dict.fromkeys(names, "category" if are_words else "numeric")
     others: dict[str, Kind | None] = dict.fromkeys(fitted.schema.keys, "category")
     for role, own in (usual | roles).items():
-        others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else None)
+        # A label is read as it is written, so that it is the same in every file.
+        kind: Kind | None = "category" if role == "groups" else None
+        others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else kind)
     conventions = fitted.conventions
     table = read_for_model(path, reading, fitted.schema, conventions, truths, others)
     pass_on_remarks(table)

@@ -119,8 +119,8 @@ def read_known_classes(y: Any, known: Targets, n_rows: int) -> FloatArray:
     places = {label: find_label(label, list(known.classes)) for label in dict.fromkeys(given)}
     for label in (label for label, place in places.items() if place is None):
         raise CredenetError(
-            f"The model's classes are {quote_all([*map(str, known.classes)])}, and not {quote(label)}. Spell "
-            "the labels as in training, or fit again to learn a new class."
+            f"The model's classes are {quote_all([*map(str, known.classes)])}, and not "
+            f"{quote(label)}. Spell the labels as in training, or fit again to learn a new class."
         )
     positions = np.full((n_rows, 1), np.nan)
     positions[~is_gap.ravel(), 0] = [places[label] for label in given]

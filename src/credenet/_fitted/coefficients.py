@@ -1,5 +1,6 @@
 """A linear model's coefficients in the table's own units, with their posterior intervals."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Month, OneHot, Scaled, Season
 from credenet._fitted.model import FittedModel
+from credenet._fitted.posteriors import LinearizedPosterior, Posterior, SampledPosterior
 from credenet._fitted.posteriors.pooling import has_role
 from credenet._model.likelihoods import NoiseModel
 
@@ -43,10 +45,19 @@ def coefficients(model: FittedModel) -> Coefficients | None:
             values = likelihood.linear_predictor(values, model.in_units)
         return np.concatenate([values[..., :1], values[..., 1:] - values[..., :1]], axis=-1)
 
-    mean = predictors(model.posterior.central_outputs(points)).mean(axis=0)
-    draws = predictors(model.posterior.draw_outputs(points, _N_DRAWS, 0))
+    posterior = _in_typical_group(model.posterior)
+    mean = predictors(posterior.central_outputs(points)).mean(axis=0)
+    draws = predictors(posterior.draw_outputs(points, _N_DRAWS, 0))
     outputs = model.output_names if len(mean) > 1 else model.targets.names
     return Coefficients(outputs, tuple(terms), mean, *np.quantile(draws, [0.05, 0.95], axis=0))
+
+
+def _in_typical_group(posterior: Posterior) -> Posterior:
+    """Averaged over groups, log odds and log means would be flatter, and no longer straight."""
+    if isinstance(posterior, LinearizedPosterior):
+        return replace(posterior, members=tuple(replace(m, spreads=()) for m in posterior.members))
+    assert isinstance(posterior, SampledPosterior)
+    return replace(posterior, chains=tuple(replace(one, spreads=()) for one in posterior.chains))
 
 
 def _terms(model: FittedModel) -> tuple[list[str], FloatArray]:

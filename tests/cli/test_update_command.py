@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+from credenet import load
+
+
+def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
+    before, table = Path("level.credenet").read_bytes(), pl.read_csv("new.csv")
+    table.with_columns(pl.col("level") + 5).write_csv("later.csv")
+    said = " ".join(run("update level.credenet later.csv -o later.credenet").output.split())
+    assert "'level' has moved by +" in said
+    assert Path("level.credenet").read_bytes() == before
+    assert load("later.credenet").predict(table).mean() == pytest.approx(
+        table["level"].mean() + 5, abs=0.3
+    )
+    run("report later.credenet -o later.html")
+    assert "It has seen 60 rows since the fit" in text_of(Path("later.html"))
+    assert "-o" in run("update level.credenet later.csv -o level.credenet", status=1).output
+    assert "--group" in run("update level.credenet later.csv -o m --group site", status=1).output
+    table.with_columns(state=pl.col("state").replace("ill", "dead")).write_csv("later.csv")
+    assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=1).output
+
+
+def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng):
+    batch = np.arange(120) // 4
+    table = pl.DataFrame({"plant": batch // 3, "batch": [f"{one:03}" for one in batch]})
+    x, effects = rng.normal(size=120), rng.normal(size=(2, 30))
+    y = x + effects[0, batch] + effects[1, batch // 3] + rng.normal(0, 0.1, 120)
+    (table := table.with_columns(x=x, y=y)).write_csv("lots.csv")
+    fit = run("fit lots.csv -t y --group plant --group batch --method evidence --hidden none")
+    assert "10 groups by 'plant'" in fit.output
+    assert "30 groups by 'batch'" in fit.output
+    assert "knows 30 groups" in " ".join(run("update lots.credenet lots.csv -o m").output.split())
+    run("predict m lots.csv -o out.csv")
+    found = pl.read_csv("out.csv")["y_mean"]
+    assert_allclose(found, load("m").predict(table, groups=table["plant", "batch"]), rtol=1e-4, atol=1e-4)
+    assert np.std(found.to_numpy() - y) < 0.12
+    table.drop("batch").write_csv("plants.csv")
+    assert "--group" in run("predict m plants.csv", status=1).output
+    run("predict m plants.csv --group plant -o out.csv")
+    assert pl.read_csv("out.csv")["y_std"].min() > 0.5
