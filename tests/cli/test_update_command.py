@@ -19,10 +19,10 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
     )
     run("report later.credenet -o later.html")
     assert "It has seen 60 rows since the fit" in text_of(Path("later.html"))
-    assert "-o" in run("update level.credenet later.csv -o level.credenet", status=1).output
-    assert "--group" in run("update level.credenet later.csv -o m --group site", status=1).output
+    assert "also an input" in run("update level.credenet later.csv -o level.credenet", status=2).output
+    assert "--group" in run("update level.credenet later.csv -o m --group site", status=2).output
     table.with_columns(state=pl.col("state").replace("ill", "dead")).write_csv("later.csv")
-    assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=1).output
+    assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=2).output
 
 
 def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng):
@@ -37,9 +37,11 @@ def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng):
     assert "knows 30 groups" in " ".join(run("update lots.credenet lots.csv -o m").output.split())
     run("predict m lots.csv -o out.csv")
     found = pl.read_csv("out.csv")["y_mean"]
-    assert_allclose(found, load("m").predict(table, groups=table["plant", "batch"]), rtol=1e-4, atol=1e-4)
+    assert_allclose(
+        found, load("m").predict(table, groups=table["plant", "batch"]), rtol=1e-4, atol=1e-4
+    )
     assert np.std(found.to_numpy() - y) < 0.12
     table.drop("batch").write_csv("plants.csv")
-    assert "--group" in run("predict m plants.csv", status=1).output
+    assert "--group" in run("predict m plants.csv", status=2).output
     run("predict m plants.csv --group plant -o out.csv")
     assert pl.read_csv("out.csv")["y_std"].min() > 0.5

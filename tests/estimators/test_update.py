@@ -264,3 +264,19 @@ def test_a_classifier_learns_a_patients_own_risk(rng):
     # For a new patient the interval is doubt about the average, without the patients' own scatter.
     lower, upper = model.predict_distribution([[0.0]]).interval(0.9)
     assert 0.08 < upper[0, 1] - lower[0, 1] < 0.3
+
+
+def test_a_radial_basis_model_learns_groups(rng):
+    X, y, lot = lots(rng, 20, 6)
+    model = BayesianRBFRegressor(n_centers=8).fit(X, y, groups=lot)
+    known = model.update(X, y, groups=lot)
+    assert known.radius_ == model.radius_
+    assert rms(known.predict(X, groups=lot) - y) < 0.7 * rms(model.predict(X) - y)
+
+
+@pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
+def test_a_monotone_column_keeps_its_direction():
+    X, y = make_curve(60)
+    model = BayesianMLPRegressor(monotonic_cst=[0, 1], noise="constant", **SAMPLER).fit(X, y)
+    updated = model.update(X, y - 2 * X[:, 1])
+    assert updated.input_gradients(X)[:, 1].min() > -1e-6

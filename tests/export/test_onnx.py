@@ -169,6 +169,6 @@ def test_an_updated_model_with_levels_and_slopes(is_class, rng, check_answers, t
     if is_class:
         model, y = BayesianMLPClassifier(order=[0, 1, 2], **arguments), np.digitize(y, [-1, 1])
     model.fit(X, y, groups={"batch": batch, "plant": batch // 4})
-    for one in model, model.update(X[:40], y[40:80]).thin(8):
-        export(one, tmp_path / "m.onnx")
-        check_answers(one, X[:5], run(tmp_path / "m.onnx", {"x": X["x"][:5]}))
+    for name, one in ("old.onnx", model), ("new.onnx", model.update(X[:40], y[40:80]).thin(8)):
+        export(one, tmp_path / name)
+        check_answers(one, X[:5], run(tmp_path / name, {"x": X["x"][:5]}))

@@ -29,9 +29,12 @@ def random_inputs(rng, n_rows, kinds="nrcnr", n_levels=4):
     """Numbers, ramps and categories in the given order, with gaps and rows on the outer knots."""
     places, lookups, first = [], [], 0
     for kind in kinds:
-        width = {"n": 1, "r": 5, "c": n_levels}[kind]
+        width = {"n": 1, "r": 5, "c": n_levels, "g": 3}[kind]
         if kind == "n":
             places.append(first)
+        elif kind == "g":  # a slope for each group
+            groups, factors = rng.integers(3, size=n_rows), rng.normal(size=n_rows)
+            lookups.append(Lookup(first, False, np.full(3, 1 / 3), 1, groups * 1.0, factors))
         else:
             if kind == "r":
                 positions, means = rng.uniform(-1, 6, n_rows).clip(0, width), rng.random(width)
@@ -83,7 +86,7 @@ def assert_matches_numpy(compiled, weights, tolerance=2e-5):
 @settings(max_examples=40)
 @given(
     layers=st.lists(st.integers(1, 41), max_size=3).map(tuple),
-    kinds=st.text("nrc", min_size=1, max_size=12),
+    kinds=st.text("nrcg", min_size=1, max_size=12),
     activation=st.sampled_from(list(ACTIVATIONS)),
     n_rows=st.integers(1, 100),
     n_targets=st.sampled_from([1, 2, 19]),

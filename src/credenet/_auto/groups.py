@@ -5,7 +5,6 @@ slope seems to differ. All have Gaussian priors with learned scales. After the f
 themselves are forgotten, and only their `Spread` is kept.
 """
 
-from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np

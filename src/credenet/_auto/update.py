@@ -134,7 +134,11 @@ def _belief(spread: Spread, n_groups: int, rng: np.random.Generator) -> known_gr
 
 
 def _update_process(
-    fitted: FittedModel, posterior: SampledPosterior, problem: Problem, options: Options, rng: np.random.Generator
+    fitted: FittedModel,
+    posterior: SampledPosterior,
+    problem: Problem,
+    options: Options,
+    rng: np.random.Generator,
 ) -> tuple[FittedModel, tuple[Notice, ...]]:
     likelihood, data, chains = problem.likelihood, problem.encode(fitted.encoding), posterior.chains
     ties = directions(likelihood)

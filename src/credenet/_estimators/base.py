@@ -72,9 +72,6 @@ class BayesianEstimator(BaseEstimator):
         With ``groups``, the copy learns those groups' own effects and nothing else, so it may be
         given training rows. It keeps their labels, and ``predict(..., groups=...)`` uses them.
         """
-        # Loading a model and predicting with it have no use for this.
-        from credenet._auto.update import update_model
-
         fitted, table = fitted_model(self), self._read(X)
         weights = read_weights(sample_weight, len(table))
         if fitted.is_classifier:
@@ -84,9 +81,9 @@ class BayesianEstimator(BaseEstimator):
             _, rows = read_numeric_rows(table, y, weights, **given_fields(fields))
         if rows.y.shape[1] != len(names := fitted.targets.names):
             raise CredenetError(f"The model predicts {quote_all(names)}. Give y a column for each.")
-        updated, advice = update_model(fitted, rows, groups, draw_seed(self.random_state))
+        updated, advice = update_quietly(self, rows, groups)
         warn(*misaligned(X, y=y, sample_weight=sample_weight, groups=groups, **fields), *advice)
-        return with_fitted_model(self, updated)
+        return updated
 
     @property
     def coef_(self) -> FloatArray:
@@ -306,6 +303,20 @@ def fit_quietly(
         options = replace(options, seed=draw_seed(estimator.random_state), progress=progress or bar)
         estimator._adopt(with_shift_notice(estimator._train(schema, rows, targets, options), rows))
     return estimator
+
+
+def update_quietly(
+    estimator: Estimator, rows: Rows[FloatArray], groups: Any
+) -> tuple[Estimator, tuple[Notice, ...]]:
+    """Like ``update`` for rows that have been read, with its advice returned and not issued."""
+    # Loading a model and predicting with it have no use for this.
+    from credenet._auto.update import update_model
+
+    fitted, directions = fitted_model(estimator), getattr(estimator, "monotonic_cst", None)
+    options = replace(estimator._options(), seed=draw_seed(estimator.random_state))
+    options = with_constraints(options, directions, fitted.schema, fitted.targets)
+    updated, advice = update_model(fitted, rows, groups, options)
+    return with_fitted_model(estimator, updated), advice
 
 
 def read_training_rows(

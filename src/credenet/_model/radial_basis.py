@@ -45,7 +45,9 @@ class RadialBasis:
 
     def __call__(self, inputs: FloatArray) -> FloatArray:
         """Turn inputs of shape (inputs, rows) into features of shape (centres + 1, rows)."""
-        bumps = _bumps(_squared_distances(self.centers, inputs), self.radius)
+        bumps = _bumps(
+            _squared_distances(self.centers, inputs[: self.centers.shape[1]]), self.radius
+        )
         cover = np.minimum(np.sum(bumps**2, axis=0), self.least_cover)
         last = np.sqrt(self.usual_cover) * (1 - cover / self.least_cover) ** 2
         return np.concatenate([bumps, last[None]])

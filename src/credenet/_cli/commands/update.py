@@ -28,11 +28,9 @@ def update(
     It learns how the process has moved in level, slopes and noise. If MODEL was fitted with --group
     and TABLE has that column, it learns those groups' own effects instead.
     """
-    from credenet._auto.update import update_model
     from credenet._cli.files import check_model_output, naming_lines
     from credenet._cli.job import job_for_model, named_roles
-    from credenet._estimators.arguments import draw_seed
-    from credenet._estimators.base import fitted_model, with_fitted_model
+    from credenet._estimators.base import fitted_model, update_quietly
     from credenet._estimators.loading import load
     from credenet._evaluation.rows import as_numbers
     from credenet._io.names import quote
@@ -45,15 +43,13 @@ def update(
         raise CredenetError(f"The model has no class {quote(label)}. To learn it, fit again.")
     groups = job.table.frame.select(job.roles["groups"]) if "groups" in job.roles else None
     with naming_lines(job.table):
-        updated, advice = update_model(
-            fitted, as_numbers(fitted.schema, rows), groups, draw_seed(model.random_state)
-        )
-    with_fitted_model(model, updated).save(output)
+        updated, advice = update_quietly(model, as_numbers(fitted.schema, rows), groups)
+    updated.save(output)
 
-    if groups is not None and updated.groups:
-        say(" ".join(updated.groups.sentences()))
+    if groups is not None and (summary := fitted_model(updated).groups):
+        say(" ".join(summary.sentences()))
     else:
-        say(str(updated.update))
+        say(updated.changes_)
     for notice in advice:
         warn(notice.for_command())
     say(f"Saved the updated model as {output}. To use it:")
