@@ -70,6 +70,14 @@ def test_intervals_cover_with_few_groups(rng):
     assert n_covered / 600 > 0.87
 
 
+def test_the_units_do_not_matter(rng):
+    effects, residuals, pulls = rng.normal(size=(5, 30)), rng.normal(size=(5, 30)), rng.random(30)
+    shares, units = np.full(30, 1 / 30), Units(np.arange(30), np.ones(30))
+    plain = corrected_average(effects, residuals, shares, pulls, units)
+    large = corrected_average(1e200 * effects, 1e100 * residuals, shares, 1e100 * pulls, units)
+    assert_allclose(large, np.multiply(plain, [1e200, 1e200, 1]))
+
+
 def test_a_priors_shrinkage_is_undone(rng):
     X, age, treated = patients(rng)
     y = 0.4 * treated - age + rng.normal(0, 0.3, 400)
@@ -181,6 +189,7 @@ def test_a_lack_of_overlap_is_warned_of(rng, study):
         ("site", {}, "has 3 categories"),
         ("site", {"values": ("a", "z")}, "two different of"),
         ("age", {"values": (1, 1)}, "two different values"),
+        ("age", {"values": ("a", "b")}, "two different values"),
         ("age", {"values": 3}, "two different values"),
         ("age", {"values": (0, np.inf)}, "two different values"),
         ("age", {"censored": np.ones(120)}, "does not go with censored"),

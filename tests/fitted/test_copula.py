@@ -1,6 +1,7 @@
 """Correlated targets: the chance of a box, draws, and learning the correlation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from fake_posterior import fake_predictor
 from hypothesis import given, settings
@@ -70,6 +71,12 @@ def test_a_far_tail_keeps_its_digits(rng):
     assert_allclose(d.probability(upper={"b": -20}), d.cdf(-20)[:, 1], rtol=1e-8)
 
 
+def test_labelled_limits_go_by_name(rng):
+    d, limits = distribution("constant", rng), {"b": 1.0, "a": -1.0}
+    for labelled in (limits, pd.Series(limits), pd.DataFrame([limits] * 3)):
+        assert_array_equal(d.probability(labelled), d.probability([-1, 1]))
+
+
 def test_unusable_limits_are_refused(rng):
     d = distribution("constant", rng)
     for limits, words in [
@@ -108,5 +115,7 @@ def test_no_correlation_is_claimed_without_grounds(rng):
     apart[:100, 0] = apart[100:, 1] = np.nan
     limited = np.where(apart > 0, np.inf, apart)
     assert_array_equal(score_correlation(apart, limited, np.ones(200), rng), np.eye(2))
+    twins = rng.normal(size=(20, 1)).repeat(2, axis=1)
+    assert np.linalg.det(score_correlation(twins, twins, np.full(20, 1e12), rng)) > 1e-7
     wide = rng.normal(size=(15, 30))
     assert np.linalg.eigvalsh(score_correlation(wide, wide, np.ones(15), rng)).min() > 0.4

@@ -21,6 +21,8 @@ _MOST_ROWS = 3000
 _N_SWEEPS = 100
 # One wild row should not settle a correlation.
 _WILDEST_SCORE = 5.0
+# Targets that are copies of each other must still leave a matrix that can be factorised.
+_MOST_KEPT = 1 - 1e-6
 
 
 def with_correlation(fitted: FittedModel, rows: Rows[FloatArray], seed: int) -> FittedModel:
@@ -55,8 +57,8 @@ def score_correlation(
         for target in np.flatnonzero((low < high).any(axis=0) & is_interval.any()):
             at, std = low[:, target] < high[:, target], precision[target, target] ** -0.5
             mean = scores[at, target] - std**2 * scores[at] @ precision[target]
-            ends = ((end[at, target] - mean) / std for end in (low, high))
-            scores[at, target] = mean + std * truncated_normal(*ends, rng.random(len(mean)))[1]
+            start, end = ((limit[at, target] - mean) / std for limit in (low, high))
+            scores[at, target] = mean + std * truncated_normal(start, end, rng.random(len(mean)))[1]
         # The gaps enter by their exact moments. Draws would let a pair of targets that were never
         # measured together wander to any correlation at all.
         doubts = np.linalg.inv(np.where(are_gaps, precision, identity)) * are_gaps
@@ -80,5 +82,5 @@ def _shrunk(correlation: FloatArray, n_together: FloatArray) -> FloatArray:
     pairs = (identity == 0) & (n_together > 0)
     by_chance = np.sum((1 - correlation[pairs] ** 2) ** 2)
     found = n_together[pairs] @ correlation[pairs] ** 2
-    kept = 1 - by_chance / found if found > by_chance else 0.0
-    return np.asarray(np.where(identity == 0, kept * (correlation + correlation.T) / 2, 1.0))
+    kept = min(1 - by_chance / found, _MOST_KEPT) if found > by_chance else 0.0
+    return np.asarray(identity + (identity == 0) * kept * (correlation + correlation.T) / 2)

@@ -177,7 +177,8 @@ def _classes(fitted: FittedModel, rows: FrameRows) -> _Outcomes:
 
 def _numbers(fitted: FittedModel, rows: FrameRows) -> _Outcomes:
     """A count is taken for a size of one, and has the more say the larger its row is."""
-    sizes, unit = np.ones(len(rows)), ""
+    sizes: FloatArray = np.ones(len(rows))
+    unit = ""
     for name in sorted({*fitted.likelihood.fields, *rows.fields}):
         if not FIELDS[name].is_condition:
             raise CredenetError(

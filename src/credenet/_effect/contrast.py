@@ -1,5 +1,6 @@
 """What an effect compares: each row at two values of one column, with all else as it was."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +79,8 @@ def read_contrast(column: Column, seen: FloatArray, values: Any) -> Contrast:
         return Contrast(column, seen, None)
     pair = np.array([np.nan, np.nan])
     if np.shape(values) == (2,):
-        pair = column.read(as_series(list(values), column.name))
+        with suppress(CredenetError):  # Its words would be about a table's cells.
+            pair = column.read(as_series(list(values), column.name))
     if (
         not np.all(np.isin(pair, present) if is_category else np.isfinite(pair))
         or np.ptp(pair) == 0

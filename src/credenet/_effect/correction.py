@@ -67,6 +67,10 @@ def corrected_average(
 
     ``shares`` weigh the rows in the average, and ``pulls`` are their `slope_weights`.
     """
+    # In units of their own, no square can overflow.
+    most_residual, most_pull = abs(residuals).max() or 1.0, abs(pulls).max()
+    unit = most_residual * most_pull
+    effects, residuals, pulls = effects / unit, residuals / most_residual, pulls / most_pull
     draws = effects @ shares + residuals @ pulls
     own_effects, misses = effects.mean(axis=0), residuals.mean(axis=0)
     # A model lies closer to its own rows than the truth does, by about the functions' spread.
@@ -78,4 +82,4 @@ def corrected_average(
     say /= say.sum()
     freedom = max(1 / np.sum(say**2 / units.n_cases) - 1, 1.0)
     variance = sandwich * (freedom + 1) / freedom + draws.var()
-    return Estimate(float(draws.mean()), float(np.sqrt(variance)), float(freedom))
+    return Estimate(float(unit * draws.mean()), float(unit * np.sqrt(variance)), float(freedom))

@@ -35,8 +35,9 @@ def read_targets(y: ArrayLike, n_rows: int, n_targets: int, name: str = "y") -> 
 
 def read_limits(given: Any, open_end: float, names: Sequence[str], n_rows: int) -> FloatArray:
     """Return one end of a specification with shape (rows, targets). A gap leaves it open."""
-    if isinstance(given, Mapping):
-        limits = np.full((n_rows, len(names)), np.nan)
+    # A pandas series or frame that is labelled by the targets goes by name, as a mapping does.
+    if isinstance(given, Mapping) or (hasattr(given, "keys") and {*given.keys()} <= {*names}):
+        limits: FloatArray = np.full((n_rows, len(names)), np.nan)
         for name, own in given.items():
             at = names.index(resolve_column(name, names)) if name or len(names) > 1 else 0
             limits[:, [at]] = read_limits(own, np.nan, [name], n_rows)
