@@ -95,3 +95,14 @@ def test_a_column_over_many_decades_is_learned_in_all_of_them(settings, rng):
     model = BayesianMLPRegressor(**settings)
     model.fit(X[:200], np.log10(X[:200, 0]) + rng.normal(0, 0.1, 200))
     assert rms(model.predict(X[200:]) - np.log10(X[200:, 0])) < 0.15
+
+
+def test_only_a_stated_limit_rules_a_value_out(rng):
+    X = rng.uniform(-2, 2, (150, 1))
+    y, scores = np.exp(X[:, 0] + rng.normal(size=150)), []
+    for stated in {}, {"bounds": (0, None)}, {"noise": "positive"}:
+        model = BayesianMLPRegressor(**SAMPLER, **stated).fit(X, y)
+        assert model.noise_ == "positive"
+        scores.append(model.predict_distribution([[0.0]] * 2).logpdf([0, -0.5]))
+    assert np.isneginf(scores).tolist() == [[False, False], [False, True], [True, True]]
+    assert np.min(scores, where=np.isfinite(scores), initial=0) > -10

@@ -202,6 +202,22 @@ def test_impossible_values_have_no_probability(rng):
         assert np.all(d.cdf(-0.5) == 0)
 
 
+@pytest.mark.parametrize("name", ["positive", "count"])
+def test_a_stray_chance_goes_to_a_cauchy_distribution(name, rng):
+    model, outputs, usual = case(name, rng)
+    predictor, table = fake_predictor(outputs)
+    d = RegressionDistribution(predictor, model, usual._scaling, table, False, stray_chance=0.1)
+    stray = stats.cauchy(usual.mean, np.maximum(usual.std, name == "count"))
+    for y in (-1e6, -1, 0, 2.5, 3):
+        assert_allclose(np.exp(d.logpdf(y)), 0.9 * np.exp(usual.logpdf(y)) + 0.1 * stray.pdf(y))
+    if name == "positive":
+        for side, y, tail in (-1, 0.0, "cdf"), (1, 2.0, "sf"):
+            own = np.exp(usual._log_likelihood(y, side))
+            expected = 0.9 * own + 0.1 * getattr(stray, tail)(y)
+            assert_allclose(np.exp(d._log_likelihood(y, side)), expected)
+    assert_array_equal(d.logpdf([[np.nan, np.inf]])[0], [np.nan, -np.inf])
+
+
 @pytest.mark.parametrize(
     "model", [Gaussian(0 * TINY_FLOOR, False), FixedGaussian(np.array([[3.0]]))]
 )

@@ -10,7 +10,7 @@ from credenet._auto.correlation import with_correlation
 from credenet._auto.diagnostics import diagnose
 from credenet._auto.evidence import fit_evidence
 from credenet._auto.groups import summarize_groups, with_group_column
-from credenet._auto.likelihood import pose_problem
+from credenet._auto.likelihood import pose_problem, stray_chance
 from credenet._auto.measurement import suggest_bounds
 from credenet._auto.monotone import doubt_constraints
 from credenet._auto.options import Options
@@ -106,6 +106,7 @@ def fit_model(
         hidden_layer_sizes=outcome.hidden_layer_sizes,
         n_rows=int(given.is_informative.sum()),
         summary=summary,
+        stray_chance=stray_chance(problem, options),
         follow_up=FollowUp.of(rows, problem.likelihood.support),
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),

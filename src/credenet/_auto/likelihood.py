@@ -1,5 +1,7 @@
 """Which likelihood a fit uses."""
 
+import math
+
 from credenet._arrays import FloatArray
 from credenet._auto.measurement import set_up_noise
 from credenet._auto.noise import choose_noise
@@ -38,6 +40,17 @@ def dictated_noise(rows: Rows[FloatArray], options: Options) -> str | None:
     for noise in filter(None, (FIELDS[name].size_for for name in rows.fields)):
         return noise
     return "constant" if options.method == "evidence" else None
+
+
+def stray_chance(problem: Problem, options: Options) -> float:
+    """That the next value breaks a limit which all the rows kept, by Laplace's rule of succession.
+
+    It is zero for a limit that the user stated, by naming the noise or by what was given with it.
+    """
+    if problem.scaling is None or dictated_noise(problem.rows, options):
+        return 0.0
+    is_limited = problem.likelihood.plain.support[0] > -math.inf
+    return is_limited / (len(problem.rows) + 2)
 
 
 def _class_likelihood(targets: Targets) -> ClassLikelihood:

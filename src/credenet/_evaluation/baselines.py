@@ -42,7 +42,10 @@ def fit_baselines(
     for name in names:
         used: dict[str, Kind] = kinds if name == "linear" else dict.fromkeys(kinds, "constant")
         with suppress(CredenetError):
-            baselines[name] = fitted_model(fit_rows(_linear(model, rows), targets, rows, used))
+            fitted = fitted_model(fit_rows(_linear(model, rows), targets, rows, used))
+            # One that is given the model's noise shares the model's doubt about that noise.
+            doubt = fitted_model(model).stray_chance * _is_qualified(model, rows)
+            baselines[name] = replace(fitted, stray_chance=doubt)
     return baselines
 
 

@@ -65,6 +65,7 @@ class FittedModel:
     follow_up: FollowUp | None = None
     correlation: FloatArray | None = None  # of the targets' noise, in a Gaussian copula
     update: Update | None = None
+    stray_chance: float = 0.0  # that a value breaks a limit which the user did not state
 
     @property
     def predictor(self) -> Predictor:
@@ -190,6 +191,7 @@ class FittedModel:
             self.targets.is_flat,
             self.targets.names,
             self.correlation,
+            self.stray_chance,
             **conditions,
         )
 

@@ -22,7 +22,7 @@ class Members:
     """An ensemble's outputs read through a noise model, in standardised units."""
 
     def __init__(self, noise_model: NoiseModel, ensemble: Ensemble) -> None:
-        outputs = ensemble.outputs.astype(float, copy=False)
+        outputs = self.outputs = ensemble.outputs.astype(float, copy=False)
         self.components, self.weights = noise_model.components(outputs)
         self._shape = (len(self.weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._bounds = noise_model.standard_bounds

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._fitted.distributions.arguments import read_targets
 from credenet._model.likelihoods.interface import INTERVAL, NoiseModel
 
@@ -95,3 +95,35 @@ class ScoresObservations(ABC):
 
     def _shaped(self, result: FloatArray) -> FloatArray:
         return result[..., 0] if self._squeeze else result
+
+
+class WithStrays(ScoresObservations):
+    """A distribution that leaves a small ``chance`` to a Cauchy one, which rules nothing out.
+
+    A limit that only the training rows suggested, such as zero, may be passed by the next row.
+    ``center`` and ``width`` have shape (rows, targets).
+    """
+
+    def __init__(
+        self, usual: ScoresObservations, chance: float, center: FloatArray, width: FloatArray
+    ) -> None:
+        self._noise_model, self._shape = usual._noise_model, usual._shape
+        self._usual, self._chance, self._squeeze = usual, chance, usual._squeeze
+        # At whole numbers, a narrower density would add up to more than one.
+        self._center, self._width = center, np.maximum(width, self._noise_model.is_discrete)
+
+    def _latent_log_density(self, values: FloatArray) -> FloatArray:
+        distances = np.hypot(self._width, values - self._center)
+        stray = np.log(self._chance * self._width / np.pi) - 2 * np.log(distances)
+        usual = np.log1p(-self._chance) + self._usual._latent_log_density(values)
+        with np.errstate(invalid="ignore"):  # NaN marks a value that is not asked about.
+            return floats(np.logaddexp(usual, stray))
+
+    def _latent_cdf(self, values: FloatArray) -> FloatArray:
+        return self._blended(self._usual._latent_cdf(values), self._center - values)
+
+    def _latent_survival(self, values: FloatArray) -> FloatArray:
+        return self._blended(self._usual._latent_survival(values), values - self._center)
+
+    def _blended(self, tail: FloatArray, distances: FloatArray) -> FloatArray:
+        return floats(tail + self._chance * (np.arctan2(self._width, distances) / np.pi - tail))

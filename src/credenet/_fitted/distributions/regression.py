@@ -16,7 +16,7 @@ from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.mode import mode
-from credenet._fitted.distributions.observed import ScoresObservations
+from credenet._fitted.distributions.observed import ScoresObservations, WithStrays
 from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.distributions.survival import SurvivalCurves, survival_curves
 from credenet._fitted.follow_up import FollowUp
@@ -29,6 +29,7 @@ from credenet._row_fields import SIZES
 
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
+_LEAST_VARIANCE = 1e-12  # Next to a bound, a variance can be lost to rounding.
 
 
 class RegressionDistribution(ScoresObservations):
@@ -57,6 +58,7 @@ class RegressionDistribution(ScoresObservations):
         squeeze: bool,
         names: Sequence[str] = (),
         correlation: FloatArray | None = None,
+        stray_chance: float = 0.0,
         **conditions: ArrayLike | None,
     ) -> None:
         self._predictor = predictor
@@ -67,6 +69,7 @@ class RegressionDistribution(ScoresObservations):
         self._shape = len(table), len(scaling.scale)
         self._names = names or [str(target) for target in range(self._shape[1])]
         self._correlation = np.eye(self._shape[1]) if correlation is None else correlation
+        self._stray_chance = stray_chance
         self._bounds = noise_model.bounds or (-np.inf, np.inf)
         self._conditions = read_fields(conditions, np.ones(self._shape, bool))
         self._latest: tuple[slice, Members] | None = None
@@ -103,7 +106,11 @@ class RegressionDistribution(ScoresObservations):
         return self._as_values(self._mode)
 
     def logpdf(self, y: ArrayLike) -> FloatArray:
-        """The log density at ``y``. For counts, and on a bound, it is the log probability."""
+        """The log density at ``y``. For counts, and on a bound, it is the log probability.
+
+        If ``noise="auto"`` chose to rule out some values, such as those below zero, this allows
+        for the chance that it was wrong, and is finite for them too.
+        """
         return self._log_likelihood(y)
 
     def cdf(self, y: ArrayLike) -> FloatArray:
@@ -235,10 +242,24 @@ class RegressionDistribution(ScoresObservations):
             result[:, rows] = draws.swapaxes(1, 2)
         return self._as_values(result)
 
+    def _log_likelihood(
+        self, y: ArrayLike, censored: ArrayLike | None = None, **limits: ArrayLike | None
+    ) -> FloatArray:
+        if not self._stray_chance:
+            return super()._log_likelihood(y, censored, **limits)
+        center = self._scaling.center + self._scaling.scale * self._mean
+        width = self._scaling.scale * np.sqrt(self._variances.sum(axis=0) + _LEAST_VARIANCE)
+        scorer = WithStrays(self, self._stray_chance, center, width)
+        return scorer._log_likelihood(y, censored, **limits)
+
     @cached_property
     def _mean(self) -> Array:
         def of_batch(rows: slice) -> Array:
-            outputs = self._predictor.central_outputs(self._table[rows])
+            # A lone row's cost is all overhead, so one pass serves its mean and its interval.
+            if self._shape[0] == 1 and self._predictor.means_cost_a_whole_pass:
+                outputs = self._members(rows).outputs
+            else:
+                outputs = self._predictor.central_outputs(self._table[rows])
             return self._noise_at(rows).mean(outputs.astype(float, copy=False)).mean(axis=0)
 
         return self._predictor.map(of_batch, self._table, self._shape[1]).mT
