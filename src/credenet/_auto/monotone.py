@@ -18,9 +18,13 @@ from credenet._model.monotone import weight_signs, with_signs
 from credenet._model.priors import Prior
 
 _MOST_CHECKED_ROWS = 3000
-_CHECKED_NETWORKS = 32
-_CUTS = np.linspace(0.1, 0.9, 9)  # quantiles of a column
-_CLEAR = 3.5  # standard errors, which chance passes at one of the cuts about once in a thousand
+_N_NETWORKS = 32
+# Quantiles of a column: the rows from the first to the second are compared with those up to the
+# third. Near rows show a dip, and all of them a trend.
+_WINDOWS = np.clip(
+    [(at - far, at, at + far) for at in np.arange(1, 10) / 10 for far in (0.2, 1)], 0, 1
+)
+_CLEAR = 3.5  # standard errors, which chance passes in one of the windows a few times in a thousand
 _LEAST_NOISE_STEP = 0.5  # in the variance, as a share of it. Less hardly moves the coverage.
 
 
@@ -43,22 +47,32 @@ def doubt_constraints(
     """Score tests of what the constraints forbid: a step the other way, and one in the noise."""
     if not options.monotonic:
         return
-    problem, likelihood = problem.subsample(_MOST_CHECKED_ROWS, options.seed), problem.likelihood
-    data, rows = problem.encode(encoding), problem.rows
-    outputs = posterior.thinned(_CHECKED_NETWORKS).central_outputs(data.inputs)
+    problem = problem.subsample(_MOST_CHECKED_ROWS, options.seed)
+    data, rows, posterior = problem.encode(encoding), problem.rows, posterior.thinned(_N_NETWORKS)
+    likelihood, outputs = problem.likelihood, posterior.central_outputs(data.inputs)
     scores = likelihood.gradient(np, outputs, data.targets).mean(axis=1) * data.weights
+    information = likelihood.at_rows(np, data.targets).curvature(outputs) * data.weights
+    is_location, is_scale = (has_role(likelihood, role) for role in ("location", "scale"))
     clusters = np.arange(len(rows.y)) if rows.groups is None else rows.groups
     plain = encoding.without_ramps()
+    inputs = np.asarray(plain.encode(rows.table))
     for column, direction in options.monotonic.items():
         name, values = quote(problem.schema.names[column]), rows.table[:, column]
         if np.isnan(values).all():
             continue
-        steps = _steps(values, np.asarray(plain.encode(rows.table))[plain.input_columns != column])
-        locations, scales = (
-            _pulls(steps, scores[has_role(likelihood, role)].sum(axis=0), data.weights, clusters)
-            for role in ("location", "scale")
+        steps = _steps(values)
+        own_steps = _unexplained(steps, inputs[plain.input_columns != column])
+        pulls, errors = _pulls(own_steps, scores[is_location].sum(axis=0), clusters)
+        # A fit that rises too steeply is pulled down too. Only a pull beyond its rise is a fall.
+        levelled = np.where(
+            np.arange(rows.table.shape[1]) == column, np.nanmedian(values), rows.table
         )
-        if np.any(direction * locations < 0):
+        effects = outputs - posterior.central_outputs(encoding.encode(levelled))
+        rises = steps @ (information * effects)[is_location].mean(axis=1).sum(axis=0).T
+        is_contradicted = direction * pulls + np.maximum(direction * rises, 0) < -_CLEAR * errors
+        pulls, errors = _pulls(own_steps, scores[is_scale].sum(axis=0), clusters)
+        least = np.maximum(_CLEAR * errors, _LEAST_NOISE_STEP * own_steps**2 @ data.weights.T)
+        if is_contradicted.any():
             yield Notice.of(
                 f"The rows clearly contradict the constraint on {name}: over part of its range "
                 "the target moves the other way, and predictions there are biased. Check its "
@@ -67,7 +81,7 @@ def doubt_constraints(
                 ", or leave it free.",
                 kind="contradicted_constraint",
             )
-        elif likelihood.is_numeric and np.abs(scales).max() > _LEAST_NOISE_STEP:
+        elif likelihood.is_numeric and np.any(np.abs(pulls) > least):
             yield Notice.of(
                 f"The noise changes with {name}, which it may not in a fit that is monotone in "
                 "that column. So intervals are too narrow at one end of it and too wide at the "
@@ -78,21 +92,25 @@ def doubt_constraints(
             )
 
 
-def _steps(values: FloatArray, others: FloatArray) -> FloatArray:
-    """A step up at each cut, (cuts, rows), less what the other inputs could imitate."""
-    steps = values > np.nanquantile(values, _CUTS)[:, None]
-    design = np.vstack([np.ones(len(values)), *others[: len(values) // 2]])
+def _steps(values: FloatArray) -> FloatArray:
+    """For each window, a centred step up by one between its two parts, (windows, rows)."""
+    low, middle, high = np.nanquantile(values, _WINDOWS).T[..., None]
+    is_inside = (values >= low) & (values <= high)
+    is_upper = is_inside & (values > middle)
+    return np.asarray(is_upper - is_inside * (is_upper.sum(1) / is_inside.sum(1).clip(1))[:, None])
+
+
+def _unexplained(steps: FloatArray, others: FloatArray) -> FloatArray:
+    """What the other inputs cannot imitate, and so cannot have made up for in the fit."""
+    design = np.vstack([np.ones(steps.shape[1]), *others[: steps.shape[1] // 2]])
     return np.asarray(steps - np.linalg.lstsq(design.T, steps.T)[0].T @ design)
 
 
 def _pulls(
-    steps: FloatArray, scores: FloatArray, weights: FloatArray, clusters: IntArray
-) -> FloatArray:
-    """Each target's mean change in its ``scores`` at each step, or 0 where chance explains it."""
-    terms = (steps[:, None] * scores).reshape(-1, len(clusters))
-    sums = np.array([np.bincount(clusters, term) for term in terms])
+    steps: FloatArray, scores: FloatArray, clusters: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The slope of the log likelihood in each step, (steps, targets), and its standard error."""
+    sums = np.array([[np.bincount(clusters, step * own) for own in scores] for step in steps])
     # Related rows raise the variance. A few quiet ones must not lower it.
-    pooled = np.outer(np.sum(steps**2, axis=1), np.mean(scores**2, axis=1)).ravel()
-    variances, totals = np.maximum(np.sum(sums**2, axis=1), pooled), sums.sum(axis=1)
-    sizes = (steps**2 @ weights.T).ravel() + 1e-9
-    return np.where(totals**2 > _CLEAR**2 * variances + 1e-9, totals / sizes, 0.0)
+    pooled = np.outer(np.sum(steps**2, axis=1), np.mean(scores**2, axis=1))
+    return sums.sum(axis=2), np.sqrt(np.maximum(np.sum(sums**2, axis=2), pooled)) + 1e-6
