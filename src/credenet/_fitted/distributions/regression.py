@@ -161,7 +161,8 @@ class RegressionDistribution(ScoresObservations):
         ends = np.where(abs(ends) < _FARTHEST, ends, np.copysign(np.inf, ends))
 
         def of_batch(rows: slice) -> Array:
-            return self._members(rows).probability(*ends[..., rows], self._correlation)
+            above, at_most = ends[..., rows]
+            return self._members(rows).probability(above, at_most, self._correlation)
 
         return floats(self._predictor.map(of_batch, self._table))
 
