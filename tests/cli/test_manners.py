@@ -28,8 +28,8 @@ from credenet._model.likelihoods import NOISE_MODELS
         ("fit train.csv --target level --group sight --group id", "Did you mean 'site'?"),
         ("fit train.csv --target level --hidden wide", "--hidden"),
         ("fit train.csv --target level --effort nan", "above zero"),
-        ("fit train.csv --target level --jobs 0", "'--jobs': give a number of cores"),
-        ("report level.credenet train.csv --jobs 0", "'--jobs': give a number of cores"),
+        ("fit train.csv --target level --jobs 0", "'0' is not a number of cores"),
+        ("report level.credenet train.csv --jobs 0", "'0' is not a number of cores"),
         (
             "fit train.csv --target level --method evidence --hidden 60,60",
             "Use --method hmc or --method minibatch",

@@ -19,7 +19,9 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
     )
     run("report later.credenet -o later.html")
     assert "It has seen 60 rows since the fit" in text_of(Path("later.html"))
-    assert "also an input" in run("update level.credenet later.csv -o level.credenet", status=2).output
+    assert (
+        "also an input" in run("update level.credenet later.csv -o level.credenet", status=2).output
+    )
     assert "--group" in run("update level.credenet later.csv -o m --group site", status=2).output
     table.with_columns(state=pl.col("state").replace("ill", "dead")).write_csv("later.csv")
     assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=2).output

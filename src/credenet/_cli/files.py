@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -16,7 +15,7 @@ from credenet._files import check_destination
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote_all
 from credenet._io.options import ReadOptions
-from credenet._io.writing import append_columns, refuse_overwriting, write_table
+from credenet._io.writing import append_columns, check_table_name, refuse_overwriting, write_table
 from credenet._wording import count
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".xls", ".xlsx", ".ods", ".parquet", ".gz")
@@ -35,6 +34,11 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
         raise CredenetError(f"Cannot write {output}: no permission. Choose another place with -o.")
 
 
+def check_table_output(output: str | None, inputs: Iterable[str | None]) -> None:
+    check_output(output, inputs)
+    check_table_name(output)
+
+
 def check_model_output(output: str, inputs: Iterable[str | None]) -> None:
     check_output(output, inputs)
     if output == "-" or output.lower().endswith(_TABLE_SUFFIXES):
@@ -42,22 +46,17 @@ def check_model_output(output: str, inputs: Iterable[str | None]) -> None:
 
 
 def pass_on_remarks(table: Table) -> None:
-    for notice in table.guesses:
-        note(notice.for_command())
-    for notice in table.warnings:
-        warn(notice.for_command())
+    note(*table.guesses)
+    warn(*table.warnings)
 
 
 def remarking(batches: Iterable[Table]) -> Iterator[Table]:
     """Pass the batches on, and each different remark about them once."""
     made: set[Notice] = set()
     for table in batches:
-        guesses, warnings = (
-            tuple(one for one in notices if one not in made)
-            for notices in (table.guesses, table.warnings)
-        )
-        pass_on_remarks(replace(table, guesses=guesses, warnings=warnings))
-        made.update(guesses, warnings)
+        note(*(one for one in table.guesses if one not in made))
+        warn(*(one for one in table.warnings if one not in made))
+        made.update(table.guesses, table.warnings)
         yield table
 
 

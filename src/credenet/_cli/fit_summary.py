@@ -26,8 +26,7 @@ def describe_fit(fitted: FittedModel, y: FloatArray, seconds: float) -> None:
             say(f"The report has all {len(rows):,} coefficients.")
     say()
     _describe_expected_score(fitted)
-    for notice in fitted.notices:
-        warn(notice.for_command())
+    warn(*fitted.notices)
     if fitted.diagnostics.ok:
         say(fitted.diagnostics.summary)
     could_be_count = not np.any((y < 0) | (np.floor(y) < y))

@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
+from credenet._errors import Notice
 from credenet._wording import text_table, visible
 
 
@@ -18,13 +19,25 @@ def say(text: str = "", *, wrap: bool = True) -> None:
     _write(sys.stdout, text, wrap)
 
 
-def note(text: str) -> None:
-    """Write a line about the work, which stays out of a redirected result."""
-    _write(sys.stderr, text, wrap=True)
+def note(*remarks: str | Notice, opening: str = "") -> None:
+    """Write lines about the work, which stay out of a redirected result."""
+    for remark in remarks:
+        _write(sys.stderr, opening + Notice.of(remark).for_command(), wrap=True)
 
 
-def warn(text: str) -> None:
-    note(f"Warning: {text}")
+def warn(*remarks: str | Notice) -> None:
+    note(*remarks, opening="Warning: ")
+
+
+def say_result(
+    as_json: bool, document: dict[str, Any], lines: Iterable[str], notices: Sequence[Notice]
+) -> None:
+    """Write a result for a program or for a person. Indented lines belong to a table."""
+    if as_json:
+        say_json(document | {"warnings": [notice.for_command() for notice in notices]})
+    for line in () if as_json else lines:
+        say(line, wrap=not line.startswith(" "))
+    warn(*notices)
 
 
 def say_json(document: Any) -> None:

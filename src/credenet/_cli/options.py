@@ -38,14 +38,6 @@ class ModelFlags(NamedTuple):
     order: str | None = None
 
 
-class ComparisonFlags(NamedTuple):
-    method: str
-    candidates: tuple[str, ...]
-    effort: float
-    seed: int
-    jobs: int
-
-
 class DecisionFlags(NamedTuple):
     priors: tuple[str, ...]
     loss: str | None
@@ -105,6 +97,7 @@ _COLUMNS = (
 dialect_options = _group("reading", ReadOptions, *_DIALECT)
 reader_options = _group("reading", ReadOptions, *_COLUMNS, *_DIALECT)
 
+_WEIGHT = _option("--weight", "A column that says how many times each row counts.", metavar="COL")
 target_options = _group(
     "goal",
     TargetFlags,
@@ -119,7 +112,13 @@ target_options = _group(
         "Predict a number or a class. By default the target's values decide.",
         type=click.Choice(["regression", "classification"]),
     ),
-    _option("--weight", "A column that says how many times each row counts.", metavar="COL"),
+    _WEIGHT,
+)
+truth_options = _group(
+    "goal",
+    lambda targets, weight: TargetFlags(targets, None, weight),
+    _option("--target -t targets", "If not named as in training.", multiple=True, metavar="COL"),
+    _WEIGHT,
 )
 
 
@@ -150,13 +149,7 @@ condition_options = _group("conditions", dict, *map(_field_option, CONDITIONS))
 by_option = click.option("--by", metavar="COL", help="Also score each subgroup of this column.")
 
 _SEED = _option("--seed", "Fixes the randomness.", type=click.IntRange(0), default=0, metavar="N")
-_JOBS = _option(
-    "--jobs",
-    "How many cores to use. By default all.",
-    type=int,
-    default=-1,
-    callback=values.check_jobs,
-)
+_JOBS = _option("--jobs", "How many cores to use. By default all.", type=values.JOBS, default=-1)
 _EFFORT = _option(
     "--effort", "0.1 for a first look, 10 for a final fit.", type=values.POSITIVE, default=1.0
 )
@@ -189,7 +182,7 @@ model_options = _group(
 )
 comparison_options = _group(
     "contest",
-    ComparisonFlags,
+    dict,
     _option(
         "--method",
         "evidence (the default) ranks by evidence, the others by leave-one-out score.",
@@ -245,18 +238,12 @@ defuse_option = click.option(
 report_folds_option = click.option(
     "--cv",
     "n_folds",
-    type=click.IntRange(0),
-    callback=values.check_folds,
+    type=values.FOLDS,
     metavar="FOLDS",
     help="Refit this many times for the report's scores: 5 for training rows, or 0 to skip it.",
 )
-report_jobs_option = click.option(
-    "--jobs",
-    type=int,
-    default=-1,
-    callback=values.check_jobs,
-    help="How many cores refits use. By default all.",
-)
+jobs_option = _group("jobs", lambda jobs: jobs, _JOBS)
+seed_option = _group("seed", lambda seed: seed, _SEED)
 within_option = click.option(
     "--within",
     multiple=True,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -11,17 +12,18 @@ from credenet._errors import CredenetError
 _OPEN_ENDS = ("", "none", "inf", "-inf")
 
 
+@dataclass
 class Number(click.ParamType[float]):
     """A finite number, perhaps within bounds. click's own ranges let NaN through."""
 
     name = "number"
-
-    def __init__(self, wanted: str = "a number", fits: Callable[[float], bool] = math.isfinite):
-        self.wanted, self.fits = wanted, fits
+    wanted: str = "a number"
+    fits: Callable[[float], bool] = math.isfinite
+    read: Callable[[Any], float] = float
 
     def convert(self, value: Any, param: Any, ctx: Any) -> float:
         try:
-            if self.fits(number := float(value)):
+            if self.fits(number := self.read(value)):
                 return number
         except ValueError:
             pass
@@ -31,6 +33,8 @@ class Number(click.ParamType[float]):
 LEVEL = Number("strictly between 0 and 1 (write 90% as 0.9)", lambda number: 0 < number < 1)
 PROBABILITY = Number("from 0 to 1 (write 90% as 0.9)", lambda number: 0 <= number <= 1)
 POSITIVE = Number("a number above zero", lambda number: 0 < number < math.inf)
+FOLDS = Number("2 or more folds, or 0 for none", lambda number: number == 0 or number > 1, int)
+JOBS = Number("a number of cores, or -1 for all", lambda number: number != 0, int)
 
 
 def parse_widths(text: str) -> tuple[int, ...]:
@@ -71,17 +75,3 @@ def read_ends(text: str, between: str = ":") -> tuple[float | None, float | None
         None if end.strip().lower() in _OPEN_ENDS else Number()(end) for end in text.split(between)
     )
     return low, high
-
-
-def check_folds(
-    context: click.Context, parameter: click.Parameter, value: int | None
-) -> int | None:
-    if value == 1:
-        raise click.BadParameter("give 2 or more folds, or 0 for none.")
-    return value
-
-
-def check_jobs(context: click.Context, parameter: click.Parameter, value: int) -> int:
-    if value == 0:
-        raise click.BadParameter("give a number of cores, or -1 for all.")
-    return value

@@ -1,6 +1,7 @@
 """The multilayer perceptron for classes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet.decision._shift import PriorShift
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
     """A Bayesian multilayer perceptron that predicts the probability of each class.
 
@@ -42,32 +44,17 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
 
     _file_tag = "mlp_classifier"
 
-    def __init__(
-        self,
-        *,
-        method: str = "auto",
-        hidden_layer_sizes: str | tuple[int, ...] = "auto",
-        activation: str = "auto",
-        order: Sequence[Any] | None = None,
-        monotonic_cst: Any = None,
-        ard: bool = True,
-        prior_precision: float | None = None,
-        effort: float = 1.0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.method = method
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.order = order
-        self.monotonic_cst = monotonic_cst
-        self.ard = ard
-        self.prior_precision = prior_precision
-        self.effort = effort
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    method: str = "auto"
+    hidden_layer_sizes: str | tuple[int, ...] = "auto"
+    activation: str = "auto"
+    order: Sequence[Any] | None = None
+    monotonic_cst: Any = None
+    ard: bool = True
+    prior_precision: float | None = None
+    effort: float = 1.0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: bool = False
 
     def predict(self, X: Any, *, groups: Any = None) -> np.ndarray:
         """The most probable class. `credenet.decision` takes costs and priors into account."""

@@ -1,5 +1,6 @@
 """Regression on radial basis functions."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from credenet._estimators.regressor import BayesianRegressor
 from credenet._fitted.model import FittedModel
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BayesianRBFRegressor(BayesianRegressor):
     """A weighted sum of Gaussian bumps, whose radius and regularisation the evidence picks.
 
@@ -45,22 +47,12 @@ class BayesianRBFRegressor(BayesianRegressor):
 
     _file_tag = "rbf_regressor"
 
-    def __init__(
-        self,
-        *,
-        n_centers: str | int = "auto",
-        radius: float | None = None,
-        prior_precision: float | None = None,
-        noise_precision: float | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_centers = n_centers
-        self.radius = radius
-        self.prior_precision = prior_precision
-        self.noise_precision = noise_precision
-        self.random_state = random_state
-        self.verbose = verbose
+    n_centers: str | int = "auto"
+    radius: float | None = None
+    prior_precision: float | None = None
+    noise_precision: float | None = None
+    random_state: Any = 0
+    verbose: bool = False
 
     def _options(self) -> Options:
         return Options(

@@ -1,6 +1,6 @@
 """Regression: the part that all regressors share, and the multilayer perceptron."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -70,19 +70,16 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         if rows.y.shape[1] != len(fitted.targets.names) or not rows.is_informative.any():
             raise CredenetError(f"Give y a column of values for each of {fitted.targets.names}.")
         warn_of_absent_fields(fitted.likelihood.fields, [*fields, *rows.fields])
-        ranges = {"censored", "y_upper"}.intersection([*fitted.likelihood.fields, *rows.fields])
+        # A fold may happen to hold no censored row, and must still get the same kind of score.
+        in_use = rows.fields.keys() | fields.keys() & fitted.likelihood.fields
+        is_ranked = bool(in_use & {"censored", "y_upper"})
         belief = fitted.numbers(table, **rows.conditions)
-        is_ranked = bool(ranges.intersection([*fields, *rows.fields]))
         guesses = (belief.quantile(0.5) if is_ranked else belief.mean).reshape(rows.y.shape)
         scores = []
         for target in np.flatnonzero(~np.isnan(rows.y).all(axis=0)):
-            known = ~np.isnan(rows.y[:, target]) & (rows.weights > 0)
-            guess, truth, weights = (
-                guesses[known, target],
-                rows.y[known, target],
-                rows.weights[known],
-            )
-            seen = {name: rows.fields[name][known, target] for name in ranges & rows.fields.keys()}
+            known = ~np.isnan(rows.y[:, target]) & (rows.weights > 0), target
+            seen = {name: own[known] for name, own in rows.limits.items()}
+            guess, truth, weights = guesses[known], rows.y[known], rows.weights[known[0]]
             scores.append(
                 concordance(guess, truth, **seen)(weights)
                 if is_ranked
@@ -107,6 +104,7 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
             self.noise_correlation_ = fitted.correlation.copy()
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BayesianMLPRegressor(BayesianRegressor):
     """A Bayesian multilayer perceptron that predicts numbers, with error bars.
 
@@ -158,36 +156,19 @@ class BayesianMLPRegressor(BayesianRegressor):
     _file_tag = "mlp_regressor"
     __metadata_request__fit = dict.fromkeys(FIELDS, True)
 
-    def __init__(
-        self,
-        *,
-        method: str = "auto",
-        hidden_layer_sizes: str | tuple[int, ...] = "auto",
-        activation: str = "auto",
-        noise: str = "auto",
-        bounds: tuple[float | None, float | None] | None = None,
-        monotonic_cst: Any = None,
-        ard: bool = True,
-        prior_precision: float | None = None,
-        noise_precision: float | None = None,
-        effort: float = 1.0,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.method = method
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.noise = noise
-        self.bounds = bounds
-        self.monotonic_cst = monotonic_cst
-        self.ard = ard
-        self.prior_precision = prior_precision
-        self.noise_precision = noise_precision
-        self.effort = effort
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    method: str = "auto"
+    hidden_layer_sizes: str | tuple[int, ...] = "auto"
+    activation: str = "auto"
+    noise: str = "auto"
+    bounds: tuple[float | None, float | None] | None = None
+    monotonic_cst: Any = None
+    ard: bool = True
+    prior_precision: float | None = None
+    noise_precision: float | None = None
+    effort: float = 1.0
+    n_jobs: int | None = -1
+    random_state: Any = 0
+    verbose: bool = False
 
     @takes_fields()
     def fit(
@@ -197,15 +178,9 @@ class BayesianMLPRegressor(BayesianRegressor):
 
         Parameters
         ----------
-        X : array or data frame of shape (rows, columns)
-            Numbers, categories, dates and gaps are all fine.
-        y : array, series or data frame of shape (rows,) or (rows, targets)
-            NaN marks a value that was not measured.
-        sample_weight : array of shape (rows,), optional
-            How many times each row counts.
-        groups : array of shape (rows,), or a table with a column for each level, optional
-            Rows with the same label are related, as those of one patient or one batch are.
-            Predictions are then for a new group. The labels are not kept.
+        X, y, sample_weight, groups
+            As for every estimator here: gaps are fine, a weight counts repeats of its row, and
+            rows with the same group label are related.
         censored : array shaped like ``y``, optional
             -1 where the truth is below ``y``, 1 where it is above, and 0 where ``y`` was measured.
         y_upper : array shaped like ``y``, optional

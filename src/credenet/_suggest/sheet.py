@@ -7,6 +7,7 @@ import polars as pl
 
 from credenet._arrays import FloatArray
 from credenet._data.schema import Column, Schema
+from credenet._errors import warn
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
 from credenet._io.names import match_names
@@ -63,6 +64,7 @@ def predictions(model: FittedModel, batch: FloatArray, x_std: Any) -> list[pl.Se
     belief = (
         model.probabilities(batch) if model.is_classifier else model.numbers(batch, x_std=x_std)
     )
+    warn(*model.tail_notices(batch))
     lower, upper = belief.interval(0.9)
     middle = {"": belief.proba} if isinstance(belief, ClassDistribution) else {"_mean": belief.mean}
     figures = middle | {"_lower": lower, "_upper": upper}

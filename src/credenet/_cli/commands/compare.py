@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from credenet._cli import options
-from credenet._cli.messages import say, say_json, warn
+from credenet._cli.messages import say_result
 from credenet._cli.values import parse_widths
 from credenet._io.options import ReadOptions
 
@@ -26,7 +26,7 @@ _LEAVE_ONE_OUT = "NLL estimates minus the log probability of a new row, so lower
 def compare(
     table: str,
     goal: options.TargetFlags,
-    contest: options.ComparisonFlags,
+    contest: dict[str, Any],
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
@@ -34,29 +34,22 @@ def compare(
     from credenet._cli.job import job_to_fit, named_roles
     from credenet._estimators.comparison import rank_architectures
 
-    method, candidates, effort, seed, jobs = contest
-    sizes = [parse_widths(text) for text in candidates] or None
-    settings = options.ModelFlags(method, "auto", None, effort, seed, jobs)
+    sizes = [parse_widths(text) for text in contest.pop("candidates")] or None
+    settings = options.ModelFlags(noise="auto", hidden=None, **contest)
+    method = settings.method
     job = job_to_fit(table, reading, goal, named_roles(goal.weight, {}), settings)
     template = job.estimator(settings)
     assert job.y is not None
     y = job.y if job.y.width > 1 else job.y.to_series()
     ranking = rank_architectures(template, job.X, y, sizes, job.rows(template)[1].weights)
-    warnings = [notice.for_command() for notice in ranking._notices]
-
-    if as_json:
-        models = [_plain(candidate) for candidate in ranking]
-        say_json({"task": ranking.task, "models": models, "warnings": warnings})
-    else:
-        say()
-        for line in str(ranking).splitlines()[: 1 + len(ranking)]:
-            say(line, wrap=False)
-        say()
-        say(_EVIDENCE if method == "evidence" else _LEAVE_ONE_OUT)
-        widths = ",".join(map(str, ranking.best.hidden_layer_sizes)) or "0"
-        say(f"To fit the first, give `credenet fit` the flags --method {method} --hidden {widths}")
-    for message in warnings:
-        warn(message)
+    widths = ",".join(map(str, ranking.best.hidden_layer_sizes)) or "0"
+    lines = [
+        *("", *str(ranking).splitlines()[: 1 + len(ranking)], ""),
+        _EVIDENCE if method == "evidence" else _LEAVE_ONE_OUT,
+        f"To fit the first, give `credenet fit` the flags --method {method} --hidden {widths}",
+    ]
+    document = {"task": ranking.task, "models": [_plain(candidate) for candidate in ranking]}
+    say_result(as_json, document, lines, ranking._notices)
 
 
 def _plain(candidate: Any) -> dict[str, Any]:

@@ -42,7 +42,6 @@ def decide(
     from credenet._cli import files
     from credenet._cli.decisions import Decider, parse_priors
     from credenet._cli.probabilities import read_probabilities
-    from credenet._io.writing import check_table_name
     from credenet.decision._shift import doubt_shift, prior_shift
 
     if bool(rules.priors) != bool(train_priors):
@@ -50,8 +49,7 @@ def decide(
             "--priors and --train-priors go together: the first replaces the second, which the "
             "model learned from its training rows. Give both, as LABEL=SHARE pairs."
         )
-    files.check_output(output, [probabilities, rules.loss])
-    check_table_name(output)
+    files.check_table_output(output, [probabilities, rules.loss])
     named = [label.strip() for label in classes.split(",")] if classes else []
     cells, proba, labels = read_probabilities(probabilities, reading, columns, named)
     decider = Decider.read(rules, labels)

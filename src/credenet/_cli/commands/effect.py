@@ -3,7 +3,7 @@
 import click
 
 from credenet._cli import options
-from credenet._cli.messages import say, say_json, warn
+from credenet._cli.messages import say_result
 from credenet._cli.values import LEVEL
 from credenet._io.options import ReadOptions
 
@@ -19,8 +19,7 @@ from credenet._io.options import ReadOptions
     help="The two values to compare. By default a column's only two, or else one more unit.",
 )
 @click.option("--level", type=LEVEL, default=0.9, help="The interval's, by default 0.9.")
-@click.option("--target", "-t", multiple=True, metavar="COL", help="If not named as in training.")
-@click.option("--weight", metavar="COL", help="How many times each row counts.")
+@options.truth_options
 @click.option("--group", multiple=True, metavar="COL", help="Rows with one value are related.")
 @options.condition_options
 @options.json_option
@@ -31,8 +30,7 @@ def effect(
     column: str,
     values: tuple[str, str] | None,
     level: float,
-    target: tuple[str, ...],
-    weight: str | None,
+    goal: options.TargetFlags,
     group: tuple[str, ...],
     conditions: options.RoleFlags,
     as_json: bool,
@@ -53,19 +51,13 @@ def effect(
     fitted = fitted_model(model)
     # The effect is that over the population which the model was fitted for.
     trained_with = fitted.origin.roles.get("sample_weight", ()) if fitted.origin else ()
-    named = named_roles(weight or next(iter(trained_with), None), {"groups": group, **conditions})
-    _, rows = job_for_model(fitted, table, reading, target, named).rows(model)
+    weight = goal.weight or next(iter(trained_with), None)
+    named = named_roles(weight, {"groups": group, **conditions})
+    _, rows = job_for_model(fitted, table, reading, goal.targets, named).rows(model)
     found, notices = estimate_effect(fitted, rows, column, values)
-    warnings = [notice.for_command() for notice in notices]
-    if as_json:
-        figures = np.column_stack([found.estimate, *found.interval(level)]).tolist()
-        effects = {
-            str(name): dict(zip(("estimate", "lower", "upper"), own, strict=True))
-            for name, own in zip(fitted.output_names[-len(figures) :], figures, strict=True)
-        }
-        say_json({"level": level, "effects": effects, "warnings": warnings})
-    else:
-        for sentence in found._sentences(level):
-            say(sentence)
-    for message in warnings:
-        warn(message)
+    figures = np.column_stack([found.estimate, *found.interval(level)]).tolist()
+    effects = {
+        str(name): dict(zip(("estimate", "lower", "upper"), own, strict=True))
+        for name, own in zip(fitted.output_names[-len(figures) :], figures, strict=True)
+    }
+    say_result(as_json, {"level": level, "effects": effects}, found._sentences(level), notices)

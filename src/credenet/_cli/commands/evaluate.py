@@ -4,7 +4,7 @@ import click
 
 from credenet._cli import options
 from credenet._cli.invocation import given_flags
-from credenet._cli.messages import say, say_json, warn
+from credenet._cli.messages import say_result
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
 
@@ -67,12 +67,5 @@ def evaluate(
     targets, rows = job.rows(model)
     with naming_lines(job.table):
         validation = validate(model, targets, rows, cv=n_folds)
-    warnings = [notice.for_command() for notice in validation.notices]
-    summary = Evaluation(validation).to_dict() | {"warnings": warnings}
-    if as_json:
-        say_json(summary)
-    else:
-        for line in ("", *describe(summary)):
-            say(line, wrap=not line.startswith(" "))
-    for message in warnings:
-        warn(message)
+    summary = Evaluation(validation).to_dict()
+    say_result(as_json, summary, ["", *describe(summary)], validation.notices)

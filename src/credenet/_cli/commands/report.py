@@ -19,18 +19,10 @@ from credenet._io.options import ReadOptions
     "-o", "--output", metavar="HTML", help="Where to write. By default, MODEL's name + .html."
 )
 @options.report_folds_option
-@click.option(
-    "--target",
-    "-t",
-    "targets",
-    multiple=True,
-    metavar="COL",
-    help="The column of true values, if it is not called as in training.",
-)
-@click.option("--weight", metavar="COL", help="A column that says how many times each row counts.")
+@options.truth_options
 @options.role_options
 @options.by_option
-@options.report_jobs_option
+@options.jobs_option
 @options.decision_options
 @options.dialect_options
 def report(
@@ -38,8 +30,7 @@ def report(
     table: str | None,
     output: str | None,
     n_folds: int | None,
-    targets: tuple[str, ...],
-    weight: str | None,
+    goal: options.TargetFlags,
     roles: options.RoleFlags,
     by: str | None,
     jobs: int,
@@ -70,8 +61,8 @@ def report(
 
     job = None
     if table is not None:
-        named = named_roles(weight, roles, by)
-        job = job_for_model(fitted, table, reading, targets, named, needs_truth=bool(n_folds))
+        named = named_roles(goal.weight, roles, by)
+        job = job_for_model(fitted, table, reading, goal.targets, named, needs_truth=bool(n_folds))
     name = Path(model_path).name
     files = [name, *([job.name] if job else []), "-o", Path(output).name]
     flags = typed_flags(without=("model_path", "table", "output", "jobs"))

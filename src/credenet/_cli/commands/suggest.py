@@ -49,9 +49,7 @@ from credenet._wording import count
     default=True,
     help="Keep a sum or other linear relation that all the runs obey (the default).",
 )
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Fixes the randomness."
-)
+@options.seed_option
 @options.defuse_option
 @options.dialect_options
 def suggest(
@@ -60,15 +58,12 @@ def suggest(
     output: str | None,
     n_runs: int,
     goals: tuple[str, ...],
-    within: dict[str, Any],
-    x_std: dict[str, float],
     ranges: tuple[str, ...],
     candidates: str | None,
-    constraints: tuple[str, ...],
-    relations: bool,
     seed: int,
     defuse: bool,
     reading: ReadOptions,
+    **as_in_python: Any,
 ) -> None:
     """Choose the next experiments, given the TABLE of those run so far.
 
@@ -82,11 +77,9 @@ def suggest(
     from credenet._cli import files
     from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
-    from credenet._io.writing import check_table_name
     from credenet._suggest.suggest import suggest
 
-    files.check_output(output, [model_path, table, candidates])
-    check_table_name(output)
+    files.check_table_output(output, [model_path, table, candidates])
     model = schema = runs = failed = None
     pool: Any = candidates
     if model_path is not None:
@@ -104,14 +97,11 @@ def suggest(
         runs,
         n_runs,
         goal=_read_goals(goals),
-        within=within,
-        x_std=x_std,
         ranges=limits,
         candidates=pool,
-        constraints=constraints,
         failed=failed,
-        relations=relations,
         random_state=seed,
+        **as_in_python,
     )
     files.write_results([(batch, [])], output, defuse)
 
