@@ -75,7 +75,7 @@ class Rows(Generic[Table]):
         return self._present(*FIELDS)
 
     @property
-    def conditions(self) -> dict[str, FloatArray]:
+    def conditions(self) -> dict[str, Any]:
         """The `fields` that a prediction takes."""
         return self._present(*CONDITIONS)
 

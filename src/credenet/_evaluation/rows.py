@@ -78,12 +78,9 @@ def read_rows(
         )
     if known and getattr(y, "name", getattr(y, "columns", None)) is None:
         targets = replace(targets, names=known.names)
-    elif (
-        known
-        and len(known.names) > 1
-        and None not in (found := match_names(known.names, targets.names))
-    ):
+    elif known and len(known.names) > 1 and None not in match_names(known.names, targets.names):
         # Like the inputs, named targets may come in any order.
+        found = np.array(match_names(known.names, targets.names))
         by_target = {name: own for name, own in rows.fields.items() if own.ndim == 2}
         ordered: Any = {name: own[:, found] for name, own in {"y": rows.y, **by_target}.items()}
         targets, rows = replace(targets, names=known.names), replace(rows, **ordered)

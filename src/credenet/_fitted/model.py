@@ -254,7 +254,8 @@ class FittedModel:
 
     def watch_tail(self, distribution: RegressionDistribution) -> RegressionDistribution:
         """Let a distribution that goes to a user warn of whatever rests on the unseen tail."""
-        distribution._watched = self.follow_up and (self.follow_up, self.targets.names)
+        if self.follow_up is not None:
+            distribution._watched = self.follow_up, self.targets.names
         return distribution
 
     def tail_notices(self, table: FloatArray) -> list[Notice]:
