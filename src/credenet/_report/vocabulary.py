@@ -32,6 +32,9 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
             qualities.append("bounded by {:.12g} and {:.12g}".format(*likelihood.support))
         if qualities:
             yield "Target", "; ".join(qualities)
+    for target, name in enumerate(fitted.targets.names):
+        if fitted.follow_up and fitted.follow_up.restriction(target):
+            yield "Follow-up", fitted.follow_up.sentence(target, quote(name))
     if fitted.correlation is not None:
         yield "Correlation", _describe_correlation(fitted.correlation, fitted.targets.names)
     for sentence in fitted.groups.sentences() if fitted.groups else ():

@@ -115,5 +115,7 @@ def _finish(ax: Axes, fitted: FittedModel, index: int, output: int, points: Floa
         size, alpha = (13, 0.85) if len(points) <= 150 else (5, 0.5)
         x = style.along(ax, column, points[:, 0])
         ax.scatter(x, points[:, 1], s=size, color=style.INK, alpha=alpha, linewidths=0, zorder=3)
+    if fitted.follow_up and (end := fitted.follow_up.high[output]) < ax.get_ylim()[1]:
+        ax.axhline(end, label="End of the follow-up", **style.IDEAL)
     ax.margins(x=0)
     return style.finish(ax, column.name, output_label(fitted, output))
