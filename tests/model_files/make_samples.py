@@ -88,6 +88,17 @@ def recipes():
         "exposure": lambda: (
             BayesianMLPRegressor(**small).fit(X, rng.poisson(9 * y), exposure=2 + y).thin(4)
         ),
+        "zero_inflated": partial(
+            regressor, rng.poisson(3 * y) * (size > -0.5), noise="zero_inflated"
+        ),
+        "trials": lambda: (
+            BayesianMLPRegressor(**small).fit(X, rng.binomial(20, y / (1 + y)), trials=20).thin(4)
+        ),
+        "intervals_and_entry": lambda: (
+            BayesianMLPRegressor(**small, noise="positive")
+            .fit(X, y // 0.5 * 0.5, y_upper=y // 0.5 * 0.5 + 0.5, entry=0.25 * (y > 1))
+            .thin(4)
+        ),
         "ordered": partial(classifier, np.digitize(y, [0.8, 1.2]), order=[2, 1, 0]),
     }
 

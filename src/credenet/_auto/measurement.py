@@ -60,9 +60,8 @@ def set_up_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
 
 def for_new_rows(likelihood: Likelihood, rows: Rows[Any]) -> Likelihood:
     """A fitted likelihood, for rows that may have been measured in other ways than in training."""
-    if not isinstance(likelihood, NoiseModel):
+    if (noise := likelihood.plain) is None:
         return likelihood
-    noise = likelihood.plain
     noise.refuse_others(rows.fields)
     for size in set(SIZES).intersection(likelihood.fields) - rows.fields.keys():
         raise CredenetError("The model was fitted with ", argument(size), ". Give it here too.")
@@ -84,9 +83,9 @@ def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Noti
     """Point out an end of the range on which values pile up, as a cap or a floor makes them."""
     if not likelihood.is_numeric or likelihood.is_discrete or rows.y.shape[1] > 1:
         return ()
-    exact = rows.y if rows.censored is None else np.where(rows.censored == 0, rows.y, np.nan)
     if rows.y_upper is not None:  # The ends of intervals pile up by design.
         return ()
+    exact = np.where(rows.is_range, np.nan, rows.y)
     [(values, counts)] = tallies(exact, rows.weights)
     if len(values) <= _N_NEIGHBOURS:
         return ()

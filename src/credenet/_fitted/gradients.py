@@ -5,7 +5,6 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Scaled
 from credenet._fitted.predictor import Predictor
-from credenet._model.likelihoods import NoiseModel
 
 _RELATIVE_STEP = 1e-5
 
@@ -28,7 +27,7 @@ def input_gradients(predictor: Predictor, table: FloatArray, part: Scaled) -> Fl
         moved[:, part.column] = position
         pieces = []
         for rows in predictor.batches(moved):
-            if isinstance(predictor.likelihood, NoiseModel):
+            if predictor.likelihood.is_numeric:
                 outputs = predictor.central_outputs(moved[rows])
             else:
                 outputs = predictor.ensemble(moved[rows]).outputs

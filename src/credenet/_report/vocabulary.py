@@ -7,7 +7,6 @@ from credenet._arrays import FloatArray
 from credenet._fitted.coefficients import coefficients
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
-from credenet._model.likelihoods import NoiseModel
 from credenet._row_fields import FIELDS
 from credenet._wording import figure, listed
 
@@ -25,8 +24,8 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
     yield "Network", _describe_network(fitted)
     if fitted.targets.order is not None:
         yield "Order", " < ".join(str(fitted.targets.classes[k]) for k in fitted.targets.order)
-    if isinstance(likelihood, NoiseModel):
-        yield "Noise", f"{likelihood.name}: {likelihood.description}"
+    if noise := likelihood.plain:
+        yield "Noise", f"{noise.name}: {noise.description}"
         qualities = [FIELDS[name].quality for name in likelihood.fields]
         if likelihood.bounds:
             qualities.append("bounded by {:.12g} and {:.12g}".format(*likelihood.support))

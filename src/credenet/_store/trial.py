@@ -4,7 +4,6 @@ import numpy as np
 
 from credenet._data.encoding_parts import Spare
 from credenet._fitted.model import FittedModel
-from credenet._model.likelihoods import ClassLikelihood, NoiseModel
 from credenet._store.codec import LARGEST_SIZE
 
 
@@ -37,7 +36,7 @@ def try_out(model: FittedModel) -> None:
 def _try_classes(model: FittedModel, table: np.ndarray) -> None:
     targets, likelihood = model.targets, model.likelihood
     n_classes = len(set(targets.classes))
-    if not isinstance(likelihood, ClassLikelihood) or targets.class_prior is None:
+    if likelihood.is_numeric or targets.class_prior is None:
         raise ValueError("a classifier's parts are missing")
     _require(targets.class_prior.shape == (len(targets.classes),), "class priors")
     _require(bool(np.all(targets.class_prior > 0)), "class priors")
@@ -49,7 +48,7 @@ def _try_classes(model: FittedModel, table: np.ndarray) -> None:
 
 
 def _try_numbers(model: FittedModel, table: np.ndarray) -> None:
-    if not isinstance(model.likelihood, NoiseModel) or model.scaling is None:
+    if not model.likelihood.is_numeric or model.scaling is None:
         raise ValueError("a regressor's parts are missing")
     _require(len(model.scaling.scale) == len(model.targets.names), "target scaling")
     if (correlation := model.correlation) is not None:

@@ -9,7 +9,6 @@ from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._data.rows import some_rows
 from credenet._errors import CredenetError
 from credenet._fitted.model import FittedModel
-from credenet._model.likelihoods import NoiseModel
 from credenet.plot import _style as style
 from credenet.plot._arguments import only_input, output_position, plotted_model, read_truth
 from credenet.plot._inputs import output_label
@@ -66,10 +65,9 @@ def density(
     fitted = plotted_model(model, numbers_only=True)
     output, index, rows, points = _lay_out(fitted, X, y, target, 120)
     belief = fitted.numbers(rows)
-    is_discrete = isinstance(fitted.likelihood, NoiseModel) and fitted.likelihood.is_discrete
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
-    if is_discrete:
+    if fitted.likelihood.is_discrete:
         edges = np.arange(ends.min(), ends.max() + 2, 1 + np.ptp(ends) // 120) - 0.5
     # The mass of a cell, unlike the density at its centre, cannot miss a narrow peak.
     below = [belief.cdf(edge).reshape(len(rows), -1)[:, output] for edge in edges]
@@ -84,7 +82,7 @@ def density(
         cmap=style.BLUES,
         vmin=0,
         vmax=1.4,
-        interpolation="nearest" if is_discrete else "bilinear",
+        interpolation="nearest" if fitted.likelihood.is_discrete else "bilinear",
     )
     return _finish(ax, fitted, index, output, points)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray
-from credenet._model.likelihoods.components import Components, CountComponents
+from credenet._model.likelihoods.components import Components
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class PredictiveMixture:
 
     @property
     def is_discrete(self) -> bool:
-        return isinstance(self.components, CountComponents)
+        return self.components.is_discrete
 
     def average(self, values: FloatArray) -> Array:
         """Average values of shape (..., components, rows) by the weights."""

@@ -22,7 +22,7 @@ from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import balanced_points
 from credenet._fitted.posteriors.sampled import N_DRAWN, Networks, SampledPosterior
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
-from credenet._model.likelihoods import ClassLikelihood, Gaussian, Likelihood
+from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Model
 from credenet._model.network import Network
 from credenet._records import record
@@ -71,7 +71,7 @@ class LinearizedNetwork:
         network, center, moves = self.network, self.center, np.zeros((1, len(self.center)))
         if steps is not None:
             moves = steps @ np.tril(lapack.dtpttr(len(center), self.packed_root, uplo="L")[0])
-        if isinstance(likelihood, Gaussian) and self.noise_variance is not None:
+        if self.noise_variance is not None:
             network = replace(network, n_constants=network.n_outputs)
             center = np.append(center, likelihood.scale_output(self.noise_variance))
         weights = center + np.pad(
@@ -157,14 +157,13 @@ class LinearizedPosterior:
 
     @property
     def _has_classes(self) -> bool:
-        return isinstance(self.likelihood, ClassLikelihood)
+        return not self.likelihood.is_numeric
 
     def _centers(self, inputs: FloatArray) -> FloatArray:
         return np.stack([member.outputs(inputs) for member in self.members])
 
     def _covariances(self, loadings: Array) -> Array:
         """Those of the logits, of shape (outputs, outputs, rows)."""
-        assert isinstance(self.likelihood, ClassLikelihood)
         if self.likelihood.is_shift_invariant:
             # A shift of all the logits changes nothing, so no points are spent on it.
             loadings = loadings - loadings.mean(axis=0)
@@ -178,7 +177,7 @@ class LinearizedPosterior:
     ) -> FloatArray:
         """From the ``chosen`` members' (outputs, rows) to (parameters, chosen, targets, rows)."""
         likelihood = self.likelihood
-        if isinstance(likelihood, Gaussian):
+        if likelihood.learned_noise_floor is not None:
             variance = np.array([member.noise_variance for member in self.members])[chosen] + spread
             outputs = np.stack(np.broadcast_arrays(outputs, likelihood.scale_output(variance)))
         else:

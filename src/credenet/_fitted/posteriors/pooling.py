@@ -62,9 +62,9 @@ def balanced_points(n_points: int, n_dimensions: int) -> FloatArray:
 
 def member_locations(likelihood: Likelihood, outputs: FloatArray) -> Array:
     """The location outputs, or the mean of a mixture, whose components have no fixed order."""
-    if not isinstance(likelihood, NoiseModel) or not likelihood.is_multimodal:
+    if (noise := likelihood.plain) is None or not likelihood.is_multimodal:
         return outputs[has_role(likelihood, "location")]
-    components, weights = likelihood.components(outputs)
+    components, weights = noise.components(outputs)
     return np.sum(weights * components.moments()[0], axis=0)[None]
 
 

@@ -14,6 +14,8 @@ from credenet._arrays import Array, FloatArray
 class Components(ABC):
     """An array of distributions of one family. Fields and arguments broadcast together."""
 
+    is_discrete = False
+
     def map(self, function: Callable[[Array], Array]) -> Self:
         """The same family with ``function`` applied to each field, to select or reshape."""
         return type(self)(*(function(getattr(self, field.name)) for field in fields(self)))
@@ -76,6 +78,8 @@ class Components(ABC):
 
 class CountComponents(Components):
     """Distributions over the whole numbers from zero up."""
+
+    is_discrete = True
 
     @abstractmethod
     def ratio(self, count: Array) -> Array:

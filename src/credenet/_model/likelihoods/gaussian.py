@@ -105,10 +105,6 @@ class Gaussian(FlooredNoise):
         """The noise variance for scale outputs of shape (..., targets, rows)."""
         return floats(floored_variance(np, self.floor, scale_output)[0])
 
-    def scale_output(self, variance: FloatArray) -> FloatArray:
-        """The output that gives ``variance``, (..., targets, rows), or the floor if it is less."""
-        return 0.5 * np.log(np.maximum(variance - self.floor**2, 1e-30))
-
 
 @record("likelihood.fixed_gaussian")
 @dataclass(frozen=True)

@@ -128,6 +128,16 @@ class Likelihood(ABC):
         """The least noise, (targets, 1), if the evidence engine is to estimate one noise level."""
         return None
 
+    def scale_output(self, variance: FloatArray) -> FloatArray:
+        """The output that gives that noise this ``variance``, or its floor if that is more."""
+        assert self.learned_noise_floor is not None
+        return 0.5 * np.log(np.maximum(variance - self.learned_noise_floor**2, 1e-30))
+
+    @property
+    def plain(self) -> "NoiseModel | None":
+        """The noise model of the underlying value, without bounds or fields. Classes have none."""
+        return None
+
     @property
     def is_censored(self) -> bool:
         """Whether limits hid some training values, or selected them."""
@@ -199,7 +209,6 @@ class NoiseModel(Likelihood):
 
     @property
     def plain(self) -> "NoiseModel":
-        """The noise model of the underlying value, without any bounds or row fields."""
         return self
 
     @property

@@ -175,10 +175,12 @@ def _between(
 ) -> tuple[Tail, Array]:
     """The log probability of an interval, or else of one side, and where an interval is narrow.
 
-    It is a difference of two tails, taken on the side where they are small and keep their digits.
+    It is a difference of two tails, taken on the side away from the peak, where they are small and
+    keep their digits.
     """
     is_interval, upper = sides == INTERVAL, lower + widths
-    is_high = noise.log_tail(xp, outputs, lower, 1.0).log_probability < math.log(0.5)
+    pulls = zip(noise.gradient(xp, outputs, lower + widths / 2), noise.parameters, strict=True)
+    is_high = sum(pull for pull, parameter in pulls if parameter.role == "location") > 0
     sides = xp.where(is_interval, xp.where(is_high, 1.0, -1.0), sides)
     outer = noise.log_tail(xp, outputs, xp.where(sides > 0, lower, upper), sides)
     inner = noise.log_tail(xp, outputs, xp.where(sides > 0, upper, lower), sides)
