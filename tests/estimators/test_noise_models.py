@@ -51,6 +51,19 @@ def test_student_noise_shrugs_off_outliers_that_mislead_a_gaussian(rng):
     assert rms(fit("constant", X, y, effort=0.05).predict(new) - curve(new)) > 3 * NOISE
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_skewed_noise_gives_the_planted_excess_on_its_own_side(side, rng):
+    x = rng.uniform(-2, 2, 1500)
+    y = x + rng.normal(0, 0.3, 1500) + side * rng.exponential(1.0, 1500)
+    belief = fit("skewed", x[:, None], y, hidden_layer_sizes=()).predict_distribution(GRID)
+    truth, levels = stats.exponnorm(1 / 0.3, scale=0.3), np.array([0.05, 0.5, 0.95])
+    for level, quantile in zip(levels, belief.quantile(0.5 + side * (levels - 0.5)), strict=True):
+        held = truth.cdf(side * (quantile - GRID[:, 0]))
+        assert_allclose(held, level, atol=0.15 * np.sqrt(level * (1 - level)))
+    assert_allclose(belief.mean, GRID[:, 0] + side, atol=0.15)
+    assert np.all(side * (belief.mean - belief.mode) > 0.3)
+
+
 def test_positive_noise_gives_the_planted_log_normal_in_its_own_units(X, rng):
     model = fit("positive", X, 1000 * rng.lognormal(X[:, 0], 0.8))
     truth = stats.lognorm(0.8, scale=1000 * np.exp(GRID[:, 0]))
