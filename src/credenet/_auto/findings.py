@@ -13,7 +13,7 @@ from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors.moves import FIRST_SLOPE, GAIN, Moves, along, directions
 from credenet._fitted.posteriors.pooling import has_role, member_variances
 from credenet._io.names import quote
-from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import Likelihood
 from credenet._wording import class_name, count
 
 _STEP = 1e-5
@@ -50,8 +50,8 @@ def describe_moves(
         changes.append(
             ("{} responds to the inputs {} times as strongly", 1 + terms[0, ..., GAIN], 1)
         )
-    if isinstance(likelihood, NoiseModel):
-        old, new = (member_variances(likelihood, one).mean(axis=-1) for one in (before, after))
+    if noise := likelihood.plain:
+        old, new = (member_variances(noise, one).mean(axis=-1) for one in (before, after))
         ratios = np.where(moves.coefficients[-1, ..., 0] == 0, 1, np.sqrt(new / old))
         sizes = np.sqrt(np.median([old, new], axis=1)) * getattr(fitted.scaling, "scale", 1)
         changes += [("{} has {} times the noise", ratios, 1)] * (not is_location.all())

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,7 +102,7 @@ def job_to_fit(
 ) -> Job:
     """Read a table to train on, and tell the user what was assumed about it."""
     task = _dictated_task(goal, named, settings)
-    table = read_file(path, reading, goal.targets)
+    table = read_file(path, _with_limits(reading, named), goal.targets)
     pass_on_remarks(table)
     columns = table.cells.columns
     if not goal.targets:
@@ -177,6 +178,7 @@ def job_for_model(
         kind: Kind | None = "category" if role == "groups" else None
         others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else kind)
     conventions = fitted.conventions
+    reading = _with_limits(reading, usual | roles)
     table = read_for_model(path, reading, fitted.schema, conventions, truths, others)
     pass_on_remarks(table)
 
@@ -203,6 +205,11 @@ def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:
     """A saved model, set to show its progress and to use these cores."""
     settings = {"verbose": True} | ({"n_jobs": n_jobs} if hasattr(model, "n_jobs") else {})
     return copy.copy(model).set_params(**settings)  # type: ignore[no-any-return]
+
+
+def _with_limits(reading: ReadOptions, roles: Roles) -> ReadOptions:
+    """The row fields have their own checks, and some may be infinite."""
+    return replace(reading, unbounded=[name for role in FIELDS for name in roles.get(role, ())])
 
 
 def _flag(role: str) -> str:

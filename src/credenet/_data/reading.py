@@ -111,6 +111,7 @@ def read_file(
     names = layout.cells.columns
     dropped = resolve_columns(options.drop, names)
     categorical = resolve_columns(options.categorical, names)
+    options = replace(options, unbounded=resolve_columns(options.unbounded, names))
     kept = layout.cells.clone()
     for name in set(dropped):
         kept.drop_in_place(name)  # Unlike drop, this never takes a name for a pattern.

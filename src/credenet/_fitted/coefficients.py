@@ -10,7 +10,6 @@ from credenet._data.encoding_parts import Gap, Month, OneHot, Scaled, Season
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors import LinearizedPosterior, Posterior, SampledPosterior
 from credenet._fitted.posteriors.pooling import has_role
-from credenet._model.likelihoods import NoiseModel
 
 _N_DRAWS = 4000
 _MOST_TERMS = 1000
@@ -32,8 +31,7 @@ class Coefficients(NamedTuple):
 def coefficients(model: FittedModel) -> Coefficients | None:
     """None for a network, and for a mixture, which is several lines at once."""
     likelihood = model.likelihood
-    is_mixture = isinstance(likelihood, NoiseModel) and likelihood.is_multimodal
-    if not model.is_linear or is_mixture or model.encoding.n_inputs > _MOST_TERMS:
+    if not model.is_linear or likelihood.is_multimodal or model.encoding.n_inputs > _MOST_TERMS:
         return None
     terms, points = _terms(model)
 
@@ -41,8 +39,7 @@ def coefficients(model: FittedModel) -> Coefficients | None:
         """The intercept, and what each term adds to it, of shape (networks, outputs, terms)."""
         located = np.moveaxis(outputs[has_role(likelihood, "location")], 0, 1)
         values = located.reshape(len(located), -1, len(terms))
-        if isinstance(likelihood, NoiseModel):
-            values = likelihood.linear_predictor(values, model.in_units)
+        values = likelihood.linear_predictor(values, model.in_units)
         return np.concatenate([values[..., :1], values[..., 1:] - values[..., :1]], axis=-1)
 
     posterior = _in_typical_group(model.posterior)

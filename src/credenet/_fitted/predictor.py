@@ -164,17 +164,17 @@ class Predictor:
         A number's members get wider. Class probabilities cannot, so their members move apart.
         """
         outputs, spreads = variants
-        if not isinstance(self.likelihood, NoiseModel):
+        if not self.likelihood.is_numeric:
             picks = normal_points(outputs.shape[2], 1)[:, 0].argsort()
             return _picked(outputs, picks), np.zeros(outputs.shape[2:])
-        between = self.likelihood.mean(outputs).var(axis=0)
+        between = self.likelihood.expectations(outputs).var(axis=0)
         within = 0.0 if spreads is None else spreads.mean(axis=0)
         return pool(self.likelihood, outputs), between + within
 
     def _extrapolated(self, outputs: FloatArray, variance: FloatArray) -> tuple[FloatArray, Array]:
         """The same for more ``variance``, (targets, rows), in the locations."""
-        if isinstance(self.likelihood, NoiseModel):
-            return _widened(self.likelihood, outputs, variance)
+        if noise := self.likelihood.plain:
+            return _widened(noise, outputs, variance)
         points = normal_points(outputs.shape[1], self._n_outputs + 1)[:, 1:]
         return self._shifted(outputs, variance, points), 0.0
 

@@ -76,7 +76,10 @@ def convert(
     )
     for name, column in typed.items():
         if column.dtype.is_numeric():
-            typed[name] = _tidy_numbers(column, markers, layout, name in found)
+            typed[name] = _tidy_numbers(column, markers, name in found)
+            if name not in options.unbounded:
+                for row in typed[name].is_infinite().arg_true().head(1):
+                    raise cells.infinity_error(name, layout.locate(row))
         elif column.dtype == pl.String and found[name] == "words":
             # In a file to predict, the schema knows whether NA was a category in training.
             typed[name] = _tidy_words(column, na_is_gap, trust_labels=training is not None)
@@ -127,9 +130,7 @@ def _blank_out(column: pl.Series, markers: Sequence[str]) -> pl.Series:
     return column.clone().scatter(is_marker.arg_true(), None)
 
 
-def _tidy_numbers(
-    numbers: pl.Series, markers: Sequence[str], layout: Layout, was_text: bool
-) -> pl.Series:
+def _tidy_numbers(numbers: pl.Series, markers: Sequence[str], was_text: bool) -> pl.Series:
     if markers:
         # By value, so that -200 also covers -200.0 and -200,0.
         values = parse_numbers(pl.Series(markers).str.replace(",", ".")).drop_nulls()
@@ -137,8 +138,6 @@ def _tidy_numbers(
         numbers = numbers.clone().scatter(is_marker.arg_true(), None)
     if not numbers.dtype.is_float():
         return numbers
-    for row in numbers.is_infinite().arg_true().head(1):
-        raise cells.infinity_error(numbers.name, layout.locate(row))
     # A look at the first few spares most columns the full check.
     is_whole = was_text and _are_whole(numbers.head(100)) and _are_whole(numbers)
     return numbers.cast(pl.Int64) if is_whole else numbers

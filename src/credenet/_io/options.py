@@ -27,6 +27,7 @@ class ReadOptions:
     missing: Sequence[str | float] = ()
     categorical: Sequence[str | int] = ()
     drop: Sequence[str | int] = ()
+    unbounded: Sequence[str] = ()  # columns of limits, in which infinity stands for an open end
 
 
 @dataclass(frozen=True)

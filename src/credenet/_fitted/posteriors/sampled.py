@@ -12,7 +12,6 @@ from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.moves import Moves
 from credenet._fitted.posteriors.pooling import averaged, smoothed
 from credenet._model.activations import ACTIVATIONS
-from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Model
 from credenet._model.radial_basis import RadialBasis
 from credenet._records import record
@@ -140,13 +139,13 @@ class SampledPosterior:
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
         outputs, likelihood = self._outputs(inputs), self.chains[0].model.likelihood
-        if self.smoothing and isinstance(likelihood, NoiseModel):
-            return Ensemble(*smoothed(likelihood, outputs, self.smoothing))
+        if self.smoothing and (noise := likelihood.plain):
+            return Ensemble(*smoothed(noise, outputs, self.smoothing))
         return Ensemble(outputs)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
         likelihood = self.chains[0].model.likelihood
-        if np.isfinite(likelihood.support).any():  # Smoothing moves such a mean.
+        if not likelihood.is_mean_linear:  # Smoothing moves such a mean.
             return self.ensemble(inputs).outputs
         return self._outputs(inputs)
 

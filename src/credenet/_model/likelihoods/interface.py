@@ -211,10 +211,6 @@ class NoiseModel(Likelihood):
     def plain(self) -> "NoiseModel":
         return self
 
-    @property
-    def has_exposure(self) -> bool:
-        return "exposure" in self.fields
-
     def refuse_others(self, names: Iterable[str]) -> None:
         """Raise an error for any row field, or ``"bounds"``, that it does not take."""
         for name in (name for name in names if name not in self.takes):

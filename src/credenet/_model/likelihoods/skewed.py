@@ -21,6 +21,8 @@ from credenet._records import record
 _EXPONENTIAL = ((0.317, 0.224, 0.022), (0.461, 0.895, 0.195), (0.222, 2.325, 1.428))
 # The greatest mean excess, in standard deviations of the target.
 _LONGEST_SKEW = 2.0
+# The signal dilutes the noise's skewness, so the noise leans further than the target does.
+_LEAN_FACTOR = 2.5
 _GAUSSIAN_FREEDOM = 1e9
 
 # From a mean and a variance, to a log probability and its slopes in the mean and the log std.
@@ -52,7 +54,7 @@ class Skewed(FlooredNoise):
         floor, scaling = robust_scaling(y, weights)
         cubes = np.nan_to_num(scaling.standardize(y)).clip(-4, 4) ** 3
         lean = np.average(cubes.mean(axis=0), weights=weights)
-        return cls(floor, float(np.clip(lean, -1, 1))), scaling
+        return cls(floor, float(np.clip(_LEAN_FACTOR * lean, -1, 1))), scaling
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
