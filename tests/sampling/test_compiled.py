@@ -180,6 +180,15 @@ def test_every_level_of_a_wide_category_has_mass_though_few_rows_are_sampled(rng
     assert_allclose(metric.fisher[1:-1], 12_000 / 3000, rtol=0.1)
 
 
+def test_rows_of_no_weight_are_as_good_as_left_out_and_cost_no_copy(rng):
+    compiled, weights = build(rng, UNIT_NOISE, rng.normal(size=(1, 70)), random_inputs(rng, 70))
+    is_kept = rng.random(70) < 0.7
+    masked, taken = compiled.reweighted(is_kept), compiled.take(np.flatnonzero(is_kept))
+    assert_close(masked.error_and_gradient(weights)[1], taken.error_and_gradient(weights)[1])
+    assert np.shares_memory(masked.data.inputs.dense, compiled.data.inputs.dense)
+    assert_matches_numpy(compiled, weights)
+
+
 def test_a_compiled_model_can_be_sent_to_another_process(rng):
     compiled, weights = build(rng, UNIT_NOISE, rng.normal(size=(1, 40)), random_inputs(rng, 40))
     copy = pickle.loads(pickle.dumps(compiled))

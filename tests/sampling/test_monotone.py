@@ -112,6 +112,15 @@ def test_the_chance_of_the_highest_class_is_monotone(order):
     assert highest[-1] > highest[0] + 0.4
 
 
+def test_the_mean_of_a_rounded_amount_falls_all_the_way_to_zero(rng):
+    X, _, _ = table(100)
+    model = BayesianMLPRegressor(monotonic_cst=[1, 0, 0], noise="positive", **QUICK)
+    model.fit(X, np.ceil(np.exp(3 + 3 * X.dose + 0.3 * rng.normal(size=100))))
+    means = model.predict(along("dose", 0.5))
+    assert np.all(np.diff(means) >= 0)
+    assert means[0] < 0.1  # which is well below the rounding
+
+
 def test_a_monotone_date_has_no_seasons(rng):
     X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=100)})
     y = np.arange(100) / 20 + (X.day.dt.dayofweek == 5) + 0.3 * rng.normal(size=100)

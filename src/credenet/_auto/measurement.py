@@ -1,6 +1,7 @@
 """Setting a noise model up for the way in which the targets were measured."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,11 @@ def _plain_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
     if options.noise_precision is not None:
         return FixedGaussian.set_up(y, rows.weights, precision=options.noise_precision)
     sizes = [rows.fields[size] for size in SIZES if size in rows.fields]
-    return NOISE_MODELS[name](y, rows.weights, *sizes[:1])
+    noise, scaling = NOISE_MODELS[name](y, rows.weights, *sizes[:1])
+    if options.monotonic and name == "positive":
+        # Its floor widens as the median nears zero, which would turn the mean back up.
+        noise = replace(noise, floor=np.zeros((y.shape[1], 1)))  # type: ignore[type-var]
+    return noise, scaling
 
 
 def _refuse_impossible(measured: Measured, rows: Rows[Any]) -> None:

@@ -133,6 +133,13 @@ def store(place: Value, vector: Value) -> None:
     builder().store(vector.code, builder().bitcast(place.code, vector.code.type.as_pointer()), 4)
 
 
+def truncated(vector: Value) -> tuple[Value, Value]:
+    """The whole part of each lane, as an integer and as a number."""
+    kind = vector.code.type
+    integers = builder().fptosi(vector.code, ir.VectorType(ir.IntType(32), kind.count))
+    return Value(integers), Value(builder().sitofp(integers, kind))
+
+
 def where(condition: Value, chosen: Operand, other: Operand) -> Value:
     return Value(builder().select(condition.code, *_alike(Value(_code(chosen)), other)))
 

@@ -1,13 +1,15 @@
 """A model and its rows, packed for the compiled passes."""
 
+import copy
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray
 from credenet._data.inputs import Inputs, Lookup
 from credenet._inference.compiled.formulas import compile_activation
 from credenet._inference.compiled.likelihood import compile_likelihood
@@ -35,27 +37,36 @@ class CompiledModel:
     """
 
     def __init__(self, model: Model, data: Data, *, to_predict: bool = False) -> None:
-        self.model, self.data = model, data
+        self.model = model
         self._likelihood = (
             None if to_predict else compile_likelihood(model, data.targets.shape[:-1])
         )
         self._numbers = self._likelihood.numbers if self._likelihood else np.zeros(0)
         self._lay_out(data.inputs)
-        self._tiles, self._local = self._pack(data), threading.local()
+        self._pack_inputs(data)
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledModel, (self.model, self.data)  # Addresses mean nothing in another process.
 
     @property
     def n_tiles(self) -> int:
-        return len(self._tiles["observed"])
+        return len(self._observed)
 
-    def take(self, rows: IntArray, factor: float = 1.0) -> Self:
+    def take(self, rows: IntArray, factor: float | FloatArray = 1.0) -> Self:
         """The same model on these rows, each with ``factor`` times its weight."""
-        other, data = object.__new__(type(self)), self.data.take(rows)
-        vars(other).update(vars(self))
-        other.data = data._replace(weights=data.weights * factor)
-        other._tiles, other._local = self._pack(other.data), threading.local()
+        other, data = copy.copy(self), self.data.take(rows)
+        other._pack_inputs(data._replace(weights=data.weights * factor))
+        return other
+
+    def reweighted(self, factors: FloatArray) -> Self:
+        """The same model with each row's weight times its factor. No input is copied."""
+        other = copy.copy(self)
+        other._pack_targets(self.data._replace(weights=self.data.weights * factors))
         return other
 
     def sample(self, rng: np.random.Generator, n_rows: int) -> Self:
@@ -116,13 +127,14 @@ class CompiledModel:
 
         # The reader's rows: the dense inputs, two of zeros for gaps to read, and then the tables.
         rows, n_rows = np.empty(network.n_inputs, int), len(inputs.dense) + SPARE_ROWS + 2
-        rows[inputs.dense_places], self._gap_row = np.arange(len(inputs.dense)), n_rows - 2
-        lookups, runs, means = _pairs_first(inputs), [], [np.zeros(n_rows)]
+        rows[inputs.dense_places], gap_row = np.arange(len(inputs.dense)), n_rows - 2
+        lookups, runs, means = _ramps_first(inputs), [], [np.zeros(n_rows)]
         for lookup in lookups:
             runs.append((n_rows, 1 + len(lookup.means)))
             rows[lookup.span] = n_rows + 1 + np.arange(len(lookup.means))
             means.append(np.append(0, lookup.means * (lookup.factors is None)))
             n_rows += len(means[-1])
+        firsts = [row + (not one.is_ramps) for (row, _), one in zip(runs, lookups, strict=True)]
         biases, constants = n_rows * width, n_rows * width + n_units
         size, layers = constants + padded(network.n_constants + len(self._numbers)), []
 
@@ -170,7 +182,10 @@ class CompiledModel:
             "n_outputs": network.n_outputs,
             "n_dense": len(inputs.dense),
             "n_lookups": len(lookups),
-            "n_pairs": sum(map(_reads_a_pair, lookups)),
+            "n_ramps": sum(lookup.is_ramps for lookup in lookups),
+            "first_entries": np.tile(np.array(firsts, np.float32) * width, TILE),
+            "gap_entry": np.array([gap_row * width], np.float32),
+            "row_length": np.array([width], np.float32),
             "runs": np.array(runs, np.int64),
             "scales": np.array([(one.scale, one.is_ramps) for one in lookups], np.float32),
             "means": np.concatenate(means, dtype=np.float32),
@@ -179,33 +194,35 @@ class CompiledModel:
             "slope_formula": self._likelihood.slope.address if self._likelihood else 0,
         }
 
-    def _pack(self, data: Data) -> dict[str, Any]:
-        """The data row by row, padded to whole tiles with rows of no weight."""
-        # The padding repeats real rows, on which every likelihood is sure to be finite.
-        rows, layout = np.arange(padded(data.n_rows, TILE)) % data.n_rows, self._layout
-        dense = np.zeros((len(rows) + SPARE_ROWS, layout["n_dense"]), np.float32)
-        dense[: data.n_rows] = data.inputs.dense.T
-        dense[data.n_rows : len(rows)] = dense[rows[data.n_rows :]]
-        entries = np.empty((len(rows), layout["n_lookups"]), np.int32)
-        factors = np.empty((len(rows), layout["n_pairs"], 2), np.float32)
-        for index, lookup in enumerate(_pairs_first(data.inputs)):
-            positions = lookup.positions[rows]
-            is_gap = np.isnan(positions)
-            steps = np.minimum(np.floor(positions), len(lookup.means) - 1)
-            row = layout["runs"][index, 0] + steps + (not _reads_a_pair(lookup))
-            entries[:, index] = (
-                np.where(is_gap, self._gap_row, row).astype(int) * layout["reader_width"]
-            )
-            if lookup.is_ramps:
-                fractions = np.where(is_gap, 0, positions - steps)
-                factors[:, index] = np.column_stack([1 - fractions, fractions])
-            elif lookup.factors is not None:
-                factors[:, index] = np.outer(lookup.factors[rows], [0, 1])
+    def _pack_inputs(self, data: Data) -> None:
+        """Lay the inputs out row by row. They are large, so ``data`` keeps only views of these."""
+        inputs, n_rows, lookups = data.inputs, data.n_rows, _ramps_first(data.inputs)
+        dense = _in_tiles(inputs.dense, n_rows)
+        positions = _in_tiles([lookup.positions for lookup in lookups], n_rows)
+        # Unless some differ by row, one tile of factors serves for all.
+        varies = any(lookup.factors is not None for lookup in lookups)
+        plain = np.full((2, n_rows if varies else TILE), [[1.0], [0.0]])
+        factors = [
+            plain[int(one.is_ramps)] if one.factors is None else one.factors for one in lookups
+        ]
+        self._tiles = {
+            "dense": dense,
+            "positions": positions,
+            "factors": _in_tiles(factors, plain.shape[1]),
+            "factor_stride": TILE * len(lookups) * varies,
+        }
+        views = {one.first: view for one, view in zip(lookups, positions[:n_rows].T, strict=True)}
+        viewed = tuple(replace(one, positions=views[one.first]) for one in inputs.lookups)
+        self._pack_targets(
+            data._replace(inputs=Inputs(inputs.dense_places, dense[:n_rows].T, viewed))
+        )
+
+    def _pack_targets(self, data: Data) -> None:
         targets = data.targets.reshape(-1, data.n_rows)
-        observed = np.concatenate([targets, data.weights], dtype=np.float32)[:, rows]
-        observed[len(targets) :, data.n_rows :] = 0
-        by_tile = np.ascontiguousarray(observed.reshape(len(observed), -1, TILE).swapaxes(0, 1))
-        return {"dense": dense, "entries": entries, "factors": factors, "observed": by_tile}
+        observed = _in_tiles([*targets, *data.weights], data.n_rows)[:-SPARE_ROWS]
+        observed[data.n_rows :, len(targets) :] = 0  # The padding has no weight.
+        self._observed = observed.reshape(-1, TILE, observed.shape[1]).swapaxes(1, 2).copy()
+        self.data, self._local = data, threading.local()
 
     def _new_plan(self, keeps_units: bool) -> Record:
         network, size, n_units = (
@@ -218,7 +235,10 @@ class CompiledModel:
         return Record(
             **self._layout,
             **self._tiles,
-            n_observed=self._tiles["observed"].shape[1],
+            observed=self._observed,
+            n_observed=self._observed.shape[1],
+            entries=np.zeros(TILE * self._layout["n_lookups"], np.int32),
+            fractions=aligned_zeros(TILE * self._layout["n_lookups"]),
             units=aligned_zeros(self.n_tiles if keeps_units else 1, 2, TILE, n_units),
             tile_stride=2 * TILE * n_units * keeps_units,
             outputs=aligned_zeros(network.n_outputs, TILE),
@@ -261,13 +281,17 @@ def predict(model: Model, weights: FloatArray, inputs: Inputs) -> FloatArray:
     return CompiledModel(model, Data(inputs, blank, blank), to_predict=True).outputs(weights)
 
 
-def _reads_a_pair(lookup: Lookup) -> bool:
-    """Whether a row reads two neighbouring entries of the table, each with a factor."""
-    return lookup.is_ramps or lookup.factors is not None
+def _ramps_first(inputs: Inputs) -> list[Lookup]:
+    return sorted(inputs.lookups, key=lambda lookup: not lookup.is_ramps)
 
 
-def _pairs_first(inputs: Inputs) -> list[Lookup]:
-    return sorted(inputs.lookups, key=lambda lookup: not _reads_a_pair(lookup))
+def _in_tiles(columns: Array, n_rows: int) -> FloatArray:
+    """As (rows, columns), padded with real rows, on which any likelihood is sure to be finite."""
+    matrix = np.zeros((padded(n_rows, TILE) + SPARE_ROWS, len(columns)), np.float32)
+    for first in range(0, len(columns), 16):  # A cache line at a time.
+        matrix[:n_rows, first : first + 16] = np.transpose(columns[first : first + 16])
+    matrix[n_rows:] = matrix[np.arange(n_rows, len(matrix)) % n_rows]
+    return matrix
 
 
 def padded(size: int, unit: int = LANES) -> int:

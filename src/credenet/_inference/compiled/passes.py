@@ -25,6 +25,7 @@ from credenet._inference.compiled.machine import (
     loop,
     spread,
     store,
+    truncated,
     when,
     where,
 )
@@ -138,23 +139,37 @@ def _untabulate(plan: Any) -> None:
             above.value += own * carry
 
 
-def _terms(plan: Any, row: Value) -> Iterator[list[tuple[Value, Operand]]]:
-    """For each look-up of a row of data, where it reads the reader and with what factor."""
-    entries, factors = plan.entries + row * plan.n_lookups, plan.factors + row * plan.n_pairs * 2
-    for index in loop(0, plan.n_pairs):
-        lower, upper = (spread(factors[index * 2 + side]) for side in range(2))
-        yield [(entries[index], lower), (entries[index] + plan.reader_width, upper)]
-    for index in loop(plan.n_pairs, plan.n_lookups):
-        yield [(entries[index], 1.0)]
+def _locate(plan: Any, tile: Value) -> None:
+    """Turn a tile's positions into entries of the tables, each with a factor."""
+    n_cells = plan.n_lookups * TILE
+    for at in loop(0, n_cells, LANES):
+        positions = load(plan.positions + tile * n_cells + at)
+        is_known = positions > -1.0  # A gap is NaN, and reads rows of zeros.
+        positions = where(is_known, positions, 0.0)
+        _, whole = truncated(positions)
+        entries = load(plan.first_entries + at) + whole * plan.row_length[0]
+        store(plan.entries + at, truncated(where(is_known, entries, plan.gap_entry[0]))[0])
+        factors = load(plan.factors + tile * plan.factor_stride + at)
+        store(plan.fractions + at, positions - whole + factors)
+
+
+def _terms(plan: Any, row: Value) -> Iterator[list[tuple[Value, Value]]]:
+    """For each look-up of a tile's row, where it reads the reader and with what factor."""
+    entries, fractions = plan.entries + row * plan.n_lookups, plan.fractions + row * plan.n_lookups
+    for index in loop(0, plan.n_ramps):
+        entry, fraction = entries[index], spread(fractions[index])
+        yield [(entry, spread(1.0) - fraction), (entry + plan.reader_width, fraction)]
+    for index in loop(plan.n_ramps, plan.n_lookups):
+        yield [(entries[index], spread(fractions[index]))]
 
 
 @compiled
-def _gather(plan: Any, first_row: Value, values: Matrix) -> None:
+def _gather(plan: Any, values: Matrix) -> None:
     for strip in _strips(plan.reader_width):
         for row in loop(0, TILE):
             places = [values.row(row) + at for at in strip]
             sums = [Variable(load(place)) for place in places]
-            for terms in _terms(plan, first_row + row):
+            for terms in _terms(plan, row):
                 for at, total in zip(strip, sums, strict=True):
                     total.value += _sum(load(plan.packed + at + e) * f for e, f in terms)
             for place, total in zip(places, sums, strict=True):
@@ -162,11 +177,11 @@ def _gather(plan: Any, first_row: Value, values: Matrix) -> None:
 
 
 @compiled
-def _scatter(plan: Any, first_row: Value, deltas: Matrix) -> None:
+def _scatter(plan: Any, deltas: Matrix) -> None:
     for strip in _strips(plan.reader_width):
         for row in loop(0, TILE):
             vectors = [load(deltas.row(row) + at) for at in strip]
-            for terms in _terms(plan, first_row + row):
+            for terms in _terms(plan, row):
                 for entry, factor in terms:
                     for at, delta in zip(strip, vectors, strict=True):
                         place = plan.packed_gradient + at + entry
@@ -204,7 +219,7 @@ def _forward(plan: Any, tile: Value, values: Matrix, slopes: Matrix) -> None:
         TILE, plan.n_dense, plan.reader_width, _dense(plan, tile), reader, biases, values, False
     )
     with when(plan.n_lookups):
-        _gather(plan, tile * TILE, values)
+        _gather(plan, values)
     for index in loop(0, plan.depth):
         layer = Layer.read(plan, index)
         sources, out = values.from_column(layer.column), values.from_column(layer.next_column)
@@ -233,7 +248,7 @@ def _backward(plan: Any, tile: Value, values: Matrix, deltas: Matrix) -> None:
     sources, sums = _dense(plan, tile).transposed(), Matrix(plan.packed_gradient, plan.reader_width)
     product(plan.n_dense, TILE, plan.reader_width, sources, deltas, sums, sums, False)
     with when(plan.n_lookups):
-        _scatter(plan, tile * TILE, deltas)
+        _scatter(plan, deltas)
     for at in loop(0, plan.n_units, LANES):
         total = Variable(load(place := plan.packed_gradient + plan.biases + at))
         for row in loop(0, TILE, 4):
@@ -282,6 +297,7 @@ def sweep(plan: Any, weights: Value, tiles: Value, n_tiles: Value, tasks: Value)
         tile = tiles[index]
         values = Matrix(plan.units + tile * plan.tile_stride, plan.n_units)
         deltas = Matrix(values.start + plan.n_units * TILE, plan.n_units)
+        _locate(plan, tile)
         with when(tasks & FORWARD):
             _forward(plan, tile, values, deltas)
         with when(tasks & KEEP_OUTPUTS):
