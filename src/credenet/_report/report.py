@@ -53,7 +53,7 @@ def report(
     priors, loss, reject_below, reject_loss
         A classifier's policy, as in `credenet.decision`. ``priors`` may also be ``"estimate"``.
     **per_row
-        ``groups``, ``time``, ``by``, ``sample_weight``, ``censored``, ``y_std`` and ``exposure``,
+        ``groups``, ``time``, ``by``, ``sample_weight``, ``censored`` and the other row fields,
         as for `evaluate`.
     """
     check_report_name(path)
