@@ -178,6 +178,7 @@ FAULTS = {
     "no rows": "a,b\n",
     "not text": bytes(range(256)),
     "JSON": '[{"a": 1}]',
+    "not every line is a valid object": '# made today\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n',
     "Cannot unpack": gzip.compress(LONG.encode())[:30],
     "no workbook": b"PK\x03\x04 and no more",
     "Parquet file is damaged": b"PAR1\x15 and no more",
@@ -243,6 +244,12 @@ def test_unpacking_stops_at_the_limit(save, monkeypatch):
 def test_values_in_disguise_draw_a_warning(save, cells, message):
     with pytest.warns(CredenetWarning, match=message):
         read_table(save("date,n\n" + "".join(f"{cell},1\n" for cell in cells)))
+
+
+def test_date_serials_and_padded_apostrophes(save):
+    with pytest.warns(CredenetWarning, match="date serials"):
+        table = read_table(save("StartDay, charge\n45306, '+ve\n45325, '-ve\n"))
+    assert table["charge"].to_list() == ["+ve", "-ve"]
 
 
 def test_more_than_a_thousand_columns(save):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import polars as pl
@@ -112,28 +113,16 @@ def read_file(
     dropped = resolve_columns(options.drop, names)
     categorical = resolve_columns(options.categorical, names)
     options = replace(options, unbounded=resolve_columns(options.unbounded, names))
-    kept = layout.cells.clone()
-    for name in set(dropped):
-        kept.drop_in_place(name)  # Unlike drop, this never takes a name for a pattern.
+    kept = pl.DataFrame({c.name: c for c in layout.cells if c.name not in dropped})
     if not kept.width:
         raise CredenetError(argument("drop"), " leaves no columns. Keep at least one.")
 
     contents: dict[str, Content] = dict.fromkeys(categorical, "words")
-    frame, dialect = convert(
-        replace(layout, cells=kept),
-        dialect,
-        options,
-        contents,
-        None,
-        None if targets is None else resolve_columns(targets, names),
-    )
-    frame = pl.DataFrame(
-        {
-            column.name: as_labels(column, keep_zeros=True).cast(pl.Categorical)
-            if column.name in contents
-            else column
-            for column in frame
-        }
+    wanted = None if targets is None else resolve_columns(targets, names)
+    frame, dialect = convert(replace(layout, cells=kept), dialect, options, contents, None, wanted)
+    frame = frame.with_columns(
+        as_labels(frame[name], keep_zeros=True).cast(pl.Categorical)
+        for name in contents.keys() - dropped
     )
     conventions = Conventions(
         missing=tuple(map(str, options.missing)),
@@ -147,7 +136,8 @@ def read_file(
     )
     warnings = (*layout.warnings, *find_suspect_values(frame, layout.cells))
     warnings = tuple(n for n in warnings if targets is None or n.kind != "limits")
-    return _as_table(frame, layout, dialect, conventions, warnings)
+    layout = replace(layout, warnings=warnings)
+    return Table(**vars(layout), frame=frame, dialect=dialect, conventions=conventions)
 
 
 def read_for_model(
@@ -163,7 +153,7 @@ def read_for_model(
     The frame holds the schema's columns, and then those of the ``targets`` and ``others`` that the
     file has, under their training names. A column that is not wanted is not parsed, and is null.
     """
-    [table] = _for_model(path, options, schema, training, targets or {}, others or {}, False)
+    [table] = batches_for_model(path, options, schema, training, others or {}, targets, False)
     return table
 
 
@@ -173,21 +163,11 @@ def batches_for_model(
     schema: Schema,
     training: Conventions | None,
     others: Mapping[str, Kind | None],
+    targets: Mapping[str, Kind] | None = None,
+    in_batches: bool = True,
 ) -> Iterator[Table]:
     """The same a batch of rows at a time, so that memory does not grow with the file."""
-    return _for_model(path, options, schema, training, {}, others, True)
-
-
-def _for_model(
-    path: str | os.PathLike[str],
-    options: ReadOptions,
-    schema: Schema,
-    training: Conventions | None,
-    targets: Mapping[str, Kind],
-    others: Mapping[str, Kind | None],
-    in_batches: bool,
-) -> Iterator[Table]:
-    training = training or Conventions()
+    training, targets = training or Conventions(), targets or {}
     options = replace(options, missing=(*training.missing, *options.missing))
     used = {column.name: column.kind for column in schema.columns if column.is_used}
     expected = Expected([*used], training.header, training.encoding)
@@ -210,23 +190,12 @@ def _for_model(
         columns = dict.fromkeys(schema.names, unused) | typed.to_dict()
         of_values = typed.select(pl.selectors.numeric() | pl.selectors.temporal())
         warnings = (*layout.warnings, *find_suspect_values(of_values, cells))
-        yield _as_table(pl.DataFrame(columns), layout, dialect, training, warnings)
+        layout, frame = replace(layout, warnings=warnings), pl.DataFrame(columns)
+        yield Table(**vars(layout), frame=frame, dialect=dialect, conventions=training)
         # What one batch has shown holds for the later ones.
         options = replace(
             options, decimal=options.decimal or dialect.decimal, day_first=dialect.day_first
         )
-
-
-def _as_table(
-    frame: pl.DataFrame,
-    layout: Layout,
-    dialect: Dialect,
-    habits: Conventions,
-    warnings: tuple[Notice, ...],
-) -> Table:
-    return Table(
-        frame, layout.cells, dialect, habits, layout.lines, layout.skipped, layout.notices, warnings
-    )
 
 
 def _training_names(
@@ -245,11 +214,8 @@ def _training_names(
     without_targets = [n for n in training.columns if n in (*schema.names, *training.dropped)]
     orders = [training.columns, without_targets, [*schema.names, *targets]]
     width = len(names)
-    for order in orders:
-        if len(order) == width:
-            return order
-    for order in orders:
-        if len(order) == _without_empty_end(layout.cells).width:
+    for own, order in product((width, _without_empty_end(layout.cells).width), orders):
+        if len(order) == own:
             return order
     counts = " or ".join(map(str, sorted({len(order) for order in orders if order})))
     raise CredenetError(

@@ -13,7 +13,7 @@ from credenet._data.schema import Column, Schema
 from credenet._errors import CredenetError, Notice, Phrase
 from credenet._io.cells import is_censored, is_failure
 from credenet._io.kinds import are_account_numbers
-from credenet._io.names import quote, quote_all
+from credenet._io.names import quote, quote_all, words
 from credenet._io.numbers import STATUS_LETTERS, parse_numbers, sample
 from credenet._io.options import reader_argument
 from credenet._io.sources import open_source
@@ -21,6 +21,7 @@ from credenet._wording import count
 
 _SENTINELS = (-200, -99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -99999, -999999, -32768)
 _SENTINELS_ABOVE = (999, 999.9, 9999, 99999, 999999)
+_DATE_NAME = re.compile(r"\b(date|day|datum|when|timestamp)\b")
 _LEAK_ROWS = 5000
 _LEAK_SHARE = 0.99
 
@@ -37,7 +38,7 @@ def find_suspect_values(frame: pl.DataFrame, cells: pl.DataFrame) -> Iterator[No
             values = column.cast(pl.Float64).drop_nulls().to_numpy()
             for value in _find_sentinels(values):
                 sentinels.setdefault(f"{value:g}", []).append(column.name)
-            if re.search(r"(?i)\bdate\b", column.name) and np.all(abs(values - 40_000) < 15_000):
+            if _DATE_NAME.search(words(column.name)) and np.all(abs(values - 40_000) < 15_000):
                 yield Notice.of(
                     f"Column {quote(column.name)} may hold a spreadsheet's date serials, which "
                     "are read as plain numbers. Format it as dates to use the seasons.",
@@ -102,7 +103,7 @@ def find_unread_numbers(table: Any, schema: Schema) -> Iterator[Notice]:
 def _suspect_numbers_in_text(text: pl.Series) -> Iterator[Notice]:
     cells = sample(text)
     has_unit = cells.str.contains(r"^-?[\d.,]+ ?[\p{L}°][\p{L}/²³]{0,5}$")
-    words = min((cells.filter(parse_numbers(cells, mark).is_null()) for mark in ".,"), key=len)
+    unread = min((cells.filter(parse_numbers(cells, mark).is_null()) for mark in ".,"), key=len)
     if 2 * has_unit.sum() > len(cells) and cells.n_unique() > min(10, 0.9 * len(cells)):
         yield Notice.of(
             f"Column {quote(text.name)} holds numbers with units, such as "
@@ -110,10 +111,10 @@ def _suspect_numbers_in_text(text: pl.Series) -> Iterator[Notice]:
             "the numbers.",
             kind="unread_numbers",
         )
-    elif 0 < 2 * len(words) <= len(cells):
+    elif 0 < 2 * len(unread) <= len(cells):
         yield Notice.of(
             f"Column {quote(text.name)} is read as text, because some of its cells, such as "
-            f"{quote(words[0])}, are not numbers. If those mark gaps, list them with ",
+            f"{quote(unread[0])}, are not numbers. If those mark gaps, list them with ",
             reader_argument("missing"),
             ".",
             kind="unread_numbers",

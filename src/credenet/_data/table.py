@@ -10,36 +10,22 @@ from credenet._arrays import IntArray
 from credenet._data.schema import Kind, Schema
 from credenet._errors import Notice
 from credenet._io.cells import is_censored, split_censored
+from credenet._io.layout import Layout
 from credenet._io.names import quote, suggest
 from credenet._io.options import Conventions, Dialect
 
 
-@dataclass(frozen=True)
-class Table:
+@dataclass(frozen=True, kw_only=True)
+class Table(Layout):
     """The result of reading a file.
 
-    Attributes
-    ----------
-    frame
-        The typed columns, with null for a gap.
-    cells
-        The same rows with every column of the file, unchanged: text, or Parquet's own types.
-    lines
-        Each row's line in the file, if its format has lines.
-    skipped
-        The reason why each line that is neither header nor data was left out, by line number.
-    guesses, warnings
-        What was assumed, and what the user should look into.
+    ``frame`` has the typed columns, with null for a gap. ``cells`` has the same rows with every
+    column of the file, unchanged: text, or Parquet's own types.
     """
 
     frame: pl.DataFrame
-    cells: pl.DataFrame
     dialect: Dialect
     conventions: Conventions
-    lines: IntArray | None
-    skipped: dict[int, str]
-    guesses: tuple[Notice, ...]
-    warnings: tuple[Notice, ...]
 
     @cached_property
     def censored(self) -> list[str]:

@@ -13,6 +13,7 @@ import polars as pl
 from sklearn.exceptions import DataConversionWarning
 
 from credenet._arrays import FloatArray
+from credenet._checks import is_missing
 from credenet._errors import CredenetError, argument
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all
@@ -232,8 +233,7 @@ def _names_and_cells(y: Any) -> tuple[list[Any], np.ndarray]:
 def _gaps(cells: np.ndarray) -> np.ndarray:
     if cells.dtype != object:
         return np.asarray(cells != cells)
-    is_gap = [c is None or type(c).__name__ == "NAType" or c != c for c in cells.ravel()]
-    return np.array(is_gap).reshape(cells.shape)
+    return np.array([is_missing(cell) for cell in cells.flat]).reshape(cells.shape)
 
 
 def _distinct(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

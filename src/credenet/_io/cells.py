@@ -12,7 +12,6 @@ from credenet._io.names import quote, words
 from credenet._io.numbers import (
     STATUS_LETTERS,
     UNIT_SIGN,
-    count_numbers,
     is_gap,
     parse_elapsed,
     parse_numbers,
@@ -135,7 +134,7 @@ def split_censored(
 
 
 def likely_decimal(text: pl.Series) -> str:
-    return max(".,", key=lambda mark: count_numbers(sample(text), mark))
+    return max(".,", key=lambda mark: parse_numbers(sample(text), mark).count())
 
 
 def to_dates(text: pl.Series, day_first: bool | None, locate: Locate = row_at) -> pl.Series:
@@ -160,7 +159,7 @@ def _refuse_strays(text: pl.Series, parsed: pl.Series, what: str, locate: Locate
     cell = text[strays[0]]
     others = f" Nor are {len(strays) - 1} more of its cells." if len(strays) > 1 else ""
     problem = (f"Column {quote(text.name)} holds {quote(cell)} in ", locate(strays[0]))
-    if what == "a number" and any(count_numbers(pl.Series([cell]), mark) for mark in ".,"):
+    if what == "a number" and any(parse_numbers(pl.Series([cell]), m).count() for m in ".,"):
         remedy: tuple[str | Phrase, ...] = (
             "Its decimal mark differs from the rest: correct the cell, or set ",
             reader_argument("decimal"),

@@ -111,7 +111,7 @@ def _split(text: str, separator: str, line: int) -> tuple[Grid, str]:
     rest = "" if cells[-1] == _END else text.split("\n", int(lines[-1]) - line)[-1]
     widths, firsts = widths[:-1], (np.cumsum(widths) - widths)[:-1]
     if "'" in text:  # Undoes what writing does to keep text from being run as a formula.
-        cells = cells.str.replace(rf"^'('*{FORMULA_START})", "$1")
+        cells = cells.str.replace(rf"^( *)'({FORMULA_START})", "$1$2")
     # A short row takes its missing cells from the null at the end.
     cells = cells.replace("", None).extend_constant(None, 1).rechunk()
     columns = {

@@ -18,9 +18,10 @@ from credenet._io.grid import Grid
 from credenet._io.layout import Layout, find_layouts
 from credenet._io.names import make_distinct, quote, quote_all
 from credenet._io.options import Dialect, ReadOptions
-from credenet._io.sources import without_extension
+from credenet._io.sources import named_frame, without_extension
 
 _BATCH_CELLS = 2**20
+_JSON_LINE = re.compile(r'\s*\{\s*".*\}\s*')
 
 Parts = Iterator[tuple[Layout, Dialect]]
 
@@ -56,13 +57,10 @@ def _text(stream: BinaryIO, options: ReadOptions, expected: Expected, in_batches
         encoding, notices = decoding.guess_encoding(stream, expected.encoding)
     chunks = decoding.text_chunks(stream, encoding)
     first = next(chunks, "")
-    if re.match(r'\{".*\}\n', first):
-        with suppress(pl.exceptions.PolarsError):
-            rows = pl.read_ndjson("".join([first, *chunks]).encode(), infer_schema_length=None)
-            if not any(dtype.is_nested() for dtype in rows.dtypes):
-                rows.columns = make_distinct(rows.columns)
-                yield Layout(rows), Dialect("JSON lines")
-                return
+    lines = first.split("\n", 20)[:-1]
+    if 2 * sum(bool(_JSON_LINE.fullmatch(line)) for line in lines) > len(lines):
+        yield _json_lines("".join([first, *chunks]))
+        return
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html|table)|%PDF', first, re.I):
         raise CredenetError(
             "The file holds JSON, XML, HTML or PDF. Save the table as CSV, xlsx or Parquet."
@@ -74,17 +72,28 @@ def _text(stream: BinaryIO, options: ReadOptions, expected: Expected, in_batches
         grids = iter([Grid.stack(every)])
     for layout in find_layouts(grids, options, expected):
         dialect = Dialect("text", encoding, separator, header=layout.has_header)
-        yield replace(layout, notices=(*notices, *layout.notices)), dialect
+        yield replace(layout, guesses=(*notices, *layout.guesses)), dialect
+
+
+def _json_lines(text: str) -> tuple[Layout, Dialect]:
+    with suppress(pl.exceptions.PolarsError):
+        rows = pl.read_ndjson(text.encode(), infer_schema_length=None)
+        if not any(dtype.is_nested() for dtype in rows.dtypes):
+            return Layout(named_frame(rows.columns, rows)), Dialect("JSON lines")
+    raise CredenetError(
+        "The file holds JSON lines, but not every line is a valid object of plain cells. Remove "
+        "any other lines, lists and NaN, or save the table as CSV."
+    )
 
 
 def _workbook(data: bytes, options: ReadOptions, expected: Expected) -> tuple[Layout, Dialect]:
     sheet = workbooks.read_sheet(data, options.sheet)
     [layout] = find_layouts([sheet.grid], options, expected)
-    notices = layout.notices
+    notices = layout.guesses
     if sheet.other_names and options.sheet is None:
         text = f"Read sheet {quote(sheet.name)}, not {quote_all(sheet.other_names)} (see "
         notices = (Notice.of(text, argument("sheet"), ")."), *notices)
-    layout = replace(layout, notices=notices, true_fractions=sheet.true_fractions)
+    layout = replace(layout, guesses=notices, true_fractions=sheet.true_fractions)
     return layout, Dialect("workbook", sheet=sheet.name, header=layout.has_header)
 
 
@@ -101,8 +110,7 @@ def _parquet(stream: BinaryIO, in_batches: bool) -> Parts:
             batch = table.slice(first, size).collect()
             # pandas stores its index as a column.
             names = [n.strip().replace("__index_level_0__", "rownames") for n in batch.columns]
-            columns = zip(make_distinct(names), map(without_extension, batch), strict=True)
-            frame = pl.DataFrame(dict(columns))
+            frame = named_frame(names, map(without_extension, batch))
             for column in frame:
                 if column.dtype == pl.Date and (column.to_physical().abs() > 10**7).any():
                     raise CredenetError(

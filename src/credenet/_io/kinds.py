@@ -44,7 +44,7 @@ _ACCOUNT_NAME = re.compile(
     rf"|mrn|passport|policy){_NUMBERED}( ?\d)?"
 )
 _PROSE_NAME = re.compile(r"(.* )?(comment|note|remark)s?")
-_CERTAIN_RESULTS = ("p_better", "p_within")
+_MARKS = ("novelty", "p_better", "p_within")
 _RESULT_ENDINGS = r"_(mean|lower|upper|(noise_|model_)?std|(q|above_|below_)[-+\d.e]+)"
 
 
@@ -115,27 +115,19 @@ def find_results(names: Sequence[str], column: Callable[[str], pl.Series]) -> li
     gaps in the same rows.
     """
     plain = {name: re.sub(r"_\d+$", "", fold(name)) for name in names}
-    certain = [name for name in names if plain[name] in _CERTAIN_RESULTS]
-    if not (marks := certain or [name for name in names if plain[name] == "novelty"]):
-        return []
     taken = {*plain.values()}
-    stems = [
-        n.removesuffix("_lower") for n in taken if re.sub("_lower$", "_upper", n) in taken - {n}
+    stems = [n[:-6] for n in taken if n.endswith("_lower") and f"{n[:-6]}_upper" in taken]
+    family = [*_MARKS, *(re.escape(stem) + _RESULT_ENDINGS for stem in stems)]
+    if any(name.startswith("p_") for name in stems) or any(n.endswith("_predicted") for n in taken):
+        family += ["p_.+", ".+_predicted"]
+    pattern = re.compile("|".join(family))
+    gaps = {n: as_labels(column(n)).is_null() for n in names if pattern.fullmatch(plain[n])}
+    # With the marks deleted, what is left still starts below the first runs.
+    marks = [n for n in gaps if plain[n] in _MARKS] or [
+        n for n in gaps if plain[n].endswith("_mean") and gaps[n].head(5).all()
     ]
-    family = "|".join(["novelty", *(re.escape(stem) + _RESULT_ENDINGS for stem in stems)])
-    family += "".join(f"|{re.escape(stem)}" for stem in stems if stem.startswith("p_"))
-    gaps = [
-        as_labels(column(name)).is_null()
-        for name in names
-        if name in marks or plain[name] == "novelty"
-    ]
-    found = [
-        name
-        for name in names
-        if re.fullmatch(family, plain[name])
-        and any(map(as_labels(column(name)).is_null().equals, gaps))
-    ]
-    return certain + found if certain or len(found) > 2 else []
+    found = [name for name in gaps if any(gaps[name].equals(gaps[mark]) for mark in marks)]
+    return found if len(found) > 2 or any(plain[name] in _MARKS[1:] for name in found) else []
 
 
 def are_account_numbers(values: FloatArray, name: str) -> bool:

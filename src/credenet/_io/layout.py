@@ -15,6 +15,7 @@ from credenet._io.grid import Grid, is_blank
 from credenet._io.names import make_distinct, quote, words
 from credenet._io.numbers import parse_numbers
 from credenet._io.options import ReadOptions, reader_argument
+from credenet._io.sources import named_frame
 
 _MOST_FOOTER_ROWS = 200
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
@@ -32,7 +33,7 @@ class Layout:
     """The data cells under their column names.
 
     ``lines`` gives each row's line in the file, and ``skipped`` the reason for each line that is
-    left out. Parquet has no lines. ``notices`` says what was assumed, and ``warnings`` what to look
+    left out. Parquet has no lines. ``guesses`` says what was assumed, and ``warnings`` what to look
     into. ``true_fractions`` spells those that a workbook stored as numbers, which have a point
     whatever the sheet displays.
     """
@@ -41,7 +42,7 @@ class Layout:
     has_header: bool = True
     lines: IntArray | None = None
     skipped: dict[int, str] = field(default_factory=dict)
-    notices: tuple[Notice, ...] = ()
+    guesses: tuple[Notice, ...] = ()
     warnings: tuple[Notice, ...] = ()
     true_fractions: pl.Series | None = None
 
@@ -64,12 +65,11 @@ def find_layouts(
             )
     head = Head(grid, [str(marker) for marker in options.missing])
     start = _find_start(head, options, expected)
-    for row in np.flatnonzero(~grid.is_blank()[: start.data]).tolist():
+    for row, is_empty in enumerate(grid.is_blank()[: start.data]):
         if row != start.names:
             is_under = start.names is not None and row > start.names
-            skipped[int(grid.lines[row])] = "under the names" if is_under else "above the table"
-    is_blank_above = grid.is_blank() & (np.arange(len(grid.lines)) < start.data)
-    skipped |= dict.fromkeys(grid.lines[is_blank_above].tolist(), "empty")
+            place = "under the names" if is_under else "above the table"
+            skipped[int(grid.lines[row])] = "empty" if is_empty else place
 
     body = _without_end(grid.take(np.arange(len(grid.lines)) >= start.data), head, is_last, skipped)
     if not len(body.lines):
@@ -89,24 +89,15 @@ def find_layouts(
     # A column with neither a name nor a value is no column.
     padded = _padded(body.cells, len(names))
     kept = [at for at, name in enumerate(names) if name or not is_blank(padded[:, at]).all()]
-    labels = make_distinct(
-        [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
-    )
+    labels = [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
     while True:
         warnings += _check_widths(body, names, kept)
-        cells = dict(zip(labels, _padded(body.cells, len(names))[:, kept], strict=True))
+        cells = named_frame(labels, _padded(body.cells, len(names))[:, kept])
         skipped = dict(sorted(skipped.items()))
         notices += _describe_skipped(skipped)
         if len(body.lines):
             has_header = start.names is not None
-            yield Layout(
-                pl.DataFrame(cells),
-                has_header,
-                body.lines,
-                skipped,
-                tuple(notices),
-                tuple(warnings),
-            )
+            yield Layout(cells, has_header, body.lines, skipped, tuple(notices), tuple(warnings))
         if is_last:
             return
         grid, is_last = next(parts)

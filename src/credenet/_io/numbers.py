@@ -79,7 +79,3 @@ def parse_elapsed(text: pl.Series) -> pl.Series:
     ).struct.unnest()
     hours, minutes, seconds = (part.cast(pl.Float64) for part in parts)
     return (3600 * hours + 60 * minutes + seconds.fill_null(0)).alias(text.name)
-
-
-def count_numbers(text: pl.Series, decimal: str) -> int:
-    return parse_numbers(text, decimal).count()

@@ -4,7 +4,7 @@ import datetime
 import decimal
 import json
 import numbers
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from credenet._errors import CredenetError
 from credenet._io.dates import period_starts
 from credenet._io.names import make_distinct, quote
 
-FORMULA_START = r"\s*[-=+@]"
+FORMULA_START = r"[\s']*[-=+@]"
 """Text that starts so is written after an apostrophe, lest a spreadsheet run it."""
 
 
@@ -115,6 +115,11 @@ def _from_array(array: np.ndarray) -> Source:
         array = np.ma.filled(array.astype(float), np.nan)
     matrix = np.asarray(array, dtype=float)
     return Source(shape, None, lambda at: matrix[:, at], matrix)
+
+
+def named_frame(names: Sequence[str], columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """A frame in which a name that repeats gains a number."""
+    return pl.DataFrame(dict(zip(make_distinct(names), columns, strict=True)))
 
 
 def as_series(values: Any, name: str) -> pl.Series:

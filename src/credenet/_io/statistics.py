@@ -8,7 +8,7 @@ import polars as pl
 from credenet._errors import CredenetError
 from credenet._io import limits
 from credenet._io.names import make_distinct
-from credenet._io.sources import as_labels
+from credenet._io.sources import as_labels, named_frame
 
 # Each package's signature, and the function that reads it.
 _PACKAGES = {
@@ -49,7 +49,7 @@ def read(stream: BinaryIO, package: str, encoding: str | None) -> pl.DataFrame:
     if frame.is_empty():
         raise CredenetError("The file has no rows. Check that the table was saved in full.")
     columns = (_labelled(column, about.variable_value_labels.get(column.name)) for column in frame)
-    return pl.DataFrame(dict(zip(make_distinct(frame.columns), columns, strict=True)))
+    return named_frame(frame.columns, columns)
 
 
 def _labelled(column: pl.Series, labels: dict[Any, str] | None) -> pl.Series:

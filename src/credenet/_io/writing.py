@@ -21,7 +21,7 @@ from credenet._errors import CredenetError
 from credenet._files import atomic_write
 from credenet._io.names import make_distinct
 from credenet._io.numbers import parse_numbers
-from credenet._io.sources import FORMULA_START
+from credenet._io.sources import FORMULA_START, named_frame
 
 PathLike = str | os.PathLike[str]
 
@@ -60,8 +60,7 @@ def check_table_name(path: PathLike | None) -> None:
 def append_columns(cells: pl.DataFrame, results: Iterable[pl.Series]) -> pl.DataFrame:
     """Put results after the input columns. A result whose name is taken gains a number."""
     columns = [*cells, *results]
-    names = make_distinct([column.name for column in columns])
-    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+    return named_frame([column.name for column in columns], columns)
 
 
 def write_table(
@@ -127,10 +126,10 @@ def _flatten(column: pl.Series) -> pl.Series:
 def _defuse(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
-    rows = column.str.contains(rf"^'*{FORMULA_START}").arg_true()
+    rows = column.str.contains(rf"^{FORMULA_START}").arg_true()
     for decimal in ".,":
         text = column.gather(rows)
-        rows = rows.filter(parse_numbers(text, decimal).is_null() | text.str.contains("=|^'"))
+        rows = rows.filter(parse_numbers(text, decimal).is_null() | text.str.contains("=|^ *'"))
     return column.clone().scatter(rows, "'" + column.gather(rows)) if len(rows) else column
 
 

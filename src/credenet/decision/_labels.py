@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from credenet._arrays import IntArray
+from credenet._checks import is_missing
 from credenet._errors import CredenetError, Phrase
 
 _ADVICE_ON_COLUMNS = Phrase(" (classes= labels the columns of an array of probabilities.)", "")
@@ -81,19 +82,12 @@ def distinct_labels(y: Any, name: str) -> tuple[list[Any], IntArray]:
         raise CredenetError(f"{name} must hold one label a row, but has shape {values.shape}.")
     rows = values.ravel().tolist()
     labels = plain_labels(set(rows))
-    if any(map(_is_missing, labels)):
-        row = next(i for i, label in enumerate(rows) if _is_missing(label))
+    if any(map(is_missing, labels)):
+        row = next(i for i, label in enumerate(rows) if is_missing(label))
         raise CredenetError(f"{name} has no label (NaN) in row {row}. Leave such rows out.")
     labels.sort(key=lambda label: (isinstance(label, str), label))
     positions = {label: i for i, label in enumerate(labels)}
     return labels, np.array([positions[label] for label in rows])
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas' NA refuses to be compared.
-        return True
 
 
 def label_array(labels: Sequence[Any]) -> NDArray[Any]:

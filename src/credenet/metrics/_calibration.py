@@ -11,7 +11,7 @@ from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._checks import whole_number
 from credenet._errors import CredenetError, Notice, warn
 from credenet.decision._checks import float_array, read_labelled
-from credenet.metrics._inputs import forecast_event, positive_event
+from credenet.metrics._inputs import forecast_event
 
 
 class PriorCheck(NamedTuple):
@@ -167,7 +167,7 @@ def net_benefit(
         ``thresholds`` (by default 0.01 to 0.99), and the net benefit of following the ``model``
         and of ``treat_all``. That of treating nobody is zero.
     """
-    happened, probability = positive_event(y_true, proba, positive, classes)
+    happened, probability = forecast_event(y_true, proba, positive, classes, needs_class=True)
     cuts = float_array(np.arange(1, 100) / 100 if thresholds is None else thresholds, "thresholds")
     cuts = cuts.ravel()
     if not np.all((cuts >= 0) & (cuts < 1)):

@@ -32,21 +32,15 @@ def positive_column(positive: Any, classes: list[Any]) -> int:
     return classes.index(distinct_labels(classes, "classes")[0][1])
 
 
-def positive_event(
-    y_true: Any, proba: Any, positive: Any, classes: Any
-) -> tuple[BoolArray, FloatArray]:
-    """Whether each row is of the positive class, and the probability given to that."""
-    truth, values, classes = read_labelled(y_true, proba, classes)
-    column = positive_column(positive, classes)
-    return truth == column, values[:, column]
-
-
 def forecast_event(
-    y_true: Any, proba: Any, positive: Any, classes: Any
+    y_true: Any, proba: Any, positive: Any, classes: Any, *, needs_class: bool = False
 ) -> tuple[BoolArray, FloatArray]:
-    """As ``positive_event``, but many classes default to whether the likeliest one is right."""
+    """Whether each row is of the positive class, and the probability given to that.
+
+    Unless it ``needs_class``, many classes default to whether the likeliest one is right.
+    """
     truth, values, classes = read_labelled(y_true, proba, classes)
-    if positive is None and len(classes) > 2:
+    if positive is None and len(classes) > 2 and not needs_class:
         return truth == values.argmax(axis=1), values.max(axis=1)
     column = positive_column(positive, classes)
     return truth == column, values[:, column]

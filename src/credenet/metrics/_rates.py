@@ -9,7 +9,7 @@ from credenet._errors import CredenetError
 from credenet.decision._checks import read_labelled
 from credenet.decision._labels import class_positions, find_label, listing, plain_labels
 from credenet.decision._threshold import sweep
-from credenet.metrics._inputs import joint_counts, positive_column, positive_event
+from credenet.metrics._inputs import forecast_event, joint_counts, positive_column
 
 
 class ErrorRates(NamedTuple):
@@ -106,7 +106,7 @@ def error_tradeoff(
         A row is called positive when the probability of ``positive`` reaches the threshold.
         The last threshold is infinite, and calls no row positive.
     """
-    happened, probability = positive_event(y_true, proba, positive, classes)
+    happened, probability = forecast_event(y_true, proba, positive, classes, needs_class=True)
     thresholds, n_called, n_false = sweep(probability, ~happened)
     n_missed = happened.sum() - np.r_[n_called - n_false, 0]
     return ErrorTradeoff(

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._fitted.novelty.density import MOST_INDICATORS, Density
 from credenet._fitted.novelty.marginals import Marginals
@@ -105,7 +106,7 @@ def _cross_fit(
     table: FloatArray, weights: FloatArray, schema: Schema, n_fitted: int, rng: np.random.Generator
 ) -> tuple[Density, FloatArray, FloatArray]:
     """A density of the shuffled rows, with the scores and weights of held-out rows."""
-    originals = _first_copies(table)
+    originals = _first_copies(fingerprints(table))
     is_distinct = originals == np.arange(len(table))
     groups = _groups(table, originals, schema)
     n_distinct = int(is_distinct[:n_fitted].sum())
@@ -123,7 +124,8 @@ def _cross_fit(
     scores, levels = np.empty((2, len(table)))
     for fold in np.unique(folds):
         kept = folds != fold
-        density = fit(table[kept], weights[kept], _one_of_each(originals[kept]))
+        is_first = _first_copies(originals[kept]) == np.arange(kept.sum())
+        density = fit(table[kept], weights[kept], is_first)
         every_row = density.anomaly(table)
         scores[~kept], levels[~kept] = every_row[~kept], _level(every_row[kept])
     density = fit(table, weights, is_distinct)
@@ -140,17 +142,10 @@ def _level(scores: FloatArray) -> float:
     return float(ordered[int(0.7 * len(ordered)) : int(0.95 * len(ordered)) + 1].mean())
 
 
-def _first_copies(table: FloatArray) -> IntArray:
-    """For each row, the position of the first row equal to it."""
-    cells = np.where(np.isnan(table), np.nan, table + 0.0)  # One spelling each of NaN and zero.
-    seen: dict[bytes, int] = {}
-    return np.array([seen.setdefault(row.tobytes(), i) for i, row in enumerate(cells)])
-
-
-def _one_of_each(originals: IntArray) -> BoolArray:
-    is_first = np.zeros(len(originals), dtype=bool)
-    is_first[np.unique(originals, return_index=True)[1]] = True
-    return is_first
+def _first_copies(keys: IntArray) -> IntArray:
+    """For each key, the position of the first that equals it."""
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    return np.asarray(firsts[kinds])
 
 
 def _groups(table: FloatArray, originals: IntArray, schema: Schema) -> IntArray:
