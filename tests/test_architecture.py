@@ -1,6 +1,9 @@
 import ast
-import importlib
+import importlib.metadata
 import inspect
+import re
+import sys
+import tomllib
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -142,3 +145,15 @@ def test_the_estimators_add_only_the_intended_methods(name, methods):
     functions = inspect.getmembers(getattr(credenet, name), inspect.isfunction)
     own = {name for name, function in functions if function.__module__.startswith("credenet")}
     assert {name for name in own if not name.startswith("_")} == methods
+
+
+def test_the_package_imports_what_it_declares_and_declares_what_it_imports(imports):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    required = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in project["dependencies"]}
+    imported = {name[0].replace("sklearn", "scikit_learn") for _, name in imports}
+    optional = {"distributed", "jax", "onnx", "pyreadstat"}
+    assert imported - sys.stdlib_module_names - optional == required | {"credenet"}
+
+
+def test_the_version_is_the_installed_one():
+    assert credenet.__version__ == importlib.metadata.version("credenet")

@@ -90,7 +90,9 @@ def test_a_users_own_columns_may_be_named_like_ours(rng):
     pasted = kinds(own | {name: np.r_[[np.nan] * 9, rng.random(3)] for name in ours})
     assert pasted == dict.fromkeys(own, "numeric") | dict.fromkeys(ours, "result")
     for some in (ours[3:6], ["p_better"], ["y_predicted", "p_a", "p_b", "novelty"]):
-        assert {*kinds({n: np.r_[[np.nan] * 9, rng.random(3)] for n in some}).values()} == {"result"}
+        assert {*kinds({n: np.r_[[np.nan] * 9, rng.random(3)] for n in some}).values()} == {
+            "result"
+        }
 
 
 def test_a_recipe_keeps_its_sum_and_its_decimals_unless_told_otherwise(recipes):

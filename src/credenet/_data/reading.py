@@ -11,7 +11,7 @@ import polars as pl
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_suspect_values
 from credenet._data.table import Table
-from credenet._errors import CredenetError, Notice, argument, warn
+from credenet._errors import CredenetError, argument, warn
 from credenet._io.body import Expected
 from credenet._io.cells import Content
 from credenet._io.conversion import convert
@@ -19,7 +19,7 @@ from credenet._io.formats import open_file
 from credenet._io.grid import is_blank
 from credenet._io.layout import Layout
 from credenet._io.names import match_names, quote, resolve_columns, suggest
-from credenet._io.options import Conventions, Dialect, ReadOptions
+from credenet._io.options import Conventions, ReadOptions
 from credenet._io.sources import as_labels
 
 _CONTENTS: dict[Kind, Content] = {"numeric": "numbers", "date": "dates", "category": "words"}

@@ -6,9 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from credenet._arrays import IntArray
 from credenet._data.schema import Kind, Schema
-from credenet._errors import Notice
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.layout import Layout
 from credenet._io.names import quote, suggest

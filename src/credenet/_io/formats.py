@@ -16,7 +16,7 @@ from credenet._io import decoding, delimited, limits, statistics, workbooks
 from credenet._io.body import Expected
 from credenet._io.grid import Grid
 from credenet._io.layout import Layout, find_layouts
-from credenet._io.names import make_distinct, quote, quote_all
+from credenet._io.names import quote, quote_all
 from credenet._io.options import Dialect, ReadOptions
 from credenet._io.sources import named_frame, without_extension
 

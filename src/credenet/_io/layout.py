@@ -12,7 +12,7 @@ from credenet._arrays import IntArray
 from credenet._errors import CredenetError, Notice, Phrase, argument
 from credenet._io.body import BodyStart, Expected, Head, is_remark
 from credenet._io.grid import Grid, is_blank
-from credenet._io.names import make_distinct, quote, words
+from credenet._io.names import quote, words
 from credenet._io.numbers import parse_numbers
 from credenet._io.options import ReadOptions, reader_argument
 from credenet._io.sources import named_frame

@@ -7,7 +7,6 @@ import polars as pl
 
 from credenet._errors import CredenetError
 from credenet._io import limits
-from credenet._io.names import make_distinct
 from credenet._io.sources import as_labels, named_frame
 
 # Each package's signature, and the function that reads it.

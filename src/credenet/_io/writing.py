@@ -19,7 +19,6 @@ from xlsxwriter.exceptions import FileCreateError
 
 from credenet._errors import CredenetError
 from credenet._files import atomic_write
-from credenet._io.names import make_distinct
 from credenet._io.numbers import parse_numbers
 from credenet._io.sources import FORMULA_START, named_frame
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._fitted.novelty.density import MOST_INDICATORS, Density
