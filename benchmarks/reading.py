@@ -1,7 +1,8 @@
-"""Time ``read_table`` against ``pandas.read_csv``, and at ten times the rows."""
+"""Time ``read_table`` against ``pandas.read_csv``, with quotations, and at ten times the rows."""
 
 import argparse
 import tempfile
+import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -34,14 +35,16 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for size in (options.rows // 10, options.rows):
-            make_table(size).write_csv(path)
+        short = options.rows // 10
+        for size, quoting in (short, "never"), (short, "non_numeric"), (options.rows, "never"):
+            make_table(size).write_csv(path, quote_style=quoting)
             ours, theirs = (
-                min(timeit.repeat(partial(read, path), number=1, repeat=3))
+                min(timeit.repeat(partial(read, path), timer=time.process_time, number=1, repeat=3))
                 for read in (read_table, pd.read_csv)
             )
-            rows.append([f"{size:,}", f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"])
-    header = ["Rows", "`read_table`, s", "`pandas.read_csv`, s", "Ratio"]
+            label = f"{size:,}" + ("" if quoting == "never" else ", text in quotation marks")
+            rows.append([label, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"])
+    header = ["Rows", "`read_table`, CPU s", "`pandas.read_csv`, CPU s", "Ratio"]
     publish("reading", markdown_table(header, rows), options.write_docs)
 
 

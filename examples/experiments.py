@@ -32,8 +32,7 @@ def measured(runs):
 
 with tempfile.TemporaryDirectory() as bench:
     sheet = Path(bench, "runs.csv")
-    first = {name: rng.choice(np.arange(*steps), 30) for name, steps in RANGES.items()}
-    measured(pl.DataFrame(first)).write_csv(sheet)
+    measured(suggest(n=30, ranges=RANGES)).write_csv(sheet)
     for _ in range(3):
         runs = read_table(sheet)
         X = runs.drop("yield")
@@ -44,7 +43,7 @@ with tempfile.TemporaryDirectory() as bench:
         runs.write_csv(sheet)
 
 figure, ax = plt.subplots(figsize=(7, 3.8), layout="constrained")
-ax.plot(range(1, 31), runs["yield"][:30], "o", color="gray", label="chosen at random")
+ax.plot(range(1, 31), runs["yield"][:30], "o", color="gray", label="spread evenly")
 ax.plot(range(31, len(runs) + 1), runs["yield"][30:], "o", label="suggested")
 ax.set(xlabel="run", ylabel="yield, %")
 ax.legend()

@@ -26,7 +26,7 @@ def read_probabilities(
     # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.
     options = replace(options, header=options.header is not False)
     [(layout, dialect)] = open_file(path, options, Expected())
-    for notice in layout.notices:
+    for notice in layout.guesses:
         note(notice.for_command())
     names = layout.cells.columns
     if any(name.replace(",", ".").startswith(("0.", "1.0")) for name in names):
