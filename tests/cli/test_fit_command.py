@@ -187,3 +187,12 @@ def test_limits_in_the_target_are_censored_values(run, rng):
     run("fit t.csv --target ppm --hidden 0 --effort 0.1")
     chances = load("t.credenet").predict_distribution({"x": x}).cdf(0.6)
     assert chances.mean() == pytest.approx(np.mean(ppm < 0.6), abs=0.04)
+
+
+def test_columns_can_be_held_to_one_direction(run):
+    fit = "fit train.csv --target level --drop state --effort 0.05 --noise constant --jobs 1"
+    output = run(f"{fit} --decreasing DOSE -o down.credenet").output
+    assert load("down.credenet").monotonic_cst == {"dose": -1}
+    assert "contradict" in output
+    assert "Pick one" in run(f"{fit} --increasing dose --decreasing dose", status=2).output
+    assert "is a category" in run(f"{fit} --increasing dose,site", status=2).output

@@ -60,7 +60,14 @@ class Job(NamedTuple):
             return read_rows(model, self.X, y, lines=self.table.lines, **per_row)
 
     def estimator(self, settings: ModelFlags) -> BayesianEstimator:
+        up = resolve_columns(settings.increasing, self.X.columns)
+        down = resolve_columns(settings.decreasing, self.X.columns)
+        if both := [name for name in up if name in down]:
+            raise CredenetError(
+                f"{quote(both[0])} is both --increasing and --decreasing. Pick one."
+            )
         arguments: dict[str, Any] = {
+            "monotonic_cst": dict.fromkeys(up, 1) | dict.fromkeys(down, -1) or None,
             "method": settings.method,
             "hidden_layer_sizes": parse_widths(settings.hidden) if settings.hidden else "auto",
             "effort": settings.effort,

@@ -36,6 +36,8 @@ class ModelFlags(NamedTuple):
     jobs: int
     bounds: tuple[float | None, float | None] | None = None
     order: str | None = None
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
 
 
 class DecisionFlags(NamedTuple):
@@ -175,6 +177,8 @@ model_options = _group(
         callback=values.read_bounds,
     ),
     _option("--order", "The classes from lowest to highest, as low,mid,high.", metavar="LABELS"),
+    _option("--increasing", "Columns that never lower the target.", multiple=True, metavar="COLS"),
+    _option("--decreasing", "Columns that never raise it.", multiple=True, metavar="COLS"),
     _option("--hidden", "Hidden layers, such as 16,16, or 0 for none.", metavar="WIDTHS"),
     _EFFORT,
     _SEED,
