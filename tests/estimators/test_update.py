@@ -1,6 +1,7 @@
 """Learning from new rows: a process that has moved, and groups that become known."""
 
 import functools
+import re
 import warnings
 
 import numpy as np
@@ -128,6 +129,16 @@ def test_without_a_move_an_update_does_no_harm(name):
     assert sum("Nothing has clearly moved" in one.changes_ for one in updates) >= 2
 
 
+@pytest.mark.parametrize("n_copies", [1, 2])
+def test_a_lines_new_slope_is_reported_even_where_its_column_has_a_twin(n_copies, rng):
+    x = np.linspace(-20, 20, 60)
+    X = x[:, None] + rng.normal(0, 0.01, (60, n_copies))
+    model = BayesianMLPRegressor(**LINEAR).fit(X, 3 * x + rng.normal(size=60))
+    found = model.update(X[::2], 4 * x[::2] + rng.normal(size=30)).changes_
+    sizes = [float(size) for size in re.findall(r"changed by (\S+) for each unit", found)]
+    assert sum(sizes) == pytest.approx(1, abs=0.06) or (n_copies > 1 and "about 11." in found)
+
+
 def test_updates_add_up_and_follow_a_second_move():
     model, (X, y) = fitted("evidence"), moved(400, 9)
     for seed in range(8):
@@ -143,7 +154,7 @@ def test_more_noise_widens_the_bars_and_another_shape_asks_for_a_refit(rng):
     noisy = curve(X) + 3 * NOISE * rng.normal(size=500)
     with warnings.catch_warnings(action="error"):
         updated = model.update(X[:100], noisy[:100])
-    assert "times the noise" in updated.changes_
+    assert "The noise of 'y' was 0.2" in updated.changes_
     assert coverage(updated.predict_distribution(X), noisy) == pytest.approx(0.9, abs=0.06)
     with pytest.warns(CredenetWarning, match="more than level, slopes and noise"):
         model.update(X[:60], y[:60] + np.cos(2 * X[:60, 1]))

@@ -1,16 +1,14 @@
 """What an update found, in the targets' own units, and whether a refit would do better."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from credenet._arrays import Array, FloatArray
-from credenet._data.encoding_parts import OneHot, Part, Scaled
+from credenet._arrays import FloatArray
+from credenet._data.encoding_parts import OneHot, Scaled
 from credenet._data.rows import some_rows
 from credenet._errors import Notice
 from credenet._fitted.model import FittedModel
-from credenet._fitted.posteriors.moves import FIRST_SLOPE, GAIN, Moves, along, directions
+from credenet._fitted.posteriors.moves import FIRST_SLOPE, GAIN, Moves, directions
 from credenet._fitted.posteriors.pooling import has_role, member_variances
 from credenet._io.names import quote
 from credenet._model.likelihoods import Likelihood
@@ -27,61 +25,73 @@ _REMEDY = (
 
 
 def describe_moves(
-    fitted: FittedModel, likelihood: Likelihood, moves: Moves, before: FloatArray, after: FloatArray
+    fitted: FittedModel,
+    likelihood: Likelihood,
+    moves: Moves,
+    inputs: FloatArray,
+    before: FloatArray,
+    after: FloatArray,
 ) -> tuple[str, ...]:
-    """A sentence for each clear move, from the outputs on the new rows before and after."""
-    ties, names = directions(likelihood), fitted.output_names
+    """A sentence for each clear move, from the new rows' sources and outputs before and after."""
+
+    def predictions(outputs: FloatArray) -> FloatArray:
+        return fitted.in_units(likelihood.expectations(outputs))
+
+    ties = directions(likelihood)
     is_location = ties @ has_role(likelihood, "location") > 0
-    terms = moves.coefficients[is_location]
+    moved, slopes = predictions(after) - predictions(before), np.zeros(1)
+    for tie, terms in zip(ties[is_location], moves.coefficients[is_location], strict=True):
+        # A gain steepens the slopes that there were, and in a straight line it is no different.
+        own = before[tie > 0].mean(axis=(0, 1))
+        former = np.linalg.lstsq((inputs.T - inputs.mean(axis=1)), own.T, rcond=1e-2)[0].T
+        response = predictions(after + _STEP * tie[:, None, None, None]) - predictions(after)
+        changes = terms[..., FIRST_SLOPE:] + terms[..., GAIN, None] * former
+        slopes = slopes + response.mean(axis=-1, keepdims=True) / _STEP * changes
 
-    def means(outputs: FloatArray) -> Array:
-        """Over the rows, of shape (networks, targets or classes)."""
-        return fitted.in_units(likelihood.expectations(outputs)).mean(axis=-1)
-
-    nudges = (along(tie[:, None], np.full((1, 1, 1, 1), _STEP)) for tie in ties[is_location])
-    responses = np.array([(means(after + nudge) - means(after)) / _STEP for nudge in nudges])
-    changes = [("{} has moved by {} on these rows", means(after) - means(before), 0)]
-    for place, slopes in zip(moves.sources, np.moveaxis(terms, -1, 0)[FIRST_SLOPE:], strict=True):
-        part, own = next(pair for pair in fitted.encoding.places() if place in pair[1])
-        words, unit = _term(fitted, part, own.index(place))
-        words = words.replace("{", "{{").replace("}", "}}")
-        changes.append((f"{{}} has changed by {{}} {words}", (responses * slopes).sum(0) / unit, 0))
-    if len(terms) == 1:
-        changes.append(
-            ("{} responds to the inputs {} times as strongly", 1 + terms[0, ..., GAIN], 1)
-        )
-    if noise := likelihood.plain:
-        old, new = (member_variances(noise, one).mean(axis=-1) for one in (before, after))
-        ratios = np.where(moves.coefficients[-1, ..., 0] == 0, 1, np.sqrt(new / old))
-        sizes = np.sqrt(np.median([old, new], axis=1)) * getattr(fitted.scaling, "scale", 1)
-        changes += [("{} has {} times the noise", ratios, 1)] * (not is_location.all())
-
-    def sentences() -> Iterator[str]:
-        for output in range(len(names) == 2 and fitted.is_classifier, len(names)):
-            name = quote(names[output])
-            name = f"The chance of {class_name(names[output])}" if fitted.is_classifier else name
-            for words, draws, unchanged in changes:
-                lower, middle, upper = np.quantile(
-                    draws[:, min(output, draws.shape[1] - 1)], [0.05, 0.5, 0.95]
-                )
-                if lower > unchanged + 1e-9 * abs(middle) or upper < unchanged - 1e-9 * abs(middle):
-                    style = ".3g" if unchanged else "+.3g"
-                    text = words.format(name, format(middle, style))
-                    if words.endswith("the noise"):
-                        text += ", from {:.3g} to {:.3g}".format(*sizes[:, output])
-                    yield f"{text} (90% interval {lower:{style}} to {upper:{style}})."
-
-    return tuple(sentences()) or ("Nothing has clearly moved.",)
+    sentences = []
+    for index, label in list(enumerate(fitted.output_names))[len(fitted.targets.classes) == 2 :]:
+        name = f"The chance of {class_name(label)}" if fitted.is_classifier else quote(label)
+        level, found = moved[:, index].mean(axis=-1), []
+        for place, draws in zip(moves.sources, slopes[:, index].T, strict=True):
+            words, unit = _term(fitted, place)
+            found += _if_clear(f"{name} has changed by", draws / unit, words)
+        tilt = moved[:, index] - level[:, None]
+        size = np.sqrt(np.mean(tilt.mean(axis=0) ** 2))
+        # Related columns can each be in doubt while their sum is not.
+        is_sloped = slopes[:, index].any(axis=1).mean() > 0.95
+        if not found and is_sloped and size > 2 * tilt.std(axis=0).mean():
+            found = [
+                f"{name} has tilted by about {size:.3g}, with no one column clearly the cause."
+            ]
+        found = _if_clear(f"{name} has moved by", level, "on these rows") + found
+        if (noise := likelihood.plain) and not is_location.all():
+            old, new = (
+                member_variances(noise, one)[:, index].mean(axis=1) for one in (before, after)
+            )
+            # Some noise follows the level. That is no move of its own.
+            rises = np.where(moves.coefficients[-1, :, index, 0] == 0, 0, new**0.5 - old**0.5)
+            unit = np.diff(fitted.in_units(np.array([0.0, 1.0]))[index]).item()
+            start = (
+                f"The noise of {name} was {unit * np.median(old) ** 0.5:.3g}, and has changed by"
+            )
+            found += _if_clear(start, unit * rises, "in standard deviation")
+        sentences += found
+    return tuple(sentences) or ("Nothing has clearly moved.",)
 
 
-def _term(fitted: FittedModel, part: Part, index: int) -> tuple[str, float]:
+def _if_clear(start: str, draws: FloatArray, end: str) -> list[str]:
+    lower, middle, upper = np.quantile(draws, [0.05, 0.5, 0.95])
+    sentence = f"{start} {middle:+.3g} {end} (90% interval {lower:+.3g} to {upper:+.3g})."
+    return [sentence] if lower * upper > 0 else []
+
+
+def _term(fitted: FittedModel, place: int) -> tuple[str, float]:
     """Words for an input's slope, and the size of the input's unit in the column's own."""
-    column = fitted.schema.columns[part.column]
+    part, own = next(pair for pair in fitted.encoding.places() if place in pair[1])
+    column, index = fitted.schema.columns[part.column], own.index(place)
     if isinstance(part, Scaled):
-        return (
-            f"for each {'day' if column.kind == 'date' else 'unit'} of {quote(column.name)}",
-            part.scale,
-        )
+        unit = "day" if column.kind == "date" else "unit"
+        return f"for each {unit} of {quote(column.name)}", part.scale
     level = quote(column.levels[index]) if index < len(column.levels) else "a rare value"
     return f"where {quote(column.name)} is {level if isinstance(part, OneHot) else 'missing'}", 1.0
 

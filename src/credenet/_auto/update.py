@@ -149,9 +149,9 @@ def _update_process(
     outputs, between, doubt = _as_fitted(fitted, chains, problem.rows.table, data.inputs)
 
     def changed_by(changes: Array) -> FloatArray:
-        moved = (
-            likelihood.widened(outputs + changes, between) if fitted.groups else outputs + changes
-        )
+        moved = outputs + changes
+        if fitted.groups:
+            moved = likelihood.widened(moved, between)
         return likelihood.doubted(moved, doubt)
 
     inputs, regressions = picked(data.inputs, sources), []
@@ -174,7 +174,9 @@ def _update_process(
     updated = replace(fitted, posterior=replace(posterior, chains=moved))
     before, after = changed_by(0), changed_by(moves.changes(likelihood, outputs, data.inputs))
     n_rows = len(problem.rows) + (fitted.update.n_rows if fitted.update else 0)
-    findings = describe_moves(fitted, likelihood.at_rows(np, data.targets), moves, before, after)
+    findings = describe_moves(
+        fitted, likelihood.at_rows(np, data.targets), moves, inputs, before, after
+    )
     targets = fitted.targets
     if fitted.is_classifier:  # New priors are applied relative to those that the model now has.
         shares = updated.probabilities(problem.rows.table).proba

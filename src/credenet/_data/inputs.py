@@ -54,7 +54,7 @@ class Lookup:
         offsets = self.positions - np.arange(len(self.means))[:, None]
         units = np.clip(offsets, 0.0, 1.0) if self.is_ramps else offsets == 0
         if self.factors is not None:
-            return units * self.factors
+            return np.asarray(units * self.factors)
         return np.where(np.isnan(self.positions), 0.0, (units - self.means[:, None]) * self.scale)
 
     def product(self, weights: FloatArray) -> FloatArray:
@@ -64,7 +64,7 @@ class Lookup:
         index = positions.astype(int).clip(max=len(self.means) - 1)
         read = weights[..., index]
         if self.factors is not None:
-            return read * self.factors
+            return np.asarray(read * self.factors)
         if self.is_ramps:  # All the ramps up to this one, less the part of it not yet reached.
             read = weights.cumsum(axis=-1)[..., index] - (index + 1 - positions) * read
         return np.asarray((read - (weights @ self.means)[..., None]) * (self.scale * ~is_gap))
