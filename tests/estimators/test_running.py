@@ -1,19 +1,26 @@
 import contextlib
+import copy
 import io
 import os
 import pickle
 import subprocess
 import sys
 import tracemalloc
+from threading import get_ident
 
 import numpy as np
+import polars as pl
 import pytest
 from estimators.cheap import EVIDENCE, NOISE, SAMPLER, curve, make_curve, rms
+from model_files.make_samples import SAMPLES
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from credenet import BayesianMLPRegressor, BayesianRBFRegressor, load
 from credenet._estimators import base
+from credenet._explain import shapley
+from credenet._fitted import predictor
+from credenet._inference.compiled import model as compiled
 
 X, y = make_curve(100)
 
@@ -30,6 +37,44 @@ def test_a_row_gets_the_same_numbers_alone_in_a_batch_and_from_a_file(sampled, t
         assert_allclose(answers(sampled, new[[row]]), batch[:, [row]], rtol=1e-9)
     sampled.save(tmp_path / "model.credenet")
     assert_array_equal(answers(load(tmp_path / "model.credenet"), new), batch)
+
+
+@pytest.mark.parametrize("name", ["skewed", "count", "three_classes", "wide_design", "groups"])
+def test_a_long_table_gets_a_short_ones_numbers_in_any_number_of_threads(name, monkeypatch):
+    model = load(SAMPLES / "format-2" / f"{name}.credenet")
+    table = pl.DataFrame(
+        {
+            "size": np.resize([0.3, np.nan, 9.0, -0.7, 1.1], 600),
+            "colour": np.resize(["red", "blue", "mauve"], 600),
+            "day": np.datetime64("2023-12-01") + np.arange(600) % 150,
+        }
+    )
+
+    def figures(n_jobs):
+        belief = model.set_params(n_jobs=n_jobs).predict_distribution(table)
+        return np.array(
+            [belief.proba if name == "three_classes" else belief.mean, *belief.interval()]
+        )
+
+    short, runs = figures(1), []
+    monkeypatch.setattr(predictor, "_LONG_TABLE", 600)
+    monkeypatch.setattr(predictor, "_LONG_CHUNK_OUTPUTS", 1)
+    monkeypatch.setattr(
+        compiled, "predict", lambda *a, run=compiled.predict: runs.append(1) or run(*a)
+    )
+    assert_allclose(long := figures(1), short, rtol=2e-5, atol=2e-5)
+    assert bool(runs) == (name not in ("wide_design", "groups"))
+    assert_array_equal(figures(3), long)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_explain_uses_the_jobs_that_the_model_was_given(sampled, n_jobs, monkeypatch):
+    threads, predict = set(), shapley.mean_and_draws
+    monkeypatch.setattr(
+        shapley, "mean_and_draws", lambda *a: threads.add(get_ident()) or predict(*a)
+    )
+    copy.copy(sampled).set_params(n_jobs=n_jobs).explain(X[:6], X[:2])
+    assert (threads == {get_ident()}) == (n_jobs == 1)
 
 
 @pytest.mark.parametrize("method", ["hmc", "minibatch"])

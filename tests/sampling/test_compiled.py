@@ -234,3 +234,11 @@ raise SystemExit(os.wait()[1] != 0)
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_a_fit_writes_no_file_and_a_forked_child_fits_as_its_parent_did():
     assert subprocess.run([sys.executable, "-B", "-c", FORKING]).returncode == 0
+
+
+def test_likelihoods_that_differ_only_in_their_numbers_share_their_code(rng):
+    inputs, targets = random_inputs(rng, 40), rng.normal(size=(1, 40))
+    pairs = [build(rng, FixedGaussian(np.full((1, 1), std)), targets, inputs) for std in (0.5, 3)]
+    for pair in pairs:
+        assert_matches_numpy(*pair)
+    assert len({compiled.plan().slope_formula for compiled, _ in pairs}) == 1

@@ -47,10 +47,10 @@ def stray_chance(problem: Problem, options: Options) -> float:
 
     It is zero for a limit that the user stated, by naming the noise or by what was given with it.
     """
-    if problem.scaling is None or dictated_noise(problem.rows, options):
+    noise = problem.likelihood.plain
+    if noise is None or dictated_noise(problem.rows, options):
         return 0.0
-    is_limited = problem.likelihood.plain.support[0] > -math.inf
-    return is_limited / (len(problem.rows) + 2)
+    return (noise.support[0] > -math.inf) / (len(problem.rows) + 2)
 
 
 def _class_likelihood(targets: Targets) -> ClassLikelihood:

@@ -94,7 +94,7 @@ class Request:
         return self.fitted.in_groups(matrix, numbers)
 
     def _numbers(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
-        names, given = self.fitted.targets.names, {}
+        names, given = self.fitted.targets.names, dict[str, Any]()
         for role, columns in self.measurement.items():
             for absent in set(columns) - set(table.frame.columns):
                 raise CredenetError(f"{table.lacks(absent)} Name it with ", argument(role), ".")

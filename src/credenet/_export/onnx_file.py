@@ -132,8 +132,9 @@ def _count_days(day_first: bool | None, *parts: Array) -> dict[str, Node]:
         return 365 * year + leap_days + np.floor((153 * month + 2) / 5) + day - 719_469
 
     is_iso, is_swapped = first > 31, (second > 12) | (first <= 12) * (day_first is False)
-    year, day = np.where(is_iso, first, third), np.where(is_swapped, second, first)
-    month, day = np.where(is_swapped & ~is_iso, first, second), np.where(is_iso, third, day)
+    year = np.where(is_iso, first, third)
+    month: Array = np.where(is_swapped & ~is_iso, first, second)
+    day: Array = np.where(is_iso, third, np.where(is_swapped, second, first))
     date = since_1970(year, month, day)
     is_real = (month > 0) & (month < 13) & (day > 0) & (date < since_1970(year, month + 1, 1))
     is_unclear = (np.maximum(first, second) <= 12) & ~(first == second) & ~has_dots

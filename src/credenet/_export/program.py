@@ -17,7 +17,6 @@ class Step(NamedTuple):
     operands: list[int]
     shape: tuple[int, ...]
     settings: dict[str, Any]
-    label: str = ""
 
 
 class Program(NamedTuple):

@@ -38,6 +38,8 @@ class Extrapolation:
         values = np.where(np.isnan(values), low, values)
         with np.errstate(over="ignore"):
             past = np.maximum(np.maximum(low - values, values - high), 0.0)
+            if not past.any():
+                return np.zeros((len(self.swap_changes), len(table)))
             # A logarithm from about one range on, which keeps a wild value's answer finite.
             r = np.arcsinh(np.minimum(past / (high - low), 1e100))
         return floats(self.swap_changes @ (6 * r**2 + 3 * r * self.is_date[:, None]))

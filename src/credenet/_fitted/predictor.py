@@ -72,7 +72,8 @@ class Predictor:
         size = min(max(_CHUNK_CELLS // self.posterior.n_members, 64), 2048)
         if self.is_long:
             n_outputs = self.posterior.n_members * self._n_outputs
-            size = min(max(_LONG_CHUNK_OUTPUTS // n_outputs, 256), 8192)
+            most = min(max(len(table) // 64, 2048), 8192)  # Enough chunks remain to share out.
+            size = min(max(_LONG_CHUNK_OUTPUTS // n_outputs, 256), most)
         return (slice(first, min(first + size, len(table))) for first in range(0, len(table), size))
 
     def map(self, function: Callable[[slice], Array], table: FloatArray, *leading: int) -> Array:

@@ -77,7 +77,7 @@ class StandIns:
         rows = np.zeros(len(table)) if first is None else first + np.arange(len(table))
         n_functions, counts = outputs.shape[1], is_unknown.sum(axis=1)
 
-        def picks(column: int, at: IntArray) -> IntArray:
+        def picks(column: Array, at: IntArray) -> IntArray:
             """Of shape (functions, rows). Gaps go by even names, and labels by odd ones."""
             names = np.where(np.isnan(table[at, column]), 2 * rows[at], -1 - 2 * table[at, column])
             distinct, places = np.unique(names.astype(int), return_inverse=True)
@@ -92,7 +92,7 @@ class StandIns:
                     np.copyto(result, variant, where=choice[:, None] % len(self.values) == index)
             return found
 
-        together = np.zeros((n_functions, len(table)), int)
+        together: IntArray = np.zeros((n_functions, len(table)), int)
         for column in np.flatnonzero(is_unknown.any(axis=0)):
             at = np.flatnonzero(is_unknown[:, column])
             together[:, at] += picks(column, at)

@@ -8,10 +8,11 @@ from scipy import special
 from credenet._arrays import Array, FloatArray, IntArray
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.quadrature import integrate
+from credenet._fitted.distributions.quantiles import quantiles
 from credenet._model.likelihoods.components import CountComponents
 from credenet._model.likelihoods.gaussian import Normal
 
-# The probability that a component may have beyond the limits of integration.
+# The probability that is left beyond the limits of integration.
 _NEGLIGIBLE = 1e-12
 # Counts are summed one by one this far. A CDF that is still rising then is smooth enough.
 _MOST_COUNTS = 1024
@@ -23,11 +24,8 @@ def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: Flo
     components = mixture.components
     if isinstance(components, Normal) and np.isinf([least, most]).all():
         return _gaussian(mixture, components, y)
-    low = components.quantile(_NEGLIGIBLE).min(axis=0)
-    high = components.quantile(1 - _NEGLIGIBLE).max(axis=0)
-    if mixture.is_discrete:
-        low, high = np.floor(low), np.ceil(high) + 1
-    low, high = np.clip(low, least, most), np.clip(high, least, most)
+    low, high = quantiles(mixture, np.array([[_NEGLIGIBLE], [1 - _NEGLIGIBLE]]))
+    low, high = np.clip(low, least, most), np.clip(high + mixture.is_discrete, least, most)
     if mixture.is_discrete:
         seam = np.minimum(low + _MOST_COUNTS, high)
         # Where the target and nearly all the probability come before the seam, no more is added.
@@ -74,10 +72,8 @@ def _integrated(
 
     Substituting ``x = centre + width * sinh(u)`` makes heavy tails fall exponentially.
     """
-    upper_quartiles = mixture.components.quantile(0.75)
-    medians = mixture.components.quantile(0.5)
-    centre = np.median(medians, axis=0)
-    width = 2 * np.median(upper_quartiles - medians + np.abs(medians - centre), axis=0)
+    lower, upper = quantiles(mixture, np.array([[0.25], [0.75]]))
+    centre, width = (lower + upper) / 2, upper - lower + mixture.is_discrete
     width = np.maximum(width, np.spacing(high - low))
     first, jump, last = np.arcsinh((np.stack([low, np.clip(y, low, high), high]) - centre) / width)
     breaks = np.clip(_FIRST_BREAKS, first[:, None], last[:, None])

@@ -9,8 +9,9 @@ from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._tracing import Round, repeat_by_row
 
-# Newton's method squares a relative error of this size on its last step.
-_TOLERANCE = 2e-5
+# Newton's method squares a relative error of this size on its last step. The second suits outputs
+# that were computed in single precision.
+_TOLERANCE, _SINGLE_TOLERANCE = 2e-5, 2e-3
 # Enough for bisection alone to cross the range of any of the noise models.
 _MOST_ITERATIONS = 1200
 # An upper tail smaller than this has too few digits left as the complement of the CDF.
@@ -18,7 +19,7 @@ _LEAST_COMPLEMENT = 1e-4
 _ROUNDING, _TINY = 4e-16, 1e-300
 
 
-def quantiles(mixture: PredictiveMixture, levels: FloatArray) -> Array:
+def quantiles(mixture: PredictiveMixture, levels: FloatArray, is_single: bool = False) -> Array:
     """The least values whose CDF reaches the ``levels``."""
     means, variances = mixture.components.moments()
     mean = mixture.average(means)
@@ -36,7 +37,8 @@ def quantiles(mixture: PredictiveMixture, levels: FloatArray) -> Array:
     else:
         state = [np.clip(start, low, high), low, high, high - low, 2 * (high - low)]
         narrowest: Array = np.broadcast_to(np.sqrt(variances.min(axis=0)), mean.shape)
-        step, given = _newton, [mixture, narrowest]
+        tolerance = _SINGLE_TOLERANCE if is_single else _TOLERANCE
+        step, given = partial(_newton, tolerance), [mixture, narrowest]
     if levels.shape[-1] > 1:  # A row's own levels drop out with it.
         return repeat_by_row(step, is_needed, state, [levels, *given], _MOST_ITERATIONS)[0]
     return repeat_by_row(partial(step, levels), is_needed, state, given, _MOST_ITERATIONS)[0]
@@ -59,13 +61,13 @@ def _nearer_tail(mixture: PredictiveMixture, levels: FloatArray, x: Array) -> Ar
 
 
 def _newton(
-    levels: FloatArray, mixture: PredictiveMixture, narrowest: Array, x: Array, *bracket: Array
+    tolerance: float, levels: Array, mixture: PredictiveMixture, narrowest: Array, *state: Array
 ) -> list[Array]:
     """A step of Newton's method within a bracket, which is halved if the step is not to be trusted.
 
     It works on the logarithm of the nearer tail, which is far straighter than the probability.
     """
-    low, high, last_step, step_before = bracket
+    x, low, high, last_step, step_before = state
     tail = np.maximum(_nearer_tail(mixture, levels, x), _TINY)
     miss = np.where(levels > 0.5, -1, 1) * (np.log(tail) - np.log(np.minimum(levels, 1 - levels)))
     low, high = floats(np.where(miss < 0, x, low)), floats(np.where(miss < 0, high, x))
@@ -74,7 +76,7 @@ def _newton(
     is_inside = (x - step >= low) & (x - step <= high)
     is_trusted = is_inside & (tail > _TINY) & (abs(step) <= step_before / 2)
     new = np.where(is_trusted, x - step, (low + high) / 2)
-    is_close = is_trusted & (abs(miss) < _TOLERANCE) & (abs(step) < _TOLERANCE * narrowest)
+    is_close = is_trusted & (abs(miss) < tolerance) & (abs(step) < tolerance * narrowest)
     moved = abs(new - x)
     return [~is_close & (moved > _ROUNDING * abs(x)), new, low, high, moved, last_step]
 

@@ -184,8 +184,9 @@ class RegressionDistribution(ScoresObservations):
         levels = arguments.read_levels(level)
         # An interval's two ends share the overhead of a search. More would spill out of the cache.
         pairs = np.split(levels.reshape(-1, 1), range(2, levels.size, 2))
+        is_single = self._predictor.is_long
         result = self._over_mixtures(
-            lambda mixture: np.concatenate([quantiles(mixture, pair) for pair in pairs]),
+            lambda mixture: np.concatenate([quantiles(mixture, pair, is_single) for pair in pairs]),
             leading=(levels.size,),
         )
         values = self._as_values(result if levels.ndim else result[0])

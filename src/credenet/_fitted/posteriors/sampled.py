@@ -75,7 +75,9 @@ class Networks:
     def shifted(self, inputs: Array, spread: Spread | None = None) -> FloatArray:
         """The plain outputs, or those in made-up groups: (parameters, groups, networks, ...)."""
         shifts: Array = spread and spread.shifts(inputs)
-        read = inputs[: self.model.network.n_inputs] if self.front is None else self.front(inputs)
+        read: Array = (
+            inputs[: self.model.network.n_inputs] if self.front is None else self.front(inputs)
+        )
         if spread is None and self._suits_machine_code(read):
             # Loading a model imports no compiler, and nor does predicting a short table.
             from credenet._inference.compiled.model import predict

@@ -7,7 +7,7 @@ reads them from memory, just after the network's constants, and is compiled only
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +79,7 @@ def _compile(
 
 def _replaced(value: Any, kind: Any, function: Callable[[Any], Any]) -> Any:
     """A dataclass with ``function`` applied to its fields of a ``kind``, at any depth."""
-    if isinstance(value, type) or not is_dataclass(value):
+    if not hasattr(value, "__dataclass_fields__"):
         return function(value) if isinstance(value, kind) else value
     found = {field.name: getattr(value, field.name) for field in fields(value)}
     return replace(value, **{name: _replaced(one, kind, function) for name, one in found.items()})

@@ -214,13 +214,6 @@ class BetaBinomial(CountComponents):
             passed += weight * special.betainc(*wider, special.expit(odds))
         return np.where(x < 0, 0.0, np.where(x > self.trials, 1.0, passed / total))
 
-    def quantile(self, level: float) -> Array:
-        # The log odds of the share of successes are roughly Gaussian.
-        shrinkage = self.trials / (self.a + self.b + self.trials)
-        a, b = self.a * shrinkage + 0.5, self.b * shrinkage + 0.5
-        odds = np.log(a / b) + special.ndtri(level) * np.sqrt(1 / a + 1 / b)
-        return self.trials * special.expit(odds)
-
     def draw(self, rng: np.random.Generator) -> Array:
         return rng.binomial(self.trials.astype(np.int64), rng.beta(self.a, self.b))
 

@@ -62,10 +62,6 @@ class Components(ABC):
     def survival(self, x: Array) -> Array:
         """The probability of more than ``x``, accurate even where it is tiny."""
 
-    @abstractmethod
-    def quantile(self, level: float) -> Array:
-        """The inverse of `cdf`. For counts it is an estimate."""
-
     def rough_quantile(self, score: Array) -> Array:
         """A cheap guess at the quantile that a standard normal ``score`` stands for."""
         mean, variance = self.moments()

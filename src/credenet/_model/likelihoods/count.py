@@ -200,15 +200,6 @@ class NegativeBinomial(CountComponents):
         above = special.betainc(first_above, self.size, self.mean / (self.size + self.mean))
         return np.where(x < 0, 1.0, above)
 
-    def quantile(self, level: float) -> Array:
-        # The deviations of the rate and of the Poisson count around it add in quadrature. The
-        # last term is the Cornish-Fisher correction for a Poisson's skew.
-        score = special.ndtri(level)
-        rate = self.mean * special.gammaincinv(self.size, level) / self.size
-        deviation = np.sqrt((rate - self.mean) ** 2 + score**2 * np.maximum(rate, self.mean))
-        skew = max(score, 0) ** 2 / 6
-        return np.maximum(self.mean + np.sign(score) * deviation + skew, 0)
-
     def draw(self, rng: np.random.Generator) -> Array:
         rate = rng.gamma(self.size, self.mean / self.size)
         return rng.poisson(np.minimum(rate, 1e18))  # NumPy's counts are 64-bit integers.

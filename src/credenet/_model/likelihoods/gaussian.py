@@ -180,8 +180,5 @@ class Normal(Components):
     def survival(self, x: Array) -> Array:
         return special.ndtr((self.location - x) / self.scale)
 
-    def quantile(self, level: float) -> Array:
-        return self.location + self.scale * special.ndtri(level)
-
     def draw(self, rng: np.random.Generator) -> Array:
         return rng.normal(self.location, self.scale)

@@ -184,9 +184,6 @@ class LogNormal(Components):
     def survival(self, x: Array) -> Array:
         return self._logarithm.survival(_log(x))
 
-    def quantile(self, level: float) -> Array:
-        return np.exp(self._logarithm.quantile(level))
-
     def rough_quantile(self, score: Array) -> Array:
         return np.exp(self._logarithm.rough_quantile(score))
 

@@ -128,9 +128,6 @@ class StudentT(Components):
     def survival(self, x: Array) -> Array:
         return student_cdf(self.freedom, (self.location - x) / self.scale)
 
-    def quantile(self, level: float) -> Array:
-        return self.location + self.scale * special.stdtrit(self.freedom, level)
-
     def rough_quantile(self, score: Array) -> Array:
         return self.location + self.scale * score * (1 + (score**2 + 1) / (4 * self.freedom - 4))
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 from scipy import special
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import Array, FloatArray, floats
 
 _DEGREE, _KNEE = 12, 4.5
 _LEAST_LOG = -700.0  # A smaller tail is about to underflow.
@@ -54,4 +54,4 @@ def _coefficients() -> FloatArray:
     factor, position = _factor_and_position(freedom, t)
     values = (special.stdtr(freedom, -t) / factor).ravel()
     design = polynomial.polyvander2d(position.ravel(), heaviness.ravel(), [_DEGREE] * 2)
-    return np.linalg.lstsq(design, values, rcond=1e-13)[0].reshape(_DEGREE + 1, -1)
+    return floats(np.linalg.lstsq(design, values, rcond=1e-13)[0].reshape(_DEGREE + 1, -1))
