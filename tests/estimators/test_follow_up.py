@@ -3,12 +3,15 @@
 import warnings
 
 import numpy as np
+import polars as pl
 import pytest
+from click.testing import CliRunner
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from credenet import BayesianMLPRegressor, CredenetError, CredenetWarning, plot
+from credenet import BayesianMLPRegressor, CredenetError, CredenetWarning, load, plot
+from credenet._cli import main
 from credenet.metrics import nll_scorer
 
 END = 400.0
@@ -76,3 +79,14 @@ def test_plots_stay_within_the_follow_up(model):
     _, means = plot.effect(model, X, 0, ax=second).lines[0].get_data()
     assert_allclose(means, times[0] + integrate.trapezoid(curves, times), rtol=0.02)
     assert "up to 400" in second.get_ylabel()
+
+
+def test_the_command_gives_the_curves_and_marks_the_rows(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model.save("m.credenet")
+    pl.DataFrame({"x0": [-3.0, 1.0]}).write_csv("new.csv")
+    line = "predict m.credenet new.csv --survival 100,300 -o out.csv"
+    assert "1 of 2 rows" in CliRunner().invoke(main, line, catch_exceptions=False).stderr
+    out, belief = pl.read_csv("out.csv"), load("m.credenet").predict_distribution(SHORT + LONG)
+    assert_allclose(out["y_beyond_follow_up"], belief.survival(END), atol=1e-6)
+    assert_allclose(out["y_survival_300_lower"], belief.survival_curves(300).lower[:, 0], atol=1e-6)

@@ -1,8 +1,9 @@
 """The columns that `credenet predict` adds to a table, a batch of rows at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ _CHUNK_ROWS = 2**14
 _EXPLAINED_AT_ONCE = 64
 # Each thread holds a chunk's working arrays, so this bounds the memory.
 _MOST_THREADS = 8
+_ENDS = ("", "_lower", "_upper")
 
 Columns = dict[str, FloatArray]
 
@@ -39,17 +41,19 @@ class Request:
 
     fitted: FittedModel
     decider: Decider
-    level: float
     has_class_intervals: bool
-    quantiles: Sequence[float]
-    above: Sequence[float]
-    below: Sequence[float]
-    within: dict[str, Any]
-    x_std: dict[str, float]
-    refer_below: float | None
     measurement: dict[str, Sequence[str]]
     background: FloatArray | None
     groups: Sequence[str]
+    level: float
+    quantiles: Sequence[float]
+    above: Sequence[float]
+    below: Sequence[float]
+    survival: Sequence[float]
+    within: dict[str, Any]
+    x_std: dict[str, float]
+    refer_below: float | None
+    _beyond: list[FloatArray] = field(default_factory=list)
 
     def answer(self, tables: Iterable[Table]) -> Iterator[tuple[pl.DataFrame, list[pl.Series]]]:
         """Each batch's own cells and its results. Remarks on all the rows follow the last."""
@@ -75,11 +79,11 @@ class Request:
 
         self.decider.sum_up()
         _remark_on_novelty(n_novel, tally.n_rows)
-        for notice in tally.notices():
-            warn(notice.for_command())
+        warn(*tally.notices())
+        if follow_up := fitted.follow_up:
+            warn(*follow_up.notices_of_mean(np.concatenate(self._beyond), fitted.targets.names))
         if self.decider.priors is not None and not is_estimated:
-            for notice in doubt_priors(fitted, tally):
-                warn(notice.for_command())
+            warn(*doubt_priors(fitted, tally))
 
     def _matrix(self, table: Table) -> FloatArray:
         return self.fitted.read(pl.DataFrame(map(table.frame.get_column, self.fitted.schema.names)))
@@ -118,6 +122,15 @@ class Request:
             figures |= {f"above_{limit:.15g}": belief.survival(limit) for limit in self.above}
             for limit in self.below:
                 figures[f"below_{limit:.15g}"] = belief._cdf_interval(limit)[0]
+            if self.survival:
+                times, *curves = belief.survival_curves(self.survival, self.level)
+                for (at, time), (end, curve) in product(
+                    enumerate(times), zip(_ENDS, curves, strict=True)
+                ):
+                    figures[f"survival_{time:.15g}{end}"] = curve[:, at]
+            if follow_up := self.fitted.follow_up:
+                self._beyond.append(chances := follow_up.chance_beyond(belief))
+                figures["beyond_follow_up"] = chances
             columns = {
                 f"{target}_{suffix}": values.reshape(-1, len(names))[:, index]
                 for index, target in enumerate(names)
@@ -175,13 +188,7 @@ class Request:
         def contribute(background: FloatArray, rows: slice) -> Columns:
             found = explain(fitted, matrix[rows], background, n_jobs=-1)
             shape = (*matrix[rows].shape, len(prefixes))
-            ends = dict(
-                zip(
-                    ("", "_lower", "_upper"),
-                    (found.values, *found.interval(self.level)),
-                    strict=True,
-                )
-            )
+            ends = dict(zip(_ENDS, (found.values, *found.interval(self.level)), strict=True))
             columns = {}
             for output, prefix in list(enumerate(prefixes))[first_output:]:
                 columns[f"{prefix}_base"] = found.base_values.reshape(shape[0], -1)[:, output]

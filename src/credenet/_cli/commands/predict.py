@@ -1,5 +1,6 @@
 """``credenet predict``"""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -15,11 +16,14 @@ from credenet._row_fields import FIELDS, SIZES
 _MOST_BACKGROUND_ROWS = 50
 
 
-def _levels(
-    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
-) -> tuple[float, ...]:
-    parts = [part for text in texts for part in text.split(",")]
-    return tuple(dict.fromkeys(LEVEL.convert(part, parameter, context) for part in parts))
+def _listed(kind: Number) -> Callable[..., tuple[float, ...]]:
+    """Read a flag that may be repeated, or list its values with commas."""
+
+    def read(context: click.Context, flag: click.Parameter, texts: tuple[str, ...]) -> Any:
+        parts = [part for text in texts for part in text.split(",")]
+        return tuple(dict.fromkeys(kind.convert(part, flag, context) for part in parts))
+
+    return read
 
 
 @click.command()
@@ -36,13 +40,12 @@ def _levels(
 @click.option(
     "--quantiles",
     multiple=True,
-    callback=_levels,
+    callback=_listed(LEVEL),
     metavar="LEVELS",
     help="Add these quantiles, such as 0.1,0.5,0.9.",
 )
 @click.option(
     "--above",
-    "limits",
     type=Number(),
     multiple=True,
     metavar="VALUE",
@@ -54,6 +57,13 @@ def _levels(
     multiple=True,
     metavar="VALUE",
     help="Add the chance that the target is less than this value.",
+)
+@click.option(
+    "--survival",
+    multiple=True,
+    callback=_listed(Number()),
+    metavar="TIMES",
+    help="Add the chance of passing each of these, such as 30,90,365, with the model's doubt.",
 )
 @options.within_option
 @options.x_std_option
@@ -84,19 +94,13 @@ def predict(
     model_path: str,
     table: str,
     output: str | None,
-    level: float,
-    quantiles: tuple[float, ...],
-    limits: tuple[float, ...],
-    below: tuple[float, ...],
-    within: dict[str, Any],
-    x_std: dict[str, float],
     conditions: options.RoleFlags,
     groups: tuple[str, ...],
     background: str | None,
     rules: options.DecisionFlags,
-    refer_below: float | None,
     defuse: bool,
     reading: ReadOptions,
+    **wanted: Any,
 ) -> None:
     """Add predictions, their uncertainty and a novelty score to each row of a table.
 
@@ -109,12 +113,10 @@ def predict(
     from credenet._data.reading import batches_for_model
     from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
-    from credenet._io.writing import check_table_name
 
-    files.check_output(output, [model_path, table, rules.loss, background])
-    check_table_name(output)
+    files.check_table_output(output, [model_path, table, rules.loss, background])
     fitted = fitted_model(load(model_path))
-    of_numbers = ("quantiles", "limits", "below", "within", *conditions)
+    of_numbers = ("quantiles", "above", "below", "survival", "within", *conditions)
     if unfit := given_flags(
         *(of_numbers if fitted.is_classifier else (*rules._fields, "refer_below"))
     ):
@@ -128,21 +130,9 @@ def predict(
         else:
             note(f"The counts are for {FIELDS[size].unit}. To give each row's own, use --{size}.")
     groups = groups or fitted.known_levels
-    request = Request(
-        fitted,
-        Decider.read(rules, fitted.targets.classes),
-        level,
-        bool(given_flags("level")),
-        quantiles,
-        limits,
-        below,
-        within,
-        x_std,
-        refer_below,
-        measurement,
-        None if background is None else _read_background(fitted, background, reading),
-        groups,
-    )
+    typical = None if background is None else _read_background(fitted, background, reading)
+    decider, has_level = Decider.read(rules, fitted.targets.classes), bool(given_flags("level"))
+    request = Request(fitted, decider, has_level, measurement, typical, groups, **wanted)
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
     others |= dict.fromkeys(groups, "category")
     conventions = fitted.conventions
