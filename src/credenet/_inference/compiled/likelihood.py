@@ -14,7 +14,7 @@ import numpy as np
 
 from credenet._arrays import Array, FloatArray
 from credenet._inference.compiled.formulas import compile_formula
-from credenet._inference.compiled.machine import Code
+from credenet._inference.compiled.machine import LANES, Code
 from credenet._model.model import Model
 
 # Products of slopes below this would be subnormal numbers, on which processors are very slow.
@@ -74,7 +74,9 @@ def _compile(
         return np.where(np.abs(values) < _NEGLIGIBLE, 0.0, values)
 
     sizes, n_shared = (n_outputs, n_observed + n_targets), n_constants + n_numbers
-    return compile_formula(error, sizes, n_shared), compile_formula(slope, sizes, n_shared, 16)
+    # Two vectors at once hide each other's latency. Many outputs do that with half the code.
+    lanes = 16 if n_outputs < 16 else LANES
+    return compile_formula(error, sizes, n_shared), compile_formula(slope, sizes, n_shared, lanes)
 
 
 def _replaced(value: Any, kind: Any, function: Callable[[Any], Any]) -> Any:
