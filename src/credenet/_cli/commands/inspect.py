@@ -50,7 +50,7 @@ def _sketch(column: Any, learned: Any) -> str:
     values = column.drop_nulls()
     if values.is_empty():
         return ""
-    if learned.kind in ("numeric", "date") and not isinstance(values[0], str):
+    if learned.kind in ("numeric", "date", "result") and not isinstance(values[0], str):
         ends = [values.min(), values.max()]
         return " to ".join(figure(end) if isinstance(end, float) else str(end) for end in ends)
     levels = learned.levels or values.unique(maintain_order=True)
