@@ -88,8 +88,11 @@ def test_what_happens_is_counted_in_rows_and_in_the_units_of_the_target():
     )
     result = validation_of(truth, {"model": model, "naive": naive}, ("well", "ill"))
     finding = describe_outcome(result, 0)
-    assert in_quotes(finding.headline) == "Wrong on 20 of 100 rows; misses 35 of 100 cases of 'ill'"
-    assert "takes 10 of 100 other rows" in finding.detail
+    assert (
+        in_quotes(finding.headline)
+        == "Wrong on 20 of 100 rows; misses 35 of 100 whose 'y' is 'ill'"
+    )
+    assert "for 10 of 100 other rows" in finding.detail
     assert "would be wrong on 40 of 100" in finding.detail
 
 

@@ -20,8 +20,8 @@ from credenet._wording import count, rounded
 _MOST_ROWS = 1500
 _NETWORKS = 16
 _FEWEST_ON_A_SIDE = 10
-# The largest of all the cuts' t statistics passes this by chance about once in a thousand tables.
-_LEAST_T = 4.5
+# The largest of all the cuts' t statistics passes this by chance in under one table of a thousand.
+_LEAST_T = 5.0
 _LEAST_STEP = 0.4  # of the scores' own scatter
 # A sorted column turns back less than this share as often as a shuffled one.
 _SORTED_TURNS = 0.4

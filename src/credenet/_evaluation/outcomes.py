@@ -3,10 +3,10 @@
 import numpy as np
 
 from credenet._evaluation.forecasts import is_censored
-from credenet._evaluation.judging import clear_bias
+from credenet._evaluation.judging import FEWEST_ROWS, clear_bias
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.verdict import Finding
-from credenet._wording import class_name, figure, named, rounded
+from credenet._wording import count, figure, named, rounded
 
 _USUALLY = 0.8
 
@@ -14,22 +14,30 @@ _USUALLY = 0.8
 def describe_outcome(validation: Validation, target: int) -> Finding:
     part, name = validation.measured(target), validation.targets.names[target]
     if part.targets.classes:
-        return _of_choices(part)
-    if is_censored(part.rows, target):
-        return _of_order(part, target, validation.scores()[name]["model"].get("concordance"))
+        finding = _of_choices(part)
+    elif is_censored(part.rows, target):
+        finding = _of_order(part, target, validation.scores()[name]["model"].get("concordance"))
+    else:
+        finding = _of_errors(part, target)
+    if bias := describe_bias(part, target):
+        finding = finding.adding(bias)._replace(tone="caution")
+    if len(part.rows) < FEWEST_ROWS:
+        finding = finding.adding(f"This rests on only {count(len(part.rows), 'row')}.")
+    return finding
 
+
+def _of_errors(part: Validation, target: int) -> Finding:
     def within(forecaster: str, share: float) -> str:
         errors = abs(part.forecasts[forecaster].mean - part.rows.y)[:, target]
         return rounded(np.quantile(errors, share, weights=part.rows.weights, method="inverted_cdf"))
 
-    finding = Finding(
+    name = named(part.targets.names[target])
+    return Finding(
         "neutral",
-        f"Usually within {within('model', _USUALLY)} of the true {named(name)}",
+        f"Usually within {within('model', _USUALLY)} of the true {name}",
         f"That is so for {_of_100(_USUALLY)} rows, and half are within {within('model', 0.5)}. "
         f"A guess without the inputs is usually within {within('naive', _USUALLY)}.",
     )
-    bias = describe_bias(part, target)
-    return finding.adding(bias)._replace(tone="caution") if bias else finding
 
 
 def describe_bias(part: Validation, target: int) -> str:
@@ -54,17 +62,17 @@ def _of_choices(part: Validation) -> Finding:
     present = np.unique(true)
     missed = {k: np.average(is_wrong[true == k], weights=weights[true == k]) for k in present}
     shown = max(missed, key=lambda k: (k == part.positive, missed[k]))
-    label = named(class_name(classes[shown]))
+    label, name = named(classes[shown]), named(part.targets.names[0])
     detail = "That is when each row is given its most probable class."
     if part.positive is None:
         detail += " No other class is missed more often."
     elif len(present) == 2:
-        detail += f" It takes {_of_100(missed[1 - shown])} other rows for {label}."
+        detail += f" It wrongly says {label} for {_of_100(missed[1 - shown])} other rows."
     blindly = _of_100(np.average(is_wrong_blindly, weights=weights))
     return Finding(
         "neutral",
         f"Wrong on {_of_100(np.average(is_wrong, weights=weights))} rows; misses "
-        f"{_of_100(missed[shown])} cases of {label}",
+        f"{_of_100(missed[shown])} whose {name} is {label}",
         f"{detail} Always naming the commonest class would be wrong on {blindly}.",
     )
 
@@ -82,8 +90,7 @@ def _of_order(part: Validation, target: int, concordance: float | None) -> Findi
     headline = (
         f"Of two rows, it picks the one with the higher {name} in {_of_100(concordance)} tries"
     )
-    finding, bias = Finding("neutral", headline, detail), describe_bias(part, target)
-    return finding.adding(bias)._replace(tone="caution") if bias else finding
+    return Finding("neutral", headline, detail)
 
 
 def _of_100(share: float | np.floating) -> str:

@@ -186,7 +186,7 @@ def _trust_in_probabilities(part: Validation, target: int) -> Finding:
         f"in {result.observed:.1%}."
     )
     if np.isfinite(result.slope):
-        detail += f" The calibration slope is {result.slope:.3f}: below 1, it is too sure."
+        detail += f" The calibration slope is {result.slope:.3f}, where 1 is ideal."
     if result.fault:
         detail += " That is more than chance."
         return Finding("bad" if result.is_gross else "caution", "Not at face value", detail)
