@@ -175,8 +175,12 @@ class Record(SimpleNamespace):
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
-        self.kinds = tuple((name, _kind(field)) for name, field in fields.items())
         self.words = np.array([_word(field) for field in fields.values()], np.int64)
+        self.address = self.words.ctypes.data
+
+    @property
+    def kinds(self) -> tuple[tuple[str, ir.Type], ...]:
+        return tuple((name, _kind(one)) for name, one in [*vars(self).items()][: len(self.words)])
 
 
 class _Fields(Value):
@@ -193,19 +197,24 @@ def _kind(argument: Any) -> Any:
     if isinstance(argument, Record | _Fields):
         return argument.kinds
     if isinstance(argument, np.ndarray):
-        assert argument.flags.c_contiguous
         return _ELEMENTS[argument.dtype.str[1:]].as_pointer()
     return argument.code.type if isinstance(argument, Value) else INTEGER
 
 
 def _word(argument: Any) -> int:
-    array = argument.words if isinstance(argument, Record) else argument
-    return int(array.ctypes.data if isinstance(array, np.ndarray) else array)
+    if not isinstance(argument, np.ndarray):
+        return int(argument.address if isinstance(argument, Record) else argument)
+    assert argument.flags.c_contiguous
+    return argument.ctypes.data
 
 
 class Code(NamedTuple):
     address: int
     engine: Any  # owns the code
+
+    def run(self, *arguments: Any) -> None:
+        signature = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))
+        signature(self.address)(*map(_word, arguments))
 
 
 def compile_function(function: Callable[..., None], kinds: Sequence[Any]) -> Code:
@@ -253,6 +262,8 @@ def compiled(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(*arguments: Any) -> None:
         nonlocal code
+        if code is not None and isinstance(arguments[0], Record):
+            return code.run(*arguments)
         flat = [part for one in arguments for part in (one if isinstance(one, tuple) else [one])]
 
         def regrouped(*values: Value) -> None:
@@ -265,7 +276,7 @@ def compiled(function: Callable[..., None]) -> Callable[..., None]:
         if any(isinstance(one, Value) for one in flat):
             call(Value(INTEGER(code.address)), *flat)
         else:
-            ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(flat))(code.address)(*map(_word, flat))
+            code.run(*flat)
 
     return run
 

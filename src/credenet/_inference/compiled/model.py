@@ -95,7 +95,7 @@ class CompiledModel:
 
         ``slopes_at`` gives a derivative in the likelihood's parameters, from those parameters.
         """
-        network, plan = self.model.network, self._new_plan(keeps_units=True)
+        network, plan = self.model.network, self.plan(keeps_units=True)
         slopes = slopes_at(self._arranged(plan, weights)).reshape(-1, self.data.n_rows)
         varying, constant = slopes[: network.n_outputs], slopes[network.n_outputs :]
         given = np.zeros((self.n_tiles * TILE, network.n_outputs), np.float32)
@@ -106,11 +106,12 @@ class CompiledModel:
         deltas += [varying] * network.has_direct_path + [constant] * (network.n_constants > 0)
         return deltas, [self._by_row(plan, 0, columns) for columns in self._columns[:-1]]
 
-    def plan(self) -> Record:
+    def plan(self, keeps_units: bool = False) -> Record:
         """All that the passes read, with working memory that is this thread's own."""
-        if not hasattr(self._local, "plan"):
-            self._local.plan = self._new_plan(keeps_units=False)
-        return self._local.plan  # type: ignore[no-any-return]
+        plans: dict[bool, Record] = vars(self._local).setdefault("plans", {})
+        if keeps_units not in plans:
+            plans[keeps_units] = self._new_plan(keeps_units)
+        return plans[keeps_units]
 
     def _lay_out(self, inputs: Inputs) -> None:
         """Give each unit its column in a tile, and each weight its place among the packed ones."""

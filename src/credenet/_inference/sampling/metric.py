@@ -71,7 +71,8 @@ class Metric:
         network, rows = target.compiled.model.network, target.compiled.sample(rng, _SAMPLED_ROWS)
         deltas, values = _deltas_and_values(rng, rows, weights)
         formed, sources, variances = _form_sources(inputs := rows.data.inputs)
-        runs = [np.searchsorted(formed, np.r_[one.span]) for one in inputs.lookups if one.is_ramps]
+        spans = [one.span for one in inputs.lookups if one.is_ramps]
+        runs = [np.flatnonzero((formed >= span.start) & (formed < span.stop)) for span in spans]
         chance = 1 / rows.data.n_rows - 1 / target.compiled.data.n_rows
         rotations: list[Rotation] = []
         readings: list[_Reading | None] = [None] * len(network.blocks)
@@ -171,13 +172,13 @@ def _coupled(
         return places
     curvature = _covariance(sources[places] * sizes, stds[places]) + np.eye(len(places))
     squares = curvature**2 / np.outer(np.diag(curvature), np.diag(curvature))
-    return places[squares.sum(axis=1) - 1 > _LEAST_COUPLING + chance * len(places)]
+    return np.extract(squares.sum(axis=1) - 1 > _LEAST_COUPLING + chance * len(places), places)
 
 
 def _covariance(sources: FloatArray, stds: FloatArray) -> FloatArray:
     """That of the sources, in units in which the prior is round."""
     scaled = sources * stds[:, None]
-    return np.nan_to_num((scaled @ scaled.T).astype(float), posinf=1e38, neginf=-1e38)
+    return np.asarray(np.nan_to_num(scaled @ scaled.T, posinf=1e38, neginf=-1e38), float)
 
 
 def _eigenbasis(sources: FloatArray, stds: FloatArray) -> FloatArray:
