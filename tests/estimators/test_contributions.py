@@ -27,7 +27,8 @@ def test_a_linear_models_contributions_have_their_closed_form(rng, n_columns):
     )
 
 
-def test_a_networks_contributions_are_those_of_shaps_exact_explainer(rng):
+def test_a_networks_contributions_are_those_of_shaps_exact_explainer(rng, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling shap takes far longer than running it.
     shap = pytest.importorskip("shap")
     X = rng.normal(size=(120, 4))
     labels = np.digitize(X[:, 0] * X[:, 1] + X[:, 2], [-0.5, 0.5])

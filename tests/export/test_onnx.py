@@ -1,5 +1,6 @@
 import functools
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -7,8 +8,9 @@ import onnx
 import onnxruntime
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from model_files.make_samples import SAMPLES
 from numpy.testing import assert_allclose
 
 from credenet import (
@@ -17,7 +19,9 @@ from credenet import (
     CredenetError,
     CredenetWarning,
     export,
+    load,
 )
+from credenet._model.likelihoods import Measured
 
 QUICK = {"hidden_layer_sizes": (3,), "effort": 0.1}
 
@@ -55,23 +59,26 @@ def test_every_sample_model_gives_its_own_answers(model, rows, check_answers, tm
 
 
 @pytest.mark.parametrize(
-    ("noise", "bounds", "scale"),
+    ("noise", "bounds"),
     [
-        ("count", None, 5000),
-        ("count", (0, 12), 5),
-        ("positive", (None, 12), 5),
-        ("skewed", (1, 12), 5),
-        ("mixture", (1, None), 5),
+        ("count", None),
+        ("count", (0, 4)),
+        ("positive", (-np.inf, 1.2)),
+        ("skewed", (0.8, 1.2)),
+        ("mixture", (1, np.inf)),
     ],
 )
-def test_large_counts_and_bounds_at_another_level(
-    rng, check_answers, tmp_path, noise, bounds, scale
-):
-    X = rng.normal(size=(80, 2))
-    y = np.clip(1 + rng.poisson(scale * np.exp(X / 2)), *bounds or (None, None))
-    model = BayesianMLPRegressor(noise=noise, bounds=bounds, **QUICK).fit(X, y)
-    export(model, tmp_path / "m.onnx", level=0.5)
-    check_answers(model, X[:9], run(tmp_path / "m.onnx", {"x0": X[:9, 0], "x1": X[:9, 1]}), 0.5)
+def test_large_counts_and_bounds_at_another_level(rows, check_answers, tmp_path, noise, bounds):
+    fitted = (model := load(SAMPLES / "format-2" / f"{noise}.credenet"))._fitted
+    if bounds is None:
+        likelihood = replace(fitted.likelihood, typical=np.full((1, 1), 5000.0))
+    else:
+        standard = fitted.scaling.standardize(np.array(bounds)[:, None]).T[..., None]
+        likelihood = Measured(fitted.likelihood, bounds, standard)
+    model._fitted = replace(fitted, likelihood=likelihood)
+    export(model, path := tmp_path / "m.onnx", level=0.5)
+    table, days = rows
+    check_answers(model, table, run(path, table.to_dict(as_series=False) | {"day": days}), 0.5)
 
 
 def test_many_levels_groups_and_a_column_named_like_an_output(rng, check_answers, tmp_path):
@@ -112,7 +119,6 @@ def dated(tmp_path_factory):
     return fit_to_texts([f"2024-03-{day:02d} {day:02d}:00" for day in range(1, 21)], path), path
 
 
-@settings(max_examples=25)
 @given(
     st.datetimes(datetime(1950, 1, 1), datetime(2100, 12, 31)),
     st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y"]),

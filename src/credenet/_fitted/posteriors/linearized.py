@@ -71,7 +71,7 @@ class LinearizedNetwork:
         network, center, moves = self.network, self.center, np.zeros((1, len(self.center)))
         if steps is not None:
             moves = steps @ np.tril(lapack.dtpttr(len(center), self.packed_root, uplo="L")[0])
-        if self.noise_variance is not None:
+        if self.noise_variance is not None and likelihood.learned_noise_floor is not None:
             network = replace(network, n_constants=network.n_outputs)
             center = np.append(center, likelihood.scale_output(self.noise_variance))
         weights = center + np.pad(
