@@ -17,7 +17,7 @@ def curve(rng):
 def test_the_evidence_is_the_marginal_density_of_the_targets(curve):
     X, y = curve
     model = BayesianRBFRegressor(radius=0.4, prior_precision=2, noise_precision=9).fit(X, y)
-    bumps = np.exp(-((X - model._fitted.posterior.basis.centers.T) ** 2) / (2 * 0.4**2))
+    bumps = np.exp(-((X - model._fitted.posterior.front.centers.T) ** 2) / (2 * 0.4**2))
     covariance = bumps @ bumps.T / 2 + 100 + np.eye(100) / 9
     assert_allclose(model.log_evidence_, stats.multivariate_normal(cov=covariance).logpdf(y))
 

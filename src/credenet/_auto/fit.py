@@ -107,6 +107,7 @@ def fit_model(
         n_rows=int(given.is_informative.sum()),
         summary=summary,
         stray_chance=stray_chance(problem, options),
+        is_monotone=bool(options.monotonic),
         follow_up=FollowUp.of(rows, problem.likelihood.support),
         groups=groups,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),

@@ -25,7 +25,6 @@ from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
 from credenet._fitted.posteriors.linearized import LinearizedPosterior
-from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._inference.evidence.training import Mode, Objective, build_model, maximize_evidence
 from credenet._inference.parallel import Progress
 from credenet._model.network import Network
@@ -79,10 +78,10 @@ def fit_radial_basis(
             options.progress,
         )
     basis, objective, mode = fit(np.arange(data.n_rows), radius, 1e-5)
-    linear = LinearizedPosterior(problem.likelihood, (linearize(objective, mode, effects),))
+    linear = LinearizedPosterior(problem.likelihood, (linearize(objective, mode, effects),), basis)
     return Outcome(
         encoding,
-        with_room_for_groups(RadialPosterior(basis, linear), problem),
+        with_room_for_groups(linear, problem),
         (len(centers),),
         evidence=evidence_of(mode),
         notices=notices + warn_of_wild_targets(problem, data, "use BayesianMLPRegressor"),

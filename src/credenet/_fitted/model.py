@@ -27,7 +27,7 @@ from credenet._fitted.groups import GroupSummary, LevelSummary
 from credenet._fitted.novelty.drift import Batch
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.origin import Origin, Update
-from credenet._fitted.posteriors import Posterior, RadialPosterior, SampledPosterior
+from credenet._fitted.posteriors import Posterior, SampledPosterior
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.scatter import with_scatter
 from credenet._fitted.training_summary import TrainingSummary
@@ -66,6 +66,7 @@ class FittedModel:
     correlation: FloatArray | None = None  # of the targets' noise, in a Gaussian copula
     update: Update | None = None
     stray_chance: float = 0.0  # that a value breaks a limit which the user did not state
+    is_monotone: bool = False  # in some columns, which single precision could break by rounding
 
     @property
     def predictor(self) -> Predictor:
@@ -94,10 +95,8 @@ class FittedModel:
     @property
     def radial_basis(self) -> RadialBasis | None:
         posterior = self.posterior
-        if isinstance(posterior, SampledPosterior):
-            front = posterior.chains[0].front
-            return front if isinstance(front, RadialBasis) else None
-        return posterior.basis if isinstance(posterior, RadialPosterior) else None
+        first = posterior.chains[0] if isinstance(posterior, SampledPosterior) else posterior
+        return front if isinstance(front := getattr(first, "front", None), RadialBasis) else None
 
     @property
     def known_levels(self) -> tuple[str, ...]:
@@ -184,7 +183,7 @@ class FittedModel:
         assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
-            with_scatter(self.predictor.suited_to(table, n_jobs), self.schema, x_std, is_rough),
+            with_scatter(self._predictor_for(table, n_jobs), self.schema, x_std, is_rough),
             self.likelihood,
             self.scaling,
             table,
@@ -203,13 +202,16 @@ class FittedModel:
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(
-            with_scatter(self.predictor.suited_to(table, n_jobs), self.schema, x_std),
+            with_scatter(self._predictor_for(table, n_jobs), self.schema, x_std),
             self.likelihood,
             table,
             self.targets.class_prior,
             priors,
             self.targets.classes,
         )
+
+    def _predictor_for(self, table: FloatArray, n_jobs: int | None) -> Predictor:
+        return self.predictor.suited_to(table, n_jobs, may_round=not self.is_monotone)
 
     def predictions(self, table: FloatArray) -> FloatArray:
         """The means or the class probabilities, of shape (outputs, rows)."""

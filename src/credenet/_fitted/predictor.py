@@ -49,7 +49,7 @@ class Predictor:
 
     n_points = 1  # The members that each function gives. There are more if the inputs scatter.
 
-    def suited_to(self, table: FloatArray, n_jobs: int | None) -> Self:
+    def suited_to(self, table: FloatArray, n_jobs: int | None, may_round: bool) -> Self:
         """A long table goes through sampled networks in machine code, in ``n_jobs`` threads.
 
         That is in single precision, as the networks were sampled, and so moves an answer by about
@@ -60,7 +60,7 @@ class Predictor:
         is_long = isinstance(self.posterior, SampledPosterior) and all(
             not chain.spreads and chain.tangent_at is None for chain in self.posterior.chains
         )
-        return replace(self, is_long=is_long, n_jobs=n_jobs)
+        return replace(self, is_long=is_long and may_round, n_jobs=n_jobs)
 
     @property
     def means_cost_a_whole_pass(self) -> bool:

@@ -50,6 +50,8 @@ def _from_format_2(node: Node) -> None:
     if node.get("$type") == "likelihood.measured":
         flags = {"censored": "is_censored", "y_std": "has_y_std", "exposure": "has_exposure"}
         node["fields"] = [name for name, flag in flags.items() if node.pop(flag, False)]
+    if node.get("$type") == "posterior.radial":
+        node |= node.pop("linear") | {"front": node.pop("basis")}
     if offsets := node.pop("group_offsets", None):
         node["spreads"] = [{"$type": "posterior.spread", "offsets": offsets}]
 

@@ -2,7 +2,6 @@
 
 from credenet._fitted.posteriors.interface import Posterior
 from credenet._fitted.posteriors.linearized import LinearizedPosterior
-from credenet._fitted.posteriors.radial_basis import RadialPosterior
 from credenet._fitted.posteriors.sampled import SampledPosterior
 
-__all__ = ["LinearizedPosterior", "Posterior", "RadialPosterior", "SampledPosterior"]
+__all__ = ["LinearizedPosterior", "Posterior", "SampledPosterior"]

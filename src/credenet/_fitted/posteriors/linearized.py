@@ -25,6 +25,7 @@ from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Model
 from credenet._model.network import Network
+from credenet._model.radial_basis import RadialBasis
 from credenet._records import record
 
 # The points that stand for each member when class probabilities are averaged.
@@ -105,21 +106,27 @@ def pack_lower_triangle(triangle: FloatArray) -> FloatArray:
 @record("posterior.linearized")
 @dataclass(frozen=True)
 class LinearizedPosterior:
-    """Equally probable ``members``, in falling order of evidence. Their networks may differ."""
+    """Equally probable ``members``, in falling order of evidence. Their networks may differ.
+
+    With a ``front`` they read its features, and not the inputs.
+    """
 
     likelihood: Likelihood
     members: tuple[LinearizedNetwork, ...]
+    front: RadialBasis | None = None
 
     def __post_init__(self) -> None:
         if len({(m.network.n_inputs, m.network.n_outputs) for m in self.members}) != 1:
             raise ValueError("the committee's networks do not have the same inputs and outputs")
+        if self.front and self.members[0].network.n_inputs != len(self.front.centers) + 1:
+            raise ValueError("the weights do not fit the basis")
 
     @property
     def n_members(self) -> int:
         return len(self.members) * (_POINTS_PER_NETWORK if self._has_classes else 1)
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
-        centers = self._centers(inputs)
+        inputs, centers = self._read(inputs)
         if not self._has_classes:
             variances = np.stack(
                 [member.of_loadings(_variances, inputs) for member in self.members]
@@ -134,12 +141,14 @@ class LinearizedPosterior:
         return Ensemble(self._as_parameters(logits, inputs, self._each(_POINTS_PER_NETWORK)))
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
-        return self._as_parameters(self._centers(inputs), inputs, self._each())
+        inputs, centers = self._read(inputs)
+        return self._as_parameters(centers, inputs, self._each())
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         rng = np.random.default_rng(seed)
         chosen = rng.integers(len(self.members), size=n_draws)
-        outputs = self._centers(inputs)[chosen]
+        inputs, centers = self._read(inputs)
+        outputs = centers[chosen]
         for index, member in enumerate(self.members):
             draws = np.flatnonzero(chosen == index)
             normals = rng.standard_normal((len(draws), len(member.center)))
@@ -150,7 +159,8 @@ class LinearizedPosterior:
         n_each = 2 * math.ceil(N_DRAWN / 2 / len(self.members))
         steps = (balanced_points(n_each, len(member.center)) for member in self.members)
         pairs = zip(self.members, steps, strict=True)
-        return SampledPosterior(tuple(one.networks(self.likelihood, own) for one, own in pairs))
+        chains = (one.networks(self.likelihood, own) for one, own in pairs)
+        return SampledPosterior(tuple(replace(chain, front=self.front) for chain in chains))
 
     def thinned(self, n_networks: int) -> Self:
         return replace(self, members=self.members[:n_networks])
@@ -159,8 +169,10 @@ class LinearizedPosterior:
     def _has_classes(self) -> bool:
         return not self.likelihood.is_numeric
 
-    def _centers(self, inputs: FloatArray) -> FloatArray:
-        return np.stack([member.outputs(inputs) for member in self.members])
+    def _read(self, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """What the networks read, and their outputs at their centres."""
+        features = self.front(inputs) if self.front else inputs
+        return features, np.stack([member.outputs(features) for member in self.members])
 
     def _covariances(self, loadings: Array) -> Array:
         """Those of the logits, of shape (outputs, outputs, rows)."""
