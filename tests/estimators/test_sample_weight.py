@@ -60,3 +60,32 @@ def test_weights_that_add_up_to_one_draw_a_warning():
         model = BayesianMLPRegressor(**LINEAR).fit(X, y, np.full(50, 1 / 50))
     assert not model.diagnostics_.ok
     assert model.fit(X, y, np.linspace(0.1, 1, 50)).diagnostics_.ok
+
+
+@pytest.mark.parametrize("is_rounded", [False, True])
+def test_a_surveys_weights_are_not_taken_for_repeats_in_silence(rng, is_rounded):
+    X, y = rng.integers(2, size=(400, 1)), rng.random(400) < 0.3
+    weights = rng.uniform(5e3, 3e4, 400).round(0 if is_rounded else 2)
+    model = BayesianMLPClassifier(method="evidence", hidden_layer_sizes=())
+    with pytest.warns(CredenetWarning, match="divide the weights" if is_rounded else "a survey's"):
+        model.fit(X, y, weights)
+    assert not model.diagnostics_.ok
+    if not is_rounded:
+        lower, upper = model.predict_distribution([[0]]).interval(0.9)
+        size = weights.sum() ** 2 / np.sum(weights**2) / 2
+        assert size**-0.5 * 0.7 < (upper - lower)[0, 1] < 3.29 * np.sqrt(0.25 / size) * 1.1
+
+
+@pytest.mark.parametrize("layers", ["auto", ()])
+def test_counts_get_the_leave_one_out_score_of_the_rows_written_out(rng, layers):
+    dose = np.linspace(-2, 2, 8)
+    risk = 1 / (1 + np.exp(-1.5 * dose))
+    ill = rng.binomial(60, risk)
+    X, y, counts = np.tile(dose, 2)[:, None], np.repeat([1, 0], 8), np.r_[ill, 60 - ill]
+    model = BayesianMLPClassifier(hidden_layer_sizes=layers, effort=0.1)
+    short = model.fit(X, y, counts).diagnostics_.leave_one_out
+    assert model.diagnostics_.ok
+    long = model.fit(X.repeat(counts, axis=0), y.repeat(counts)).diagnostics_.leave_one_out
+    assert_allclose([short.nll, short.standard_error], [long.nll, long.standard_error], rtol=1e-3)
+    truth = -np.average(np.log(np.r_[risk, 1 - risk]), weights=counts)
+    assert short.nll == pytest.approx(truth, abs=0.03)

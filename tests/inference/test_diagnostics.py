@@ -4,12 +4,12 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from credenet._auto.diagnostics import (
+    ChainRecord,
     advice_on_sampling,
     convergence,
     monte_carlo_error,
     significant_bias,
 )
-from credenet._auto.outcome import ChainRecord
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -80,19 +80,19 @@ def advice(*arguments):
     [(0.1, 0, 0.1, "accepted only 10%"), (0.1, 45, 0.9, "45 of 100"), (None, 0, 0.9, "about 90%")],
 )
 def test_each_trouble_gets_one_warning_with_a_remedy(acceptance, n_divergences, error, complaint):
-    (message,) = advice(ChainRecord(4, acceptance, n_divergences, 100), error)
+    (message,) = advice(ChainRecord(acceptance, n_divergences, 100), error)
     assert complaint in message
     assert "more effort" in message
 
 
 def test_what_is_usual_for_a_network_gets_no_warning():
-    assert advice(ChainRecord(4, 0.65, 3, 100), 0.2) == []
-    assert advice(ChainRecord(4, None, 0, 0), None) == []
+    assert advice(ChainRecord(0.65, 3, 100), 0.2) == []
+    assert advice(ChainRecord(None, 0, 0), None) == []
 
 
 @pytest.mark.parametrize("is_gaussian", [True, False])
 def test_heavy_tails_are_offered_only_in_the_place_of_gaussian_noise(is_gaussian):
-    (message,) = advice(ChainRecord(4, 0.5, 45, 100), 0.1, is_gaussian)
+    (message,) = advice(ChainRecord(0.5, 45, 100), 0.1, is_gaussian)
     assert ('noise="student"' in message) == is_gaussian
 
 

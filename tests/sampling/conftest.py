@@ -5,7 +5,7 @@ import pytest
 
 from credenet._auto.options import Options
 from credenet._auto.problem import Problem
-from credenet._auto.sampling import build_target, learn_encoding
+from credenet._auto.sampling import Design, build_target, learn_encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._inference.sampling.chain import Target
@@ -39,7 +39,7 @@ def conjugate():
         problem = Problem(schema, Rows(X, y, ones), likelihood, plain_scaling(y, ones))
         options = Options(hidden_layer_sizes=(), prior_precision=3.0)
         encoding = learn_encoding(problem, options, n_ramps=0)
-        target = build_target(problem, encoding, (), "tanh", options)
+        target = build_target(problem, Design(encoding, ()), options)
 
         design = np.column_stack([(X - X.mean(axis=0)) / X.std(axis=0), ones])
         precision = design.T @ design / NOISE_STD**2 + np.diag([3.0, 3.0, 3.0, 3.0, 0.01])

@@ -1,16 +1,21 @@
 """Whether a fit can be trusted, and what to do if not."""
 
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.leave_one_out import baseline_log_densities, leave_one_out
-from credenet._auto.outcome import ChainRecord, Outcome
+from credenet._auto.folds import count_cases
+from credenet._auto.leave_one_out import baseline_log_densities, leave_one_out, summarize
+from credenet._auto.member import Fit
+from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
+from credenet._data.encoding import Encoding
 from credenet._data.targets import Targets
 from credenet._errors import Notice, argument
-from credenet._fitted.diagnostics import Diagnostics
+from credenet._fitted.diagnostics import Diagnostics, LeaveOneOut
+from credenet._inference.sampling.chain import Chain
 from credenet._io.names import quote
 from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._model.model import Data
@@ -29,53 +34,101 @@ _MOST_DESCENT = 0.3  # nats for each value, or a quarter of the noise
 # target's standard deviation. Where there is next to no noise, a trifle passes the first test.
 _BIAS_ERRORS = 3.5
 _BIAS_SPREADS = 0.02
-_LEAST_MEAN_WEIGHT = 0.25
+
+
+class ChainRecord(NamedTuple):
+    """How the sampling went after warm-up. Langevin dynamics has no acceptance rate."""
+
+    acceptance: float | None
+    n_divergences: int
+    n_trajectories: int
+
+    @classmethod
+    def of(cls, chains: list[Chain]) -> Self:
+        rates = [chain.acceptance for chain in chains if chain.acceptance is not None]
+        return cls(
+            float(np.mean(rates)) if rates else None,
+            sum(chain.n_divergences for chain in chains),
+            sum(len(chain.energy_changes) for chain in chains),
+        )
 
 
 def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) -> Diagnostics:
     """Judge a fit on a sample of the ``problem``'s rows, each of which is a case of its own."""
-    likelihood, chains = problem.likelihood, outcome.chains
+    likelihood = problem.likelihood
     sample = problem.subsample(_MOST_ROWS, seed)
     data = sample.encode(outcome.encoding)
     outputs = outcome.posterior.central_outputs(data.inputs)
-    notices = _advice_on_weights(problem.rows.weights) + outcome.notices
+    notices = outcome.notices
     if targets.classes:
         proba = likelihood.expectations(outputs).mean(axis=0)
         notices += _advice_on_shares(proba, sample.rows.y.T, data.weights, targets.classes)
     else:
         notices += _advice_on_means(sample, data, outputs, targets.names)
-    if chains is None:
-        return Diagnostics(notices)
-
-    is_measured = data.weights > 0
-    weights = data.weights[is_measured]
-    log_densities = sample.log_likelihoods(outputs, data)[:, is_measured]
-    log_densities = log_densities.reshape(chains.n_chains, -1, len(weights))
-    estimate = None
-    if problem.rows.groups is None:  # Otherwise a row's relatives would stand in for it.
-        baseline = baseline_log_densities(problem, sample, data, outputs)[is_measured]
-        estimate = leave_one_out(log_densities, weights, baseline)
+    by_chain = [fit.networks.outputs(data.inputs) for fit in outcome.chains]
+    estimate = _estimate(problem, outcome, sample, data, by_chain)
     if estimate is not None and problem.schema.keys:  # Any row may have relatives.
-        estimate = replace(estimate, unreliable_share=1.0)
+        estimate = replace(estimate, unreliable_share=1.0, _is_from_folds=False)
+    if not by_chain:
+        return Diagnostics(notices, leave_one_out=estimate)
 
-    few = outputs[..., :_MOST_CONVERGENCE_ROWS]
-    means = likelihood.expectations(few)
-    predictions = means.reshape(chains.n_chains, -1, means[0].size)
-    r_hat, effective_size = convergence(predictions)
-    error = monte_carlo_error(predictions, _stated_variance(likelihood, few).ravel())
+    aligned = _aligned(by_chain)
+    means = likelihood.expectations(aligned[..., :_MOST_CONVERGENCE_ROWS])
+    predictions = means.reshape(*means.shape[:2], -1)
+    variances = _stated_variance(likelihood, outputs[..., :_MOST_CONVERGENCE_ROWS]).ravel()
+    sampled_share = min(sum(len(f.networks.weights) for f in outcome.chains) / outputs.shape[1], 1)
+    error = monte_carlo_error(sampled_share * predictions, variances)
+    traces = -np.sum(sample.log_likelihoods(aligned, data) * data.weights, axis=(2, 3))
+    traces /= data.weights.sum()
+    record = ChainRecord.of([fit.chain for fit in outcome.chains if fit.chain])
     is_gaussian = isinstance(likelihood, NoiseModel) and likelihood.is_gaussian
-    traces = -np.average(log_densities, axis=2, weights=weights)
     return Diagnostics(
-        notices + advice_on_sampling(chains, error, is_gaussian, is_descending(traces)),
-        chains.acceptance,
-        chains.n_divergences,
-        chains.n_trajectories,
-        r_hat,
-        effective_size,
+        notices + advice_on_sampling(record, error, is_gaussian, is_descending(traces)),
+        *record,
+        *convergence(predictions),
         estimate,
         traces,
         error,
     )
+
+
+def disagreement(problem: Problem, encoding: Encoding, chains: list[Fit]) -> float:
+    """The `monte_carlo_error` of these chains by themselves."""
+    if not chains:
+        return 0.0
+    inputs = problem.subsample(_MOST_CONVERGENCE_ROWS, 0).encode(encoding).inputs
+    by_chain, likelihood = [fit.networks.outputs(inputs) for fit in chains], problem.likelihood
+    means = likelihood.expectations(_aligned(by_chain))
+    variances = _stated_variance(likelihood, np.concatenate(by_chain, axis=1)).ravel()
+    return monte_carlo_error(means.reshape(*means.shape[:2], -1), variances) or 0.0
+
+
+def _aligned(by_chain: list[FloatArray]) -> FloatArray:
+    """Their last outputs, (parameters, chains, draws, ...). Chains that kept few are left out."""
+    most = max(each.shape[1] for each in by_chain)
+    by_chain = [each for each in by_chain if 2 * each.shape[1] >= most]
+    n_draws = min(each.shape[1] for each in by_chain)
+    return np.stack([each[:, -n_draws:] for each in by_chain], axis=1)
+
+
+def _estimate(
+    problem: Problem, outcome: Outcome, sample: Problem, data: Data, by_chain: list[FloatArray]
+) -> LeaveOneOut | None:
+    """The score on new rows: by reweighting the chains, or else from the stack's own folds."""
+    if problem.rows.groups is not None or not (by_chain or outcome.held_out):
+        return None  # A row's relatives would stand in for it.
+    if outcome.held_out is not None:
+        sample, data = outcome.held_out[0], outcome.held_out[0].encode(outcome.encoding)
+    outputs, is_measured = outcome.posterior.central_outputs(data.inputs), data.weights > 0
+    baseline = baseline_log_densities(problem, sample, data, outputs)[is_measured]
+    are_cases = count_cases(sample.rows).max() > 1
+    weights = data.weights[is_measured]
+    repeats = np.rint(weights).clip(1) if are_cases else 1
+    if outcome.held_out is not None:
+        estimate = summarize(outcome.held_out[1][is_measured], weights, baseline, repeats)
+        return replace(estimate, _is_from_folds=True)
+    chains = [sample.log_likelihoods(each, data)[:, is_measured] for each in by_chain]
+    return leave_one_out(chains, weights, baseline, repeats)
 
 
 def monte_carlo_error(predictions: FloatArray, variances: FloatArray) -> float | None:
@@ -210,10 +263,13 @@ def _advice_on_means(
     # A count's variance is at least its mean, and the residual of a zero is minus that mean.
     variances = likelihood.is_discrete * np.maximum(-residuals, 0)
     biases = significant_bias(residuals, data.weights, 1.0, variances) * scaling.scale
+    biases *= np.nanmin(sample.rows.y, axis=0) < np.nanmax(sample.rows.y, axis=0)
     other = "skewed" if likelihood.name in ("student", "varying") else "constant"
     remedy = Notice.of("The noise may be one-sided: try ", argument("noise", other), ".")
     if likelihood.name == "constant" or likelihood.is_discrete:
         remedy = Notice.of("Fit again with more ", argument("effort"), ".")
+    elif likelihood.name != "mixture" and np.mean(sample.rows.y == 0) > 0.5:
+        remedy = Notice.of("Most values are zero: try ", argument("noise", "mixture"), ".")
     return tuple(
         Notice.of(
             f"On its own training rows, the predicted mean of {quote(name)} is on average "
@@ -245,16 +301,3 @@ def _advice_on_shares(
         kind="bias",
     )
     return (notice,)
-
-
-def _advice_on_weights(weights: FloatArray) -> tuple[Notice, ...]:
-    """Weights that were scaled to add up to one would quietly leave little but the prior."""
-    if weights.mean() >= _LEAST_MEAN_WEIGHT:
-        return ()
-    return (
-        Notice.of(
-            f"A weight counts repeats of its row, so these {len(weights):,} rows count as only "
-            f"{weights.sum():.3g} and the fit learns little from them. If the weights are "
-            "relative, divide them by their mean."
-        ),
-    )

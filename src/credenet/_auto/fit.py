@@ -17,7 +17,8 @@ from credenet._auto.options import Options
 from credenet._auto.outcome import Outcome
 from credenet._auto.problem import Problem
 from credenet._auto.related_rows import discount_copies, settle_groups
-from credenet._auto.sampling import sample_posterior
+from credenet._auto.stack import fit_stack
+from credenet._auto.weights import settle_weights
 from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
@@ -57,8 +58,8 @@ def fit_model(
 
     Without an ``engine`` the model is a perceptron, fitted by the method of the ``options``.
     """
-    given = rows
-    rows = merged = merge_repeats(rows)
+    given, on_weights = settle_weights(rows)
+    rows = merged = merge_repeats(given)
     # Neither a linear model nor a given noise level can mistake copies for a lack of noise.
     if not options.is_linear and options.noise_precision is None:
         rows = discount_copies(rows)
@@ -66,7 +67,10 @@ def fit_model(
     summary, are_replicates = TrainingSummary.of(rows), rows.groups is None
     rows, notices = settle_groups(schema, rows)
     if options.method == "auto":
-        options = replace(options, method="hmc" if len(rows) <= _MOST_HMC_ROWS else "minibatch")
+        named = options.hidden_layer_sizes, options.activation, options.prior_precision
+        is_open = options.ard and all(one is None for one in (*named, options.noise_precision))
+        method = "hmc" if len(rows) <= _MOST_HMC_ROWS else "minibatch"
+        options = replace(options, method=method, is_open=is_open)
 
     problem, noise = pose_problem(schema, with_group_column(rows), targets, options)
     outcome = (engine or _fit_perceptron)(problem, options)
@@ -78,7 +82,7 @@ def fit_model(
         )
         evidence = _evidence(rival, fit_evidence(rival, replace(options, progress=None)))
     problem = problem._replace(rows=rows)
-    outcome = outcome._replace(notices=notices + outcome.notices)
+    outcome = outcome._replace(notices=on_weights + notices + outcome.notices)
 
     groups = summarize_groups(problem, outcome.encoding, outcome.posterior, are_replicates)
     outcome = outcome._replace(notices=outcome.notices + suggest_bounds(problem.likelihood, rows))
@@ -110,6 +114,7 @@ def fit_model(
         is_monotone=bool(options.monotonic),
         follow_up=FollowUp.of(rows, problem.likelihood.support),
         groups=groups,
+        members=outcome.members,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
         extrapolation=None
         if options.is_linear
@@ -121,7 +126,7 @@ def fit_model(
 def _fit_perceptron(problem: Problem, options: Options) -> Outcome:
     if options.method == "evidence":
         return fit_evidence(problem, options)
-    return sample_posterior(problem, options.method, options)
+    return fit_stack(problem, options)
 
 
 def _column_effects(
@@ -139,7 +144,10 @@ def _column_effects(
         locations = outputs[is_location].mean(axis=1).reshape(-1, inputs.shape[1])
         return np.concatenate([locations, likelihood.expectations(outputs).mean(axis=0)])
 
-    n_rows = min(_RELEVANCE_ROW_PASSES // n_columns, _RELEVANCE_CELLS // outcome.encoding.n_inputs)
+    # A very wide layer costs several times what the other networks do together.
+    is_wide = any(chain.front for chain in getattr(posterior, "chains", ()))
+    n_passes = _RELEVANCE_ROW_PASSES // (3 if is_wide else 1)
+    n_rows = min(n_passes // n_columns, _RELEVANCE_CELLS // outcome.encoding.n_inputs)
     inputs = np.asarray(sample.inputs[..., : max(n_rows, _FEWEST_RELEVANCE_ROWS)], np.float32)
     changes = swap_changes(predict, inputs, outcome.encoding.input_columns, n_columns)
     of_locations, of_predictions = np.split(changes, [is_location.sum() * n_targets])

@@ -1,7 +1,7 @@
 """An estimate of test performance from one fit, by importance sampling.
 
-A row of weight w multiplies the posterior by p ** w, where p is its density under a network. So
-weighting each sampled network by p ** -w undoes that row's influence (Gelfand, Dey and Chang 1992).
+A case multiplies the posterior by its density under each network. So weighting each sampled
+network by one over that density undoes the case's influence (Gelfand, Dey and Chang 1992).
 
 Chains that stay in separate modes would stay there without the row too. The weights are therefore
 normalised within each chain, and the chains' predictions averaged (Yao, Vehtari and Gelman 2022).
@@ -9,12 +9,13 @@ That errs on the hopeful side, since a chain sees only part of what a row has do
 normalised over all the chains err on the gloomy side, since the worst chain decides each row.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
-from credenet._arrays import FloatArray
+from credenet._arrays import Array, FloatArray
 from credenet._auto.problem import Problem
 from credenet._fitted.diagnostics import LeaveOneOut
 from credenet._model.likelihoods import NoiseModel
@@ -29,41 +30,50 @@ _MOST_DONOR_ROWS = 128
 
 
 def leave_one_out(
-    log_densities: FloatArray, weights: FloatArray, baseline: FloatArray | None = None
+    chains: Sequence[FloatArray],
+    weights: FloatArray,
+    baseline: FloatArray | None = None,
+    repeats: Array = 1,
 ) -> LeaveOneOut | None:
-    """Estimate from log densities of shape (chains, draws, values). Too few networks give None.
+    """Estimate from each chain's log densities, (draws, values). Too few networks give None.
 
+    A value stands for ``repeats`` cases, which share its weight and are left out one at a time.
     ``baseline`` holds the same values' log densities under a model that ignores the inputs.
     """
-    n_chains, n_draws, n_values = log_densities.shape
-    if n_chains * n_draws < _FEWEST_NETWORKS:
+    pooled, powers = np.concatenate(chains), weights / repeats
+    if len(pooled) < _FEWEST_NETWORKS:
         return None
-    scores = _importance_sample(log_densities, weights)
-    variances = np.var(weights * log_densities, axis=1).mean(axis=0)
-    pooled = _importance_sample(log_densities.reshape(1, -1, n_values), weights)
-    nll, standard_error = _mean_and_error(-scores, weights)
-    estimate = LeaveOneOut(
-        nll,
-        standard_error,
-        float(np.average(variances > _MOST_VARIANCE, weights=weights)),
-        _pooled_nll=_mean_and_error(-pooled, weights)[0],
+    shares = np.array([len(chain) for chain in chains]) / len(pooled)
+    each = [_importance_sample(chain, powers) for chain in chains]
+    variances = shares @ [np.var(powers * chain, axis=0) for chain in chains]
+    gloomy = summarize(_importance_sample(pooled, powers), weights, None, repeats)
+    return replace(
+        summarize(logsumexp(each, axis=0, b=shares[:, None]), weights, baseline, repeats),
+        unreliable_share=float(np.average(variances > _MOST_VARIANCE, weights=weights)),
+        _pooled_nll=gloomy.nll,
     )
+
+
+def _importance_sample(log_densities: FloatArray, powers: FloatArray) -> FloatArray:
+    """Each value's log density under the posterior without one of its cases."""
+    return np.asarray(logsumexp(log_softmax(-powers * log_densities, 0) + log_densities, axis=0))
+
+
+def summarize(
+    scores: FloatArray, weights: FloatArray, baseline: FloatArray | None, repeats: Array
+) -> LeaveOneOut:
+    """The estimate, from the log densities of values that the fit had not seen."""
+    shares = weights / weights.sum()
+
+    def mean_and_error(values: FloatArray) -> tuple[float, float]:
+        mean = shares @ values
+        return float(mean), float(np.linalg.norm(shares * (values - mean) / np.sqrt(repeats)))
+
+    estimate = LeaveOneOut(*mean_and_error(-scores), unreliable_share=0.0)
     if baseline is None:
         return estimate
-    gain, gain_error = _mean_and_error(scores - baseline, weights)
-    return replace(estimate, baseline_nll=nll + gain, _gain_error=gain_error)
-
-
-def _importance_sample(log_densities: FloatArray, weights: FloatArray) -> FloatArray:
-    """Each value's log density under the posterior without it."""
-    log_ratios = log_softmax(-weights * log_densities, axis=1) - np.log(len(log_densities))
-    return np.asarray(logsumexp(log_ratios + log_densities, axis=(0, 1)))
-
-
-def _mean_and_error(values: FloatArray, weights: FloatArray) -> tuple[float, float]:
-    shares = weights / weights.sum()
-    mean = shares @ values
-    return float(mean), float(np.linalg.norm(shares * (values - mean)))
+    gain, gain_error = mean_and_error(scores - baseline)
+    return replace(estimate, baseline_nll=estimate.nll + gain, _gain_error=gain_error)
 
 
 def baseline_log_densities(

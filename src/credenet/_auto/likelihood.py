@@ -21,7 +21,14 @@ def pose_problem(
     """Give the rows their likelihood, and name its noise model if it has one."""
     if targets.classes:
         return Problem(schema, rows, _class_likelihood(targets), None), None
-    noise = dictated_noise(rows, options) or choose_noise(schema, rows, options)
+    noise = dictated_noise(rows, options)
+    # An exposure makes the targets counts, but they may still have extra zeros.
+    if noise is None or (noise, options.noise, options.method != "evidence") == (
+        "count",
+        "auto",
+        True,
+    ):
+        noise = choose_noise(schema, rows, options)
     return Problem(schema, rows, *set_up_noise(noise, rows, options)), noise
 
 

@@ -1,137 +1,160 @@
-"""``noise="auto"``: choose a noise model from the residuals of one short, small pilot chain.
+"""``noise="auto"``: the noise model that best describes the errors on held-out rows.
 
-The pilot has Student noise of varying scale, which wild values cannot mislead. The residuals of
-a sampled network are about as large as the noise itself, unlike those of a best fit, so rival
-models can be scored on them with no rows held out. A richer model has to win clearly.
+Short chains of a small network predict a location and a scale for rows that they have not seen.
+Their noise is Student's, which wild values cannot mislead. Each candidate is then given the same
+predictions, through a `head` of its own, so that the scores differ by the noise alone.
+
+What those chains have not fitted yet looks like lumpy or lopsided noise. So a winner that is
+either must also hold up in a trial of the stack's own members.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from credenet._arrays import FloatArray
+from credenet._auto.folds import count_cases, deal_folds, held_out_rows
 from credenet._auto.measurement import set_up_noise
+from credenet._auto.member import Job, run_jobs
 from credenet._auto.options import Options
 from credenet._auto.problem import Problem
-from credenet._auto.residuals import (
-    WILD,
-    Residuals,
-    bias,
-    gaussian_gain,
-    lopsidedness,
-    mixture_gain,
+from credenet._auto.sampling import (
+    Design,
+    Sampled,
+    build_target,
+    learn_encoding,
+    principal_components,
+    row_order,
 )
-from credenet._auto.sampling import sample_pilot
+from credenet._auto.sampling_plan import plan_sampling
+from credenet._auto.stack import try_out
+from credenet._auto.stacking import HeldOut
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._model.likelihoods import Measured, Student
-from credenet._model.likelihoods.measured import SIDE
-from credenet._model.model import Data
+from credenet._errors import CredenetError
+from credenet._inference.conjugate.head import fit_head
+from credenet._inference.sampling.hmc import HMC
+from credenet._model.likelihoods import NOISE_MODELS, NoiseModel
 
-_FEWEST_ROWS = 30
-_MOST_ROWS = 1000
-_MOST_CELLS = 60_000
-_N_NETWORKS = 5
-# Standard errors of skewness, from which a second pilot is worth its time.
-_LOPSIDED = 3.0
-_BIASED = 5.0  # standard errors of the mean residual
-
-
-class _Pilot(NamedTuple):
-    """A few networks' views of some of the rows."""
-
-    problem: Problem
-    data: Data
-    outputs: FloatArray
-    log_likelihoods: FloatArray  # (networks, measured values), in the targets' own units
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 12, 1000, 60_000
+_N_FOLDS = 4
+_WILD = 10.0  # standard deviations of the other targets
+_PILOT_GRADIENTS = 1500
+_N_NETWORKS, _MOST_RAMPS = 6, 8
+# What a richer model must gain, in nats, for each unit of the root of its further coefficients.
+_TOLL, _TOLL_PER_VALUE = 1.5, 0.011
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:
+    n_rows = int(np.clip(_MOST_CELLS // len(schema.columns), 200, _MOST_ROWS))
+    candidates = {}
+    for name in NOISE_MODELS:
+        with suppress(CredenetError):  # It could not have made these rows.
+            problem = Problem(schema, rows, *set_up_noise(name, rows, options))
+            candidates[name] = problem.subsample(n_rows, options.seed)
+    if rows.entry is not None:  # A component could hide below the first entry, where no row is.
+        candidates.pop("mixture", None)
     # Times and concentrations are what gets censored, and no prediction of them should be negative.
-    is_amount = rows.censored is not None and np.nanmin(rows.y) > 0
-    if len(rows.y) < _FEWEST_ROWS:
-        return "positive" if is_amount else "constant"
-    student = _run_pilot("student", schema, rows, options)
-    n_values = student.log_likelihoods.shape[1]
+    is_amount = rows.is_lifetime and "positive" in candidates
+    usual = "positive" if is_amount else "constant" if rows.exposure is None else "count"
+    if count_cases(rows).sum() < _FEWEST_ROWS or usual not in candidates:
+        return usual
 
-    def pilot_gain(noise: str) -> float:
-        rival = _run_pilot(noise, schema, rows, options)
-        return float(np.sum(rival.log_likelihoods - student.log_likelihoods)) / _N_NETWORKS
-
-    rng = np.random.default_rng(options.seed)
-    gains = dict.fromkeys(("constant", "varying", "mixture"), 0.0)
-    is_lopsided = is_biased = is_wild = False
-    for residuals in _residuals(student):
-        standard = residuals.standardized(rng)
-        gains["constant"] += gaussian_gain(residuals, varies=False)
-        gains["varying"] += gaussian_gain(residuals, varies=True)
-        gains["mixture"] += mixture_gain(residuals, standard)
-        is_lopsided |= lopsidedness(standard) > _LOPSIDED
-        is_biased |= bias(residuals) > _BIASED
-        is_wild |= bool(np.any(abs(residuals.value.mean(axis=0)) > WILD))
-    if is_lopsided:
-        gains["skewed"] = pilot_gain("skewed")
-    if is_amount or _may_be_log_normal(rows.y, student):
-        gains["positive"] = pilot_gain("positive")
-    if is_amount and gains["positive"] > max(gains.values()) - 3 - 0.04 * n_values:
-        return "positive"
-
-    richer = max(("mixture", "skewed", "positive"), key=lambda name: gains.get(name, -np.inf))
-    # Where the noise is tiny, what the pilot has not fitted yet looks like uneven, lumpy noise.
-    unevenness = max(max(gains["varying"], 0) - gains["constant"], 0)
-    if gains[richer] > 3 + 0.04 * n_values + 0.1 * unevenness:
-        return richer
-    if unevenness < 8 + 0.015 * n_values:
-        return "constant"
-    # A scale that varies widely will be misjudged for some row. Heavy tails forgive that.
-    tolerance = 3 + 0.01 * n_values if unevenness < 0.2 * n_values else 2
-    if gains["varying"] > -tolerance and unevenness < n_values:
-        return "varying"
-    # However well it scores, symmetric noise that ignores one long tail gets the mean wrong.
-    # A mixture follows any such tail, but would follow wild values too.
-    if is_lopsided and is_biased:
-        return "skewed" if is_wild else "mixture"
-    return "student"
+    scores = _score_heads(candidates, usual, options)
+    ranked = sorted(scores, key=lambda name: -scores[name])
+    n_shaped = next(at for at, name in enumerate(ranked) if name not in ("mixture", "skewed"))
+    finalists = [n for n in ranked[: n_shaped + 1] if not candidates[n].likelihood.is_discrete]
+    if not n_shaped or len(finalists) == 1:
+        return ranked[0]
+    quiet = replace(options, method="hmc", progress=None)
+    return max(finalists, key=lambda name: scores[name] + try_out(candidates[name], quiet))
 
 
-def _run_pilot(noise: str, schema: Schema, rows: Rows[FloatArray], options: Options) -> _Pilot:
-    n_rows = min(_MOST_ROWS, max(_MOST_CELLS // len(schema.columns), 200))
-    problem = Problem(schema, rows, *set_up_noise(noise, rows, options))
-    problem = problem.subsample(n_rows, options.seed)
-    encoding, networks = sample_pilot(problem, options, n_rows, _N_NETWORKS)
-    data = problem.encode(encoding)
-    outputs = networks.outputs(data.inputs)
-    return _Pilot(
-        problem, data, outputs, problem.log_likelihoods(outputs, data)[:, data.weights > 0]
+def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -> dict[str, float]:
+    """Each candidate's log score in nats, less a toll for being richer than the ``usual`` one."""
+    pilot = "student" if "student" in candidates else usual
+    held, means, scales = _predict_held_out(candidates[pilot], options)
+    are_whole = any(problem.likelihood.is_discrete for problem in candidates.values())
+    described = {
+        name: _describe(problem._replace(rows=held), means, scales, are_whole)
+        for name, problem in candidates.items()
+    }
+    # A wild value is for a tail to absorb. A component of its own would drag the mean along.
+    values = candidates[pilot].likelihood.values(
+        candidates[pilot]._replace(rows=held).observe().targets
+    )
+    most = np.where(
+        (abs(values) > _WILD) & (pilot != "count"), described[pilot].log_densities, np.inf
     )
 
+    def score(name: str) -> float:
+        one, parameters = described[name], candidates[name].likelihood.parameters
+        n_more = 0 if name == usual else max(sum(1 + 2 * p.varies for p in parameters) - 4, 2)
+        toll = 0.75 * n_more + math.sqrt(n_more) * (_TOLL + _TOLL_PER_VALUE * one.weights.sum())
+        # A worse mean is a fault of the noise. A better one only mends the pilot, as the final
+        # networks will under any noise, so the density that it brings is taken off again.
+        change = one.score_of_mean(np.ones(1))[0] - described[usual].score_of_mean(np.ones(1))[0]
+        return float(np.sum(one.weights * np.minimum(one.log_densities, most)) - abs(change) - toll)
 
-def _residuals(pilot: _Pilot) -> Iterator[Residuals]:
-    likelihood, targets = pilot.problem.likelihood, pilot.data.targets
-    plain, at_rows, sides = likelihood, likelihood, np.zeros_like(pilot.data.weights)
-    if isinstance(likelihood, Measured):
-        plain, at_rows = likelihood.noise, likelihood.at_rows(np, targets).noise
-        sides = targets[SIDE]
-    assert isinstance(plain, Student)
-    assert isinstance(at_rows, Student)
-    scale, freedom = at_rows.scale_and_freedom(pilot.outputs)
-    known = np.broadcast_to(at_rows.floor, sides.shape)
-    location = pilot.outputs[0]
-    values = likelihood.values(targets) - location
-    by_network = values, location, scale, likelihood.log_density(np, pilot.outputs, targets)
-    for index, is_measured in enumerate(pilot.data.weights > 0):
-        if is_measured.sum() >= _FEWEST_ROWS:
-            value, location, scale, density = (array[:, index, is_measured] for array in by_network)
-            by_row = sides[index, is_measured], known[index, is_measured]
-            floor = float(plain.floor[index, 0])
-            yield Residuals(value, location, scale, density, freedom[:, index], *by_row, floor)
+    return {name: score(name) for name in candidates}
 
 
-def _may_be_log_normal(y: FloatArray, pilot: _Pilot) -> bool:
-    """Whether the targets are positive and skewed, and noisy enough for the noise to be too."""
-    typical_noise = np.exp(-np.median(pilot.log_likelihoods)) / 3
-    if np.nanmin(y) <= 0 or typical_noise < 0.12 * np.nanmedian(y):
-        return False
-    low, middle, high = np.nanquantile(y, [0.05, 0.5, 0.95], axis=0)
-    return bool(np.all(high - middle > 1.8 * (middle - low)))
+def _predict_held_out(
+    problem: Problem, options: Options
+) -> tuple[Rows[FloatArray], FloatArray, FloatArray]:
+    """Held-out rows, each network's means (networks, rows, targets), and the centred log scales.
+
+    Noise is the scatter within a group, so here a group's other rows may speak for a row.
+    """
+    n_ramps = plan_sampling(len(problem.rows), problem.n_numeric, options).n_ramps
+    encoding = learn_encoding(problem, options, min(n_ramps, _MOST_RAMPS))
+    projection = principal_components(problem, encoding.without_ramps(), options)
+    read = encoding if projection is None else encoding.without_ramps()
+    design = Design(read, () if options.is_linear else (16,), projection)
+    target = build_target(problem, design, replace(options, monotonic={}, activation=None))
+    sampler = HMC(int(_PILOT_GRADIENTS * min(options.effort, 4) ** 0.5))
+    problem = problem._replace(rows=replace(problem.rows, groups=None))
+    design = design._replace(encoding=read.without_groups())  # The effects then stay as drawn.
+    member = Sampled("pilot", 1.0, design, sampler, target, row_order(problem, options), problem)
+    folds = deal_folds(problem.schema, problem.rows, _N_FOLDS, options.seed)
+    jobs = [Job(0, (options.seed, k, 1), _N_NETWORKS, fold) for k, fold in enumerate(folds)]
+    fits = run_jobs([member], jobs, options, share=0.0)
+
+    noise, data, means, scales = problem.likelihood, problem.encode(encoding), [], []
+    assert isinstance(noise, NoiseModel)
+    assert problem.scaling is not None
+    for fold, fit in zip(folds, fits, strict=True):
+        held = data.take(np.flatnonzero(fold))
+        outputs = fit.networks.thinned(_N_NETWORKS).outputs(held.inputs)
+        means.append(noise.at_rows(np, held.targets).plain.mean(outputs).swapaxes(1, 2))
+        scales.append(outputs[1].mean(axis=0) - outputs[1].mean(axis=(0, 2))[:, None])
+    in_units = np.hstack(means) * problem.scaling.scale + problem.scaling.center
+    return held_out_rows(problem.rows, folds), in_units, np.hstack(scales)
+
+
+def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole: bool) -> HeldOut:
+    """Fit the ``problem``'s noise around the pilot's predictions, and score it."""
+    noise, rows, data = problem.likelihood, problem.rows, problem.observe()
+    assert isinstance(noise, NoiseModel)
+    assert problem.scaling is not None
+    plain = noise.at_rows(np, data.targets).plain
+    if np.isfinite(plain.support).any():
+        means = means.clip(np.nanmin(rows.plausible_y, axis=0) if rows.exposure is None else 0)
+    locations = np.array([plain.as_locations(problem.scaling.standardize(one)) for one in means])
+    data = data._replace(inputs=np.vstack([locations.mean(axis=0), scales]))
+    # Doubt about the mean is no reason to widen a component that stays in one place.
+    doubt = None if noise.is_discrete or noise.is_multimodal else locations.var(axis=0)
+    outputs = fit_head(noise, data, doubt, slope_std=1.0).outputs[:, None]
+    held_out = HeldOut.of(problem, outputs, data)
+    if not are_whole or noise.is_discrete:
+        return held_out
+
+    # To compare with the probability of a whole number, a density is averaged over its cell.
+    def moved(step: float) -> HeldOut:
+        y = rows.y + noise.is_exact(data.targets).T * step
+        return HeldOut.of(problem, outputs, problem._replace(rows=replace(rows, y=y)).observe())
+
+    cell = HeldOut.side_by_side([moved(step) for step in np.linspace(-0.4, 0.4, 5)])
+    return held_out._replace(log_densities=cell.blended(np.full(5, 0.2))[None])

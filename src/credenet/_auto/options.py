@@ -23,6 +23,7 @@ class Options:
     noise_precision: float | None = None
     bounds: tuple[float, float] | None = None  # infinite on an open side
     monotonic: Mapping[int, int] = field(default_factory=dict)  # 1 or -1, by column
+    is_open: bool = False  # whether the engine and the design were both left to `fit_model`
 
     @property
     def is_linear(self) -> bool:

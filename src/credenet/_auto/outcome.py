@@ -2,19 +2,13 @@
 
 from typing import NamedTuple
 
+from credenet._arrays import FloatArray
+from credenet._auto.member import Fit
+from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._errors import Notice
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.posteriors.interface import Posterior
-
-
-class ChainRecord(NamedTuple):
-    """How the sampling went after warm-up. Langevin dynamics has no acceptance rate."""
-
-    n_chains: int
-    acceptance: float | None
-    n_divergences: int
-    n_trajectories: int
 
 
 class Outcome(NamedTuple):
@@ -23,6 +17,9 @@ class Outcome(NamedTuple):
     encoding: Encoding
     posterior: Posterior
     hidden_layer_sizes: tuple[int, ...]
-    chains: ChainRecord | None = None
+    chains: tuple[Fit, ...] = ()  # those that were kept, with all their networks
     evidence: Evidence | None = None
     notices: tuple[Notice, ...] = ()
+    members: tuple[tuple[str, float], ...] = ()  # names and weights, the heaviest first
+    # Cases that were held out of a stack, and its log densities of them, (targets, rows).
+    held_out: tuple[Problem, FloatArray] | None = None

@@ -25,6 +25,10 @@ class Problem(NamedTuple):
     likelihood: Likelihood
     scaling: TargetScaling | None
 
+    @property
+    def n_numeric(self) -> int:
+        return sum(column.kind in ("numeric", "date") for column in self.schema.columns)
+
     def subsample(self, most_rows: int, seed: int) -> "Problem":
         """The same problem on at most this many of the rows, in random order."""
         n_rows = len(self.rows.y)
@@ -43,12 +47,17 @@ class Problem(NamedTuple):
     def encode(
         self, encoding: Encoding, dtype: DTypeLike = np.float64, sparse: bool = False
     ) -> Data:
+        inputs = (encoding.sparse if sparse else encoding.encode)(self.rows.table, dtype)
+        return self.observe(dtype)._replace(inputs=inputs)
+
+    def observe(self, dtype: DTypeLike = np.float64) -> Data:
+        """The targets and their weights, with no inputs."""
         is_measured = ~np.isnan(self.rows.y.T)
         targets = self.likelihood.observations(self.scaling, self.rows.y, self.rows.fields)
         # An unmeasured value has no weight, and every likelihood is finite at its stand-in of 1.
         targets = np.nan_to_num(targets, nan=1.0).clip(-_WILDEST, _WILDEST)
         return Data(
-            (encoding.sparse if sparse else encoding.encode)(self.rows.table, dtype),
+            np.empty((0, len(self.rows))),
             targets.astype(dtype, order="C"),
             (is_measured * self.rows.weights).astype(dtype, order="C"),
         )

@@ -108,7 +108,7 @@ def are_copies(rows: Rows[FloatArray]) -> bool:
     if rows.weights.mean() <= 1:
         return False
     n_disagreeing = len(rows) - len(np.unique(fingerprints(rows.table)))
-    return _ties_are_no_chance(rows) and bool(n_disagreeing < 0.2 * np.sum(rows.weights > 1))
+    return ties_are_no_chance(rows) and bool(n_disagreeing < 0.2 * np.sum(rows.weights > 1))
 
 
 def discount_copies(rows: Rows[FloatArray]) -> Rows[FloatArray]:
@@ -129,7 +129,7 @@ def related_sets(schema: Schema, rows: Rows[FloatArray]) -> IntArray:
     merged = merge_repeats(replace(rows, weights=np.ones(len(rows)), groups=None))
     if rows.groups is None and find_replicates(schema, merged) is not None:
         links.append(fingerprints(rows.table))
-    elif _ties_are_no_chance(merged):
+    elif ties_are_no_chance(merged):
         links.append(fingerprints(rows.table, rows.y))
     return join_sets(*links)
 
@@ -145,7 +145,7 @@ def join_sets(*numberings: IntArray) -> IntArray:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def _ties_are_no_chance(rows: Rows[FloatArray]) -> bool:
+def ties_are_no_chance(rows: Rows[FloatArray]) -> bool:
     """Whether fewer than one row in twenty would have a twin, were the columns independent."""
     chance = np.prod([_chance_of_a_tie(column) for column in (*rows.table.T, *rows.y.T)])
     return bool(len(rows) * chance < 0.05)

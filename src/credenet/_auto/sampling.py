@@ -1,127 +1,76 @@
-"""The sampling engines: set up the posteriors, run the chains, and pool what they keep.
+"""Members that are sampled: a network, its prior, and the chains that draw from its posterior."""
 
-Ramps are a large gain on tables with steps and a loss on smooth ones. In principle the hierarchical
-prior settles that, but in practice a chain stays with the kind of function it starts in. So one
-chain of each design runs first, and the other chains are shared out by how well those predict.
-"""
-
-import functools
-import statistics
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from sklearn.utils.extmath import randomized_svd
 
-from credenet._arrays import BoolArray, FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import FloatArray, IntArray
 from credenet._auto.groups import for_new_groups, with_group_effects
+from credenet._auto.member import Fit, Job
 from credenet._auto.monotone import monotone_prior
 from credenet._auto.options import Options
-from credenet._auto.outcome import ChainRecord, Outcome
 from credenet._auto.priors import sampling_prior
 from credenet._auto.problem import Problem
-from credenet._auto.sampling_plan import (
-    Plan,
-    chain_lengths,
-    gradient_cost,
-    plan_sampling,
-)
-from credenet._auto.stacking import held_out_scores, is_stuck, stacking_share
-from credenet._auto.wide_design import WideDesign, suits_wide_design
 from credenet._data.encoding import Encoding
-from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
-from credenet._inference import parallel
+from credenet._data.encoding_parts import Scaled
+from credenet._data.inputs import Inputs
+from credenet._fitted.posteriors.sampled import Networks
 from credenet._inference.compiled.model import CompiledModel
-from credenet._inference.sampling.chain import Chain, Target
-from credenet._inference.sampling.hmc import HMC
-from credenet._inference.sampling.minibatch import Minibatch
-from credenet._inference.sampling.stages import draw, warm_up
-from credenet._inference.sampling.start import count_start, warm_start
+from credenet._inference.parallel import Progress
+from credenet._inference.sampling.chain import Chain, Sampler, Target
+from credenet._inference.sampling.stages import admit_rows, draw, warm_up
 from credenet._model.model import Model
 from credenet._model.weight_groups import group_weights
 
-_MOST_SCORED_ROWS = 4000
-_PILOT_GRADIENTS = 1000
-_SMOOTHING = 0.25
-_REFIT_SHARE = 0.5  # of a chain's length, for each fold of a tiny table
-# The stepped design's score flatters it, so a small share counts as none.
-_NEGLIGIBLE_SHARE = 0.25
-_OVERWHELMING_SHARE = 0.95
+_N_COMPONENTS, _LEAST_EXPLAINED = 15, 0.95
+_MOST_COMPONENT_CELLS = 5_000_000
 
 
-def sample_posterior(problem: Problem, method: str, options: Options) -> Outcome:
-    n_numeric = sum(column.kind in ("numeric", "date") for column in problem.schema.columns)
-    plan = plan_sampling(method, len(problem.rows.y), n_numeric, options)
-    encoding = learn_encoding(problem, options, plan.n_ramps)
-    targets = _targets(problem, encoding, plan, options)
+class Design(NamedTuple):
+    """What a network reads, and its layers. A ``projection`` has shape (components, inputs)."""
 
-    costs = [
-        gradient_cost(t.compiled.model.network, t.compiled.data.inputs, plan.rows_per_step)
-        for t in targets
-    ]
-    lengths = chain_lengths(plan, costs, options.effort)
-    samplers = [HMC(n) if method == "hmc" else Minibatch(n, plan.rows_per_step) for n in lengths]
-    shared = parallel.share(targets)
-
-    def run(designs: list[int], first_index: int) -> list[Chain]:
-        chains = [
-            (Chain(samplers[design], (options.seed, index)), design)
-            for index, design in enumerate(designs, first_index)
-        ]
-        n_planned = min(len(chains), plan.n_chains - first_index)
-        tick = _scaled(options.progress, n_planned / plan.n_chains)
-        task = functools.partial(_run_chain, chains, plan.n_kept)
-        return parallel.run_tasks(task, len(chains), options.n_jobs, tick, shared) if chains else []
-
-    if len(targets) == 1:
-        designs = [0] * plan.n_chains
-        draws = run(designs, 0)
-    else:
-        pilots = run([0, 1], 0)
-        share = _stepped_share(targets, pilots)
-        n_stepped = round(share * plan.n_chains) if share > _NEGLIGIBLE_SHARE else 0
-        # Unless it is hopeless, the smooth pilot covers rows on which ramps are overconfident.
-        designs = [0] * (share < _OVERWHELMING_SHARE) + [1] * (n_stepped > 0)
-        # A lone chain would keep too few networks for a leave-one-out score.
-        n_more = max(plan.n_chains - 2, 2 - len(designs))
-        others = [int(index < n_stepped - 1) for index in range(n_more)]
-        draws = [pilots[design] for design in designs] + run(others, 2)
-        designs += others
-    sound = _sound_chains(targets, designs, draws)
-    kept = [targets[designs[i]] for i in sound]
-    outcome = _pool(problem, encoding, kept, [draws[i] for i in sound])
-    may_be_wide = method == "hmc" and not options.monotonic
-    if may_be_wide and suits_wide_design(problem, encoding.without_ramps(), options):
-        rival = statistics.mode(designs)
-        chain = Chain(HMC(int(_REFIT_SHARE * lengths[rival])), (options.seed,))
-        return _with_wide_design(problem, outcome, targets[rival], chain, options)
-    return outcome
+    encoding: Encoding
+    layers: tuple[int, ...]
+    projection: FloatArray | None = None
 
 
-def _run_chain(
-    chains: list[tuple[Chain, int]],
-    n_kept: int,
-    index: int,
-    tick: parallel.Progress,
-    targets: list[Target],
-) -> Chain:
-    (chain, place), half = chains[index], _scaled(tick, 0.5)
-    return draw(warm_up(chain, targets[place], half), targets[place], n_kept, half)
+@dataclass(frozen=True)
+class Sampled:
+    """The ``target`` has the problem's ``rows`` in random order, since a batch is a run of rows."""
 
+    name: str
+    prior: float
+    design: Design
+    sampler: Sampler
+    target: Target
+    rows: IntArray
+    problem: Problem
 
-def sample_pilot(
-    problem: Problem, options: Options, n_rows: int, n_networks: int
-) -> tuple[Encoding, Networks]:
-    """The last networks of one short chain of a small network, on at most ``n_rows`` rows."""
-    encoding = learn_encoding(problem, options, n_ramps=0)
-    layers = () if options.is_linear else (16,)
-    target = build_target(problem, encoding, layers, "silu", options)
-    rng = np.random.default_rng(options.seed)
-    shortness = np.clip(1000 / len(problem.rows.y), 1, 4)
-    n_gradients = int(_PILOT_GRADIENTS * np.clip(options.effort * shortness, 0.3, 4) ** 0.5)
-    with np.errstate(all="ignore"), single_threaded_blas():
-        chain = Chain(HMC(n_gradients), (options.seed,))
-        steps = list(warm_start(rng, target, chain, count_start(n_gradients)))
-    weights = np.array([step.position.weights for step in steps[-n_networks:]])
-    return encoding, Networks(target.compiled.model, weights)
+    is_sampled = True
+
+    def fit(self, job: Job, tick: Progress) -> Fit:
+        """Warm a chain up without a fold, or else draw from the posterior given all the rows."""
+        chain, target = job.chain or Chain(self.sampler, job.seed), self.target
+        if job.fold is None:
+            share = 0.0 if job.chain else 0.5
+            if job.chain and not chain.energy_changes:
+                chain = admit_rows(chain, target)
+            chain = warm_up(chain, target, lambda done: tick(share * done))
+            chain = draw(chain, target, job.n_networks, lambda d: tick((1 - share) * d), job.length)
+        else:
+            kept = (1 - job.fold[self.rows]).astype(np.float32)
+            # Zero weights save a copy of a long table, whose batches cost the same either way.
+            compiled = target.compiled.reweighted(kept)
+            if self.sampler.is_exact:
+                compiled = compiled.take(np.flatnonzero(kept))
+            chain = warm_up(chain, target._replace(compiled=compiled), tick)
+        networks = Networks(target.compiled.model, chain.networks[-job.n_networks :])
+        if self.design.projection is not None:
+            networks = _reading_inputs(networks, self.design.projection)
+        networks = for_new_groups(networks, self.design.encoding, self.problem, job.seed[-1])
+        return Fit(networks, chain)
 
 
 def learn_encoding(problem: Problem, options: Options, n_ramps: int) -> Encoding:
@@ -132,128 +81,45 @@ def learn_encoding(problem: Problem, options: Options, n_ramps: int) -> Encoding
     return with_group_effects(encoding, problem, options)
 
 
-def build_target(
-    problem: Problem, encoding: Encoding, layers: tuple[int, ...], activation: str, options: Options
-) -> Target:
-    n_rows, n_targets = problem.rows.y.shape
-    model = Model.build(
-        problem.likelihood, encoding.n_inputs, n_targets, layers, activation, direct_path=True
-    )
+def build_target(problem: Problem, design: Design, options: Options) -> Target:
+    encoding, layers, projection = design
+    data = problem.encode(encoding, np.float32, sparse=True).take(row_order(problem, options))
+    if projection is not None:  # Each component then counts as a column.
+        places, components = np.arange(len(projection)), projection @ data.inputs
+        data = data._replace(inputs=Inputs(places, components.astype(np.float32), ()))
+        encoding = Encoding(tuple(Scaled(place, 0.0, 1.0, False) for place in places.tolist()))
+    shape = encoding.n_inputs, len(data.weights), layers
+    model = Model.build(problem.likelihood, *shape, options.activation or "silu", direct_path=True)
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
     prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
-    prior = monotone_prior(prior, model, encoding, options)
-    order = _row_order(n_rows, options.seed)
-    compiled = CompiledModel(model, problem.encode(encoding, np.float32, sparse=True).take(order))
-    return Target(prior, compiled)
+    return Target(monotone_prior(prior, model, encoding, options), CompiledModel(model, data))
 
 
-def _targets(problem: Problem, encoding: Encoding, plan: Plan, options: Options) -> list[Target]:
-    designs = [(encoding.without_ramps(), plan.smooth_layers)]
-    if encoding.is_ramp.any():
-        designs.append((encoding, plan.stepped_layers))
-    return [build_target(problem, *design, plan.activation, options) for design in designs]
+def row_order(problem: Problem, options: Options) -> IntArray:
+    return np.random.default_rng(options.seed).permutation(len(problem.rows))
 
 
-def _with_wide_design(
-    problem: Problem, outcome: Outcome, rival: Target, chain: Chain, options: Options
-) -> Outcome:
-    """Give the wide design its share of the chains' places."""
-    model, data = rival.compiled.model, rival.compiled.data
-    order = _row_order(data.n_rows, options.seed)
-
-    def refit(masks: list[BoolArray]) -> FloatArray:
-        rests = (data._replace(weights=data.weights * ~mask[order]) for mask in masks)
-        kernels = [CompiledModel(model, rest) for rest in rests]
-        targets = [Target(rival.prior, compiled) for compiled in kernels]
-        chains = [(chain._replace(seed=(*chain.seed, i, 1)), i) for i in range(len(masks))]
-        scores = np.zeros(data.weights.shape)
-        task = functools.partial(_run_chain, chains, 32)
-        all_draws = parallel.run_tasks(task, len(masks), options.n_jobs, None, targets)
-        for mask, draws in zip(masks, all_draws, strict=True):
-            each = _log_densities(rival.compiled, draws.networks)
-            pooled = logsumexp(each, axis=0, b=1 / len(each)).reshape(scores.shape)
-            scores[:, mask] = pooled[:, np.argsort(order)][:, mask]
-        return scores
-
-    assert isinstance(outcome.posterior, SampledPosterior)
-    wide, chains = (
-        WideDesign(problem, outcome.encoding.without_ramps(), options.seed),
-        outcome.posterior.chains,
-    )
-    n_wide = round(wide.share(refit) * len(chains))
-    chains = chains[n_wide:] + tuple(wide.networks(len(one.weights)) for one in chains[:n_wide])
-    return outcome._replace(
-        posterior=SampledPosterior(chains, _SMOOTHING), hidden_layer_sizes=_layers(chains)
-    )
+def principal_components(problem: Problem, plain: Encoding, options: Options) -> FloatArray | None:
+    """The projection on the first few, whitened, if they hold nearly all of many inputs."""
+    is_free = options.is_open and problem.rows.groups is None and not options.monotonic
+    if not is_free or min(plain.n_inputs, len(problem.rows)) < 2 * _N_COMPONENTS:
+        return None
+    sample = problem.subsample(max(_MOST_COMPONENT_CELLS // plain.n_inputs, 100), options.seed)
+    inputs = np.asarray(plain.encode(sample.rows.table))
+    directions, sizes, _ = randomized_svd(inputs, _N_COMPONENTS, random_state=0)
+    if sizes @ sizes <= _LEAST_EXPLAINED * np.sum(inputs**2):
+        return None
+    is_real = sizes > 1e-4 * sizes[0]  # Single precision would lose the rest.
+    return np.asarray((directions[:, is_real] / sizes[is_real]).T * inputs.shape[1] ** 0.5)
 
 
-def _row_order(n_rows: int, seed: int) -> IntArray:
-    """Minibatches are made of runs of rows, which must therefore be in random order."""
-    return np.random.default_rng(seed).permutation(n_rows)
-
-
-def _layers(chains: tuple[Networks, ...]) -> tuple[int, ...]:
-    return statistics.mode(chain.model.network.hidden_layer_sizes for chain in chains)
-
-
-def _stepped_share(targets: list[Target], pilots: list[Chain]) -> float:
-    kernels = [_scored_rows(target, _MOST_SCORED_ROWS) for target in targets]
-    smooth, stepped = (
-        held_out_scores(_log_densities(compiled, pilot.networks))
-        for compiled, pilot in zip(kernels, pilots, strict=True)
-    )
-    # The weights were scaled up to stand for all the rows, but only these have been seen.
-    seen = kernels[0].data.n_rows / targets[0].compiled.data.n_rows
-    return stacking_share(smooth, stepped, seen * kernels[0].data.weights.ravel())
-
-
-def _sound_chains(targets: list[Target], designs: list[int], draws: list[Chain]) -> list[int]:
-    kernels = [_scored_rows(target, _MOST_SCORED_ROWS // 4) for target in targets]
-    fits = [
-        [-kernels[design].error(weights) for weights in chain.networks[-4:]]
-        for design, chain in zip(designs, draws, strict=True)
-    ]
-    per_value = np.array([np.median(fit) for fit in fits]) / kernels[0].data.weights.sum()
-    return np.flatnonzero(~is_stuck(per_value, np.array(designs))).tolist()
-
-
-def _scored_rows(target: Target, n_rows: int) -> CompiledModel:
-    """The same rows for every design."""
-    return target.compiled.sample(np.random.default_rng(0), n_rows)
-
-
-def _log_densities(compiled: CompiledModel, networks: FloatArray) -> FloatArray:
-    """Those of each network for each value, (networks, values)."""
-    outputs = np.stack([compiled.outputs(weights) for weights in networks], axis=1)
-    log_densities = compiled.model.likelihood.log_density(np, outputs, compiled.data.targets)
-    return np.asarray(log_densities).reshape(len(networks), -1)
-
-
-def _pool(
-    problem: Problem, encoding: Encoding, targets: list[Target], draws: list[Chain]
-) -> Outcome:
-    # Designs differ in the length of their chains, but each chain is to count the same.
-    n_kept = min(len(chain.networks) for chain in draws)
-    chains = tuple(
-        Networks(Model(target.compiled.model.network, problem.likelihood), chain.networks).thinned(
-            n_kept
-        )
-        for target, chain in zip(targets, draws, strict=True)
-    )
-    plain = encoding.without_ramps()
-    if all(chain.model.network.n_inputs == plain.n_inputs for chain in chains):
-        encoding = plain
-    chains = tuple(for_new_groups(one, encoding, problem, at) for at, one in enumerate(chains))
-    encoding = encoding.without_groups()
-    rates = [chain.acceptance for chain in draws if chain.acceptance is not None]
-    record = ChainRecord(
-        len(chains),
-        float(np.mean(rates)) if rates else None,
-        sum(chain.n_divergences for chain in draws),
-        sum(len(chain.energy_changes) for chain in draws),
-    )
-    return Outcome(encoding, SampledPosterior(chains), _layers(chains), record)
-
-
-def _scaled(progress: parallel.Progress | None, factor: float) -> parallel.Progress:
-    return lambda share: progress(share * factor) if progress else None
+def _reading_inputs(networks: Networks, projection: FloatArray) -> Networks:
+    """The same functions, with the projection multiplied into the weights that read it."""
+    old, pieces = networks.model.network, []
+    for block, matrix in zip(old.blocks, old.matrices(networks.weights), strict=True):
+        if block.start == 0 or block.kind == "direct":
+            read, biases = np.split(matrix, [old.n_inputs], axis=2)
+            matrix = np.concatenate([read @ projection, biases], axis=2)
+        pieces.append(matrix.reshape(len(matrix), -1))
+    model = replace(networks.model, network=replace(old, n_inputs=projection.shape[1]))
+    return Networks(model, np.hstack(pieces, dtype=np.float32))

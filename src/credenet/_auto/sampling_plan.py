@@ -9,17 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from credenet._auto.options import Options
-from credenet._data.inputs import Inputs
-from credenet._model.network import Network
+from credenet._inference.sampling.chain import Sampler, Target
+from credenet._inference.sampling.hmc import HMC
+from credenet._inference.sampling.minibatch import Minibatch
 
-_NARROW: tuple[int, ...] = (16, 16)
-_WIDE: tuple[int, ...] = (32, 32)
+_SMALL: tuple[int, ...] = (16, 16)
+_LARGE: tuple[int, ...] = (32, 32)
 _LONG_TABLE = 2500  # rows
 _FEWEST_ROWS_FOR_RAMPS = 40
 _FEWEST_RAMPS = 3  # for a column, as long as the ramps do not outnumber the rows
 _HMC_GRADIENTS = 3600
+_TRIAL_SHARE = 0.72  # of those, if there are several members
+_ROUNDS = (0.6, 1.2)
 _MINIBATCH_GRADIENTS = 20_000  # at 20,000 rows, and growing with the root of the rows
-_MOST_LENGTHENING = 1.75  # of the cheaper design's chains
+_BATCH_ROWS = 256
+_MOST_LENGTHENING = 1.75  # of a cheaper design's chains
+_LINEAR_RIVAL_SHARE = 0.3  # of a network's gradients
 
 # Rough costs, in floating-point operations at the pace of a matrix product.
 _STEP_OVERHEAD = 1e6
@@ -29,23 +34,23 @@ _MOST_PER_CHAIN = 1.5e12
 
 
 class Plan(NamedTuple):
-    """Of the two designs, ``smooth`` networks read plain inputs and ``stepped`` ones ramps too."""
+    """A ``smooth`` network's layers read the plain inputs, and a ``stepped`` one's ramps too."""
 
-    smooth_layers: tuple[int, ...]
-    stepped_layers: tuple[int, ...]
-    activation: str
+    smooth: tuple[int, ...]
+    stepped: tuple[int, ...]
     n_ramps: int  # the most for one column
-    n_chains: int
-    n_gradients: float  # for one chain of the costlier design
+    n_chains: int  # of a lone member. A stack shares out as many draws as these would make.
+    n_folds: int
+    n_gradients: float  # for one chain of the costliest design
     n_kept: int  # from one chain
-    rows_per_step: int
+    lengths: tuple[float, ...]  # of a stack's rounds of draws, as multiples of the planned draws
 
 
-def plan_sampling(method: str, n_rows: int, n_numeric: int, options: Options) -> Plan:
-    is_minibatch, is_long = method == "minibatch", n_rows > _LONG_TABLE
+def plan_sampling(n_rows: int, n_numeric: int, options: Options) -> Plan:
+    is_minibatch, is_long = options.method == "minibatch", n_rows > _LONG_TABLE
     if options.hidden_layer_sizes is None:
-        smooth = _WIDE if is_long else _NARROW
-        stepped = _WIDE if is_long and is_minibatch else _NARROW
+        smooth = _LARGE if is_long else _SMALL
+        stepped = _LARGE if is_long and is_minibatch else _SMALL
     else:
         smooth = stepped = options.hidden_layer_sizes
 
@@ -53,19 +58,21 @@ def plan_sampling(method: str, n_rows: int, n_numeric: int, options: Options) ->
     usual_pairs = 2 if is_minibatch else 3
     n_pairs = max(round(usual_pairs * options.effort**0.4), 1)
     if is_minibatch:
-        usual_length = _MINIBATCH_GRADIENTS * np.clip(n_rows / 20_000, 0.25, 16) ** 0.5
-        n_kept, rows_per_step = 16, 256 if n_rows < 200_000 else 512
+        usual_length, n_kept = _MINIBATCH_GRADIENTS * np.clip(n_rows / 20_000, 0.25, 16) ** 0.5, 16
     else:
-        usual_length, n_kept, rows_per_step = _HMC_GRADIENTS, max(32, 96 // n_pairs), n_rows
+        usual_length, n_kept = _HMC_GRADIENTS, max(32, 96 // n_pairs)
+    n_gradients = usual_length * options.effort * usual_pairs / n_pairs
+    n_folds = 2 * max(round(2 * n_pairs / 3), 1)
+    n_ramps = _count_ramps(n_rows, n_numeric, options)
     return Plan(
         smooth,
         stepped,
-        options.activation or "silu",
-        _count_ramps(n_rows, n_numeric, options),
+        n_ramps,
         2 * n_pairs,
-        usual_length * options.effort * usual_pairs / n_pairs,
+        n_folds,
+        n_gradients,
         n_kept,
-        rows_per_step,
+        (1.0,) if is_minibatch else _ROUNDS,
     )
 
 
@@ -78,17 +85,29 @@ def _count_ramps(n_rows: int, n_numeric: int, options: Options) -> int:
     return int(np.clip(most_in_all // max(n_numeric, 1), fewest, most_per_column))
 
 
-def gradient_cost(network: Network, inputs: Inputs, n_rows: int) -> float:
+def plan_samplers(
+    plan: Plan, targets: list[Target], options: Options, is_stack: bool
+) -> list[Sampler]:
+    """A sampler for each target, such that the chains of all networks take about equally long."""
+    is_hmc, samplers = options.method == "hmc", list[Sampler]()
+    costs = [
+        _gradient_cost(one, one.compiled.data.n_rows if is_hmc else _BATCH_ROWS) for one in targets
+    ]
+    budget = min(plan.n_gradients * max(costs), _MOST_PER_CHAIN * options.effort**0.6)
+    for target, cost in zip(targets, costs, strict=True):
+        is_rival = not (options.is_linear or target.compiled.model.network.hidden_layer_sizes)
+        most = plan.n_gradients * (_LINEAR_RIVAL_SHARE if is_rival else _MOST_LENGTHENING)
+        length = int(min(budget / cost, most) * (_TRIAL_SHARE if is_hmc and is_stack else 1))
+        samplers.append(HMC(length) if is_hmc else Minibatch(length, _BATCH_ROWS))
+    return samplers
+
+
+def _gradient_cost(target: Target, n_rows: int) -> float:
     """Roughly what one step of a trajectory costs on this many rows."""
+    network, inputs = target.compiled.model.network, target.compiled.data.inputs
     widths = (*network.hidden_layer_sizes, network.n_outputs)
     n_readers = widths[0] + _LANES * -(-network.n_outputs // _LANES) * network.has_direct_path
     per_row = (4 * len(inputs.dense) + _LOOKUP_COST * len(inputs.lookups)) * n_readers
     per_row += 70 * sum(widths) + sum(6 * fan_in * fan_out for fan_in, fan_out in pairwise(widths))
-    change_of_basis = 4 * min(network.n_inputs, 600) ** 2 * n_readers
+    change_of_basis = 2 * min(network.n_inputs, 600) ** 2 * n_readers
     return _STEP_OVERHEAD + n_rows * per_row + change_of_basis + 150 * network.n_weights
-
-
-def chain_lengths(plan: Plan, costs: list[float], effort: float) -> list[int]:
-    """Each design's number of gradients, such that all chains take about equally long."""
-    budget = min(plan.n_gradients * max(costs), _MOST_PER_CHAIN * effort**0.6)
-    return [int(min(budget / cost, _MOST_LENGTHENING * plan.n_gradients)) for cost in costs]

@@ -1,41 +1,100 @@
-"""How much of the posterior each design of network, and each chain, should get."""
+"""The weights of the blend that best predicts held-out cases (Yao, Vehtari, Simpson, Gelman 2018).
+
+Members are not weighed by their evidence, which would pick the least wrong one, and which chains
+in separate modes cannot estimate.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy import optimize, special
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._arrays import FloatArray
+from credenet._auto.problem import Problem
+from credenet._model.model import Data
 
-_PENALTY = 1.7
-_STUCK_DEFICIT = 0.7  # nats for each value, or half the density
 
+class HeldOut(NamedTuple):
+    """What some forecasters said of held-out values. The last two axes are (targets, rows).
 
-def held_out_scores(log_densities: FloatArray) -> FloatArray:
-    """Estimate each value's log density had it been left out, from (networks, values).
-
-    This is Watanabe's criterion: the log of the mean density, less the variance of its log. With
-    the few networks of one chain it is steadier than importance sampling. A short chain sees only
-    part of that variance, and so flatters the more flexible design; hence the heavier penalty.
+    ``misses`` are the errors of their means, or zero where a value is a class or only a limit.
     """
-    log_mean = logsumexp(log_densities, axis=0) - np.log(len(log_densities))
-    return np.asarray(log_mean - _PENALTY * np.minimum(log_densities.var(axis=0), 10.0))
+
+    log_densities: FloatArray
+    misses: FloatArray
+    weights: FloatArray
+
+    @classmethod
+    def of(cls, problem: Problem, outputs: FloatArray, data: Data) -> Self:
+        """One forecaster, from the outputs of its networks. Units are the targets' own."""
+        likelihood = problem.likelihood
+        with np.errstate(all="ignore"):
+            each = np.nan_to_num(problem.log_likelihoods(outputs, data), nan=-np.inf)
+            log_densities = special.logsumexp(each, axis=0, b=1 / len(each)).clip(-1e6)
+            misses = np.zeros_like(log_densities)
+            if problem.scaling is not None and not likelihood.is_censored:
+                means = likelihood.at_rows(np, data.targets).expectations(outputs).mean(axis=0)
+                misses = (likelihood.values(data.targets) - means) * problem.scaling.scale[:, None]
+        misses = np.nan_to_num(misses, nan=np.inf).clip(-1e100, 1e100)
+        return cls(log_densities[None], misses[None], data.weights)
+
+    @classmethod
+    def side_by_side(cls, forecasters: Sequence[Self]) -> Self:
+        log_densities, misses, weights = zip(*forecasters, strict=True)
+        return cls(np.concatenate(log_densities), np.concatenate(misses), weights[0])
+
+    @classmethod
+    def joined(cls, folds: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*folds, strict=True)))
+
+    def blended(self, shares: FloatArray) -> FloatArray:
+        return np.asarray(special.logsumexp(self.log_densities, 0, b=shares[:, None, None]))
+
+    def score(self, shares: FloatArray) -> tuple[float, FloatArray]:
+        """That of a blend, in nats, and its slope in the logarithm of each share.
+
+        By its density alone, a blend would take in any broad member to cover its tails, whatever
+        that did to its mean. So the mean is scored too, as if by a Gaussian around it.
+        """
+        blended = self.blended(shares)
+        with np.errstate(divide="ignore"):
+            responsibilities = np.exp(self.log_densities + np.log(shares)[:, None, None] - blended)
+        value, slopes = self.score_of_mean(shares)
+        slopes += np.sum(self.weights * responsibilities, axis=(1, 2))
+        return value + float(np.sum(self.weights * blended)), slopes
+
+    def score_of_mean(self, shares: FloatArray) -> tuple[float, FloatArray]:
+        misses, counts = np.tensordot(shares, self.misses, 1), self.weights.sum(axis=1)
+        squares = np.sum(self.weights * misses**2, axis=1) + 1e-200
+        pulls = self.weights * misses * (counts / squares)[:, None]
+        return float(-counts @ np.log(squares) / 2), -shares * np.sum(self.misses * pulls, (1, 2))
 
 
-def stacking_share(first: FloatArray, second: FloatArray, weights: FloatArray) -> float:
-    """The share of ``second`` in the blend of the two that scores best on the held-out values.
+def stack(held_out: HeldOut, prior: FloatArray) -> FloatArray:
+    """The members' most probable shares.
 
-    Chains that cannot reach each other's modes give no hint of those modes' posterior masses, so
-    they are weighed by how they predict (Yao, Vehtari and Gelman 2022).
+    It is as if each had been alone in explaining ``prior`` more values. Where the rows cannot
+    tell, the shares then stay in that proportion, and do not chase the noise.
     """
-    shares = np.linspace(0.01, 0.99, 99)[:, None]
-    scores = np.logaddexp(first + np.log1p(-shares), second + np.log(shares)) @ weights
-    # A mean over the shares, not their maximum, leans to an even blend when the data cannot tell.
-    return float(np.average(shares[:, 0], weights=np.exp(scores - scores.max())))
+
+    def objective(logits: FloatArray) -> tuple[float, FloatArray]:
+        shares = special.softmax(logits)
+        value, slopes = held_out.score(shares)
+        slopes = slopes + prior
+        return -value - prior @ special.log_softmax(logits), shares * slopes.sum() - slopes
+
+    bounds, options = [(-15, 15)] * len(prior), {"ftol": 0, "gtol": 1e-3}
+    best = optimize.minimize(objective, np.log(prior), jac=True, bounds=bounds, options=options)
+    return np.asarray(special.softmax(best.x))
 
 
-def is_stuck(fits: FloatArray, designs: IntArray) -> BoolArray:
-    """Which chains have a mean log density far below that of their design's median chain.
-
-    Such a chain takes part of the signal for noise. Its mode holds next to no posterior mass.
-    """
-    usual = np.array([np.median(fits[designs == design]) for design in designs])
-    return np.asarray(fits < usual - _STUCK_DEFICIT)
+def cross_fitted(folds: list[HeldOut], prior: FloatArray) -> FloatArray:
+    """Each fold's log densities under weights from the other folds, which cannot flatter it."""
+    blends = []
+    for index, fold in enumerate(folds):
+        rest = folds[:index] + folds[index + 1 :]
+        blends.append(
+            fold.blended(stack(HeldOut.joined(rest), prior) if rest else prior / prior.sum())
+        )
+    return np.hstack(blends)

@@ -217,6 +217,7 @@ class BayesianEstimator(BaseEstimator):
         if fitted.schema.has_names:
             self.feature_names_in_ = np.array(fitted.schema.names, dtype=object)
         self.method_ = fitted.method
+        self.members_ = fitted.member_weights
         self.feature_importances_ = fitted.relevance.copy()
         self.relevance_ = dict(zip(fitted.schema.names, fitted.relevance.tolist(), strict=True))
         self.diagnostics_ = fitted.diagnostics

@@ -25,6 +25,8 @@ class Evidence:
 class LeaveOneOut:
     """An estimate of the score on new rows, from leaving out each training row in turn.
 
+    A stack with a member that is not sampled gives its score on its own folds instead.
+
     Attributes
     ----------
     nll, standard_error : float
@@ -43,6 +45,7 @@ class LeaveOneOut:
     # The standard error of baseline_nll - nll, and the gloomy counterpart of nll.
     _gain_error: float | None = field(default=None, repr=False)
     _pooled_nll: float | None = field(default=None, repr=False)
+    _is_from_folds: bool = field(default=False, repr=False)
 
     @property
     def is_reliable(self) -> bool:
@@ -59,15 +62,15 @@ class LeaveOneOut:
     @property
     def _notice(self) -> Notice:
         """The estimate in words, with how far to trust it."""
-        text = (
-            f"Expected on new rows, by leave-one-out: NLL {self.nll:.3f} +/- "
-            f"{self.standard_error:.3f}"
-        )
+        way = "by folds in place of leave-one-out" if self._is_from_folds else "by leave-one-out"
+        text = f"Expected on new rows, {way}: NLL {self.nll:.3f} +/- {self.standard_error:.3f}"
         if self.baseline_nll is not None:
             text += f", against {self.baseline_nll:.3f} for ignoring the inputs"
         text += ". NLL is minus the log probability of the truth, so lower is better. "
         if self._beats_baseline is False:
             text += "The inputs give no clear gain. "
+        if self._is_from_folds:
+            return Notice.of(text, "That estimate errs on the gloomy side: the final fit saw more.")
         if self.is_reliable:
             return Notice.of(text, "That estimate is reliable.")
         return Notice.of(

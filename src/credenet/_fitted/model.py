@@ -67,6 +67,7 @@ class FittedModel:
     update: Update | None = None
     stray_chance: float = 0.0  # that a value breaks a limit which the user did not state
     is_monotone: bool = False  # in some columns, which single precision could break by rounding
+    members: tuple[tuple[str, float], ...] = ()  # of a stack: names and weights, heaviest first
 
     @property
     def predictor(self) -> Predictor:
@@ -90,7 +91,14 @@ class FittedModel:
 
     @property
     def is_linear(self) -> bool:
-        return not self.hidden_layer_sizes
+        """Whether it was asked to be linear. A stack's linear members read softened inputs."""
+        parts = (part for part in self.encoding.parts if isinstance(part, Scaled))
+        is_stack = self.members not in ((), (("linear model", 1.0),))
+        return not (self.hidden_layer_sizes or is_stack or any(part.soften for part in parts))
+
+    @property
+    def member_weights(self) -> dict[str, float]:
+        return dict(self.members) or {"linear model" if self.is_linear else "network": 1.0}
 
     @property
     def radial_basis(self) -> RadialBasis | None:

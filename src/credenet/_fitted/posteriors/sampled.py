@@ -12,6 +12,7 @@ from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.moves import Moves
 from credenet._fitted.posteriors.pooling import averaged, smoothed
 from credenet._model.activations import ACTIVATIONS
+from credenet._model.cosine_layer import CosineLayer
 from credenet._model.model import Model
 from credenet._model.radial_basis import RadialBasis
 from credenet._records import record
@@ -45,7 +46,7 @@ class Networks:
     weights: FloatArray
     spreads: tuple[Spread, ...] = ()
     moves: Moves | None = None
-    front: RadialBasis | None = None
+    front: RadialBasis | CosineLayer | None = None
     tangent_at: FloatArray | None = None
 
     def __post_init__(self) -> None:

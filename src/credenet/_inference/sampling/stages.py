@@ -14,6 +14,7 @@ from credenet._inference.parallel import Progress
 from credenet._inference.sampling.chain import Chain, Target
 
 _MOST_WARM_NETWORKS = 16
+_ADMITTED_ROWS, _NOISE_STEPS = 4000, (0, 0.4, 1, 2, 3, 4, 5, 6, 8)
 _SETTLING_SHARE = 0.05  # of the planned draws, in which a chain adapts to rows that are new to it
 
 
@@ -31,6 +32,20 @@ def warm_up(
     late = range(max(2 * stop // 3, chain.n_done), stop)
     chain, networks, _ = _advance(chain, target, late, _MOST_WARM_NETWORKS, tick)
     return chain._replace(networks=networks)
+
+
+def admit_rows(chain: Chain, target: Target) -> Chain:
+    """Raise a warm chain's noise to what suits all the rows, some of which are new to it.
+
+    Where there is next to no noise, their errors would otherwise hurl the chain far away.
+    """
+    grouping, weights = target.prior.grouping, chain.position.weights
+    if not target.compiled.model.likelihood.is_numeric:
+        return chain
+    is_level = np.array([(one.kind, one.role) == ("intercept", "scale") for one in grouping.groups])
+    rows = target.compiled.sample(np.random.default_rng(chain.seed), _ADMITTED_ROWS)
+    raised = (weights + np.float32(step) * is_level[grouping.of_weight] for step in _NOISE_STEPS)
+    return chain._replace(position=chain.position._replace(weights=min(raised, key=rows.error)))
 
 
 def draw(

@@ -113,6 +113,21 @@ class Likelihood(ABC):
         """Which values were measured, and are not just limits."""
         return np.ones(targets.shape, bool)
 
+    def as_locations(self, targets: FloatArray) -> FloatArray:
+        """The location outputs that each row alone points to, (locations * targets, rows).
+
+        A weak prior keeps them finite for a class or a count of zero. They are found by Fisher's
+        scoring, and give least squares something to fit.
+        """
+        outputs = np.zeros((len(self.parameters), *targets.shape[-2:]))
+        outputs += np.array([parameter.start for parameter in self.parameters])[:, None, None]
+        is_location = np.array([parameter.role == "location" for parameter in self.parameters])
+        for _ in range(8):
+            pulls = self.gradient(np, outputs, targets) - outputs / 4
+            steps = pulls / (self.at_rows(np, targets).curvature(outputs) + 1 / 4)
+            outputs[is_location] += 0.7 * steps[is_location].clip(-1.5, 1.5)
+        return outputs[is_location].reshape(-1, targets.shape[-1])
+
     def fisher_roots(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Vectors v, each (network outputs, rows), whose v vᵀ sum to each row's information."""
         roots = np.sqrt(self.curvature(outputs)).reshape(-1, outputs.shape[-1])
@@ -316,9 +331,8 @@ class FlooredNoise(NoiseModel):
         floor, scaling = robust_scaling(y, weights)
         return cls(floor), scaling
 
-    def as_locations(self, targets: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Targets on the scale of the location output, and the slope of that change of scale."""
-        return targets, np.ones_like(targets)
+    def as_locations(self, targets: FloatArray) -> FloatArray:
+        return targets
 
     def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
         if (y_std := conditions.get("y_std")) is None:

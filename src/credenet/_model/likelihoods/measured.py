@@ -107,6 +107,11 @@ class Measured(NoiseModel):
             return targets[VALUE] + self._layer(targets, "y_upper") / 2
         return targets[VALUE]
 
+    def as_locations(self, targets: FloatArray) -> FloatArray:
+        if self.is_discrete:
+            return super().as_locations(targets)
+        return self.noise.as_locations(self.values(targets))
+
     def is_exact(self, targets: FloatArray) -> BoolArray:
         return np.asarray(targets[SIDE] == 0)
 

@@ -118,8 +118,8 @@ class Positive(FlooredNoise):
     ) -> FloatArray:
         return np.asarray(np.log(in_units(np.ones_like(locations))) + self.spread * locations)
 
-    def as_locations(self, targets: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return np.log(targets) / self.spread, 1 / (targets * self.spread)
+    def as_locations(self, targets: FloatArray) -> FloatArray:
+        return floats(np.log(targets.clip(1e-30)) / self.spread)
 
     def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         location, scale = widened = self.widened(outputs, variance)

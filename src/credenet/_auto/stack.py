@@ -1,0 +1,175 @@
+"""A fit as a weighted list of members: try them on folds, weigh them, and finish those that count.
+
+A chain's warm-up is thrown away in any case. So each warms up with one fold left out, scores that
+fold, and then goes on with all the rows. The folds come in two waves, and a member that earns no
+weight in the first gives its place to the others.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from credenet._arrays import FloatArray
+from credenet._auto.candidates import list_members
+from credenet._auto.diagnostics import disagreement
+from credenet._auto.folds import deal_folds, held_out_rows
+from credenet._auto.member import Fit, Job, run_jobs
+from credenet._auto.options import Options
+from credenet._auto.outcome import Outcome
+from credenet._auto.pooled import SMOOTHING, pool_members
+from credenet._auto.problem import Problem
+from credenet._auto.sampling import learn_encoding
+from credenet._auto.sampling_plan import plan_sampling
+from credenet._auto.stacking import HeldOut, cross_fitted, stack
+from credenet._fitted.posteriors.pooling import smoothed
+from credenet._fitted.posteriors.sampled import Networks
+from credenet._inference import parallel
+from credenet._inference.sampling.chain import Chain
+from credenet._model.likelihoods import NoiseModel
+
+_LEAST_WEIGHT = 0.05  # for each unit of a member's prior
+_CHAINS_PER_FOLD = 2
+_TRIAL_NETWORKS, _FEWEST_NETWORKS = 24, 48
+_CHAIN_SHARES = (0.3, 1.25)  # the least and the most of a lone member's chain that one runs for
+# An error of this share of a prediction's spread costs 0.002 nats, which is not worth more draws.
+_SETTLED = 0.06
+
+
+class Trial(NamedTuple):
+    """A member's fit without a fold. Both are given by their places."""
+
+    member: int
+    fold: int
+    fit: Fit
+
+
+def fit_stack(problem: Problem, options: Options) -> Outcome:
+    course = Course(problem, options)
+    n_folds = len(course.folds)
+    for wave in (range(n_folds // 2), range(n_folds // 2, n_folds)):
+        if wave:
+            course.try_members(wave)
+    return course.finish()
+
+
+def try_out(problem: Problem, options: Options) -> float:
+    """The held-out score of the stack on its first wave of folds, in nats."""
+    course = Course(problem, options, needs_folds=True)
+    return course.try_members(range(len(course.folds) // 2)) if course.folds else 0.0
+
+
+class Course:
+    """The members, their weights so far, and the trials behind those."""
+
+    def __init__(self, problem: Problem, options: Options, needs_folds: bool = False) -> None:
+        self.problem, self.options = problem, options
+        self.plan = plan_sampling(len(problem.rows), problem.n_numeric, options)
+        encoding = learn_encoding(problem, options, self.plan.n_ramps)
+        self.members = list_members(problem, encoding, self.plan, options)
+        self.folds = deal_folds(problem.schema, problem.rows, self.plan.n_folds, options.seed)
+        if len(self.folds) < 2 or (len(self.members) == 1 and not needs_folds):
+            self.members, self.folds = self.members[:1], []
+        self.shared, self.encoding = parallel.share(self.members), encoding.without_groups()
+        self.weights = dict.fromkeys(range(len(self.members)), 1.0)
+        self.trials: list[Trial] = []
+        self.held_out: tuple[Problem, FloatArray] | None = None
+
+    def try_members(self, folds: range) -> float:
+        """Try the members that are left on more folds, weigh them on all so far, and score that."""
+        sampled = [index for index in self.weights if self.members[index].is_sampled]
+        others = [index for index in self.weights if index not in sampled]
+        # A network that is left alone takes the chains of the one that it beat.
+        sampled *= max(_CHAINS_PER_FOLD // max(len(sampled), 1), 1)
+        for chosen, progress in ((sampled, 0.2), (others, 0.05)):
+            places = [(member, fold) for fold in folds for member in chosen]
+            jobs = [
+                Job(member, self._seed(at), _TRIAL_NETWORKS, self.folds[fold], self._guides(fold))
+                for at, (member, fold) in enumerate(places)
+            ]
+            fits = run_jobs(self.shared, jobs, self.options, progress)
+            self.trials += [Trial(*place, fit) for place, fit in zip(places, fits, strict=True)]
+
+        scores = [self._score(fold) for fold in range(folds.stop)]
+        prior = np.array([self.members[index].prior for index in self.weights])
+        weights = stack(HeldOut.joined(scores), prior)
+        weights *= weights > _LEAST_WEIGHT * prior
+        shares = (weights / weights.sum()).tolist()
+        self.weights = {i: share for i, share in zip(self.weights, shares, strict=True) if share}
+        self.held_out = self._held(self.folds[: folds.stop]), cross_fitted(scores, prior)
+        return HeldOut.joined(scores).score(np.array(shares))[0]
+
+    def finish(self) -> Outcome:
+        """Fit the members to all the rows, and draw on if the chains still disagree."""
+        first, *further = self.plan.lengths if self.folds else (1.0,)
+        jobs, progress = self._final_jobs(), 0.5 / len(self.plan.lengths) if self.folds else 1.0
+        fits = run_jobs(self.shared, [job.longer(first) for job in jobs], self.options, progress)
+        for length in further:
+            chains = {at: fit for at, fit in enumerate(fits) if fit.chain}
+            share = sum(w for i, w in self.weights.items() if self.members[i].is_sampled)
+            error = disagreement(self.problem, self.encoding, list(chains.values()))
+            if share * error * self.options.effort**0.5 < _SETTLED:
+                chains = {}
+            more = [jobs[at].longer(length)._replace(chain=fit.chain) for at, fit in chains.items()]
+            for at, fit in zip(
+                chains, run_jobs(self.shared, more, self.options, progress), strict=True
+            ):
+                fits[at] = fit
+
+        by_member = {
+            self.members[index].name: (
+                weight,
+                [f for j, f in zip(jobs, fits, strict=True) if j.member == index],
+            )
+            for index, weight in self.weights.items()
+        }
+        outcome = pool_members(self.problem, self.encoding, by_member)
+        # Chains can be reweighted to leave out single rows, which says more than the folds do.
+        return outcome._replace(held_out=None if all(fit.chain for fit in fits) else self.held_out)
+
+    def _final_jobs(self) -> list[Job]:
+        """The draws and the kept networks are shared out by weight. Slow jobs come first."""
+        plan, jobs = self.plan, list[Job]()
+        for index in sorted(self.weights, key=lambda index: self.members[index].is_sampled):
+            chains = [t.fit.chain for t in self.trials if t.member == index and t.fit.chain]
+            guides = () if chains else self._guides()
+            starts: Sequence[Chain | None] = chains or [None] * (1 if self.folds else plan.n_chains)
+            for chain in starts:
+                share = self.weights[index] * plan.n_chains / len(starts)
+                length = float(np.clip(share, *_CHAIN_SHARES)) if len(plan.lengths) > 1 else 1.0
+                n_networks = math.ceil(share * plan.n_kept)
+                if chains:  # However short the chains, there are enough networks for an interval.
+                    fewest = 1 + _FEWEST_NETWORKS * share / plan.n_chains
+                    length = max(length, fewest / chains[0].sampler.n_draws / plan.lengths[0])
+                # The effects of a group that was held out are far from found, so start afresh.
+                chain = chain if self.problem.rows.groups is None else None
+                jobs.append(
+                    Job(index, self._seed(len(jobs)), n_networks, None, guides, chain, length)
+                )
+        return jobs
+
+    def _score(self, fold: int) -> HeldOut:
+        """What each of the members that are left said of one fold."""
+        held, likelihood = self._held([self.folds[fold]]), self.problem.likelihood
+        data, forecasters = held.encode(self.encoding), []
+        for index in self.weights:
+            own = [t.fit.networks for t in self.trials if (t.member, t.fold) == (index, fold)]
+            outputs = np.concatenate([networks.outputs(data.inputs) for networks in own], axis=1)
+            if likelihood.is_numeric and self.members[index].is_sampled:
+                # One short chain shows about half of the doubt that the pooled chains will.
+                outputs = likelihood.doubted(outputs, outputs[0].var(axis=0) / len(own))
+            elif isinstance(likelihood, NoiseModel):
+                outputs, _ = smoothed(likelihood, outputs, SMOOTHING)
+            forecasters.append(HeldOut.of(held, outputs, data))
+        return HeldOut.side_by_side(forecasters)
+
+    def _held(self, folds: list[FloatArray]) -> Problem:
+        return self.problem._replace(rows=held_out_rows(self.problem.rows, folds))
+
+    def _guides(self, fold: int | None = None) -> tuple[Networks, ...]:
+        own = (t.fit for t in self.trials if t.fit.chain and fold in (None, t.fold))
+        return tuple(fit.networks.thinned(2) for fit in own)
+
+    def _seed(self, place: int) -> tuple[int, int]:
+        return self.options.seed, len(self.trials) + place

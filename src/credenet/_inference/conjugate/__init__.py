@@ -1,0 +1,1 @@
+"""Linear models with Gaussian noise, whose weights can be integrated out."""
