@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet import BayesianMLPRegressor, load, read_table
 from credenet._cli import cluster
+from credenet._report.vocabulary import MEMBERS
 
 QUICK = "--method evidence --hidden 0"
 
@@ -196,3 +197,13 @@ def test_columns_can_be_held_to_one_direction(run):
     assert "contradict" in output
     assert "Pick one" in run(f"{fit} --increasing dose --decreasing dose", status=2).output
     assert "is a category" in run(f"{fit} --increasing dose,site", status=2).output
+
+
+def test_a_default_fit_says_which_models_it_blended(run, text_of):
+    output = run("fit train.csv -t level --drop state --effort 0.1 --jobs 1 -o m.credenet").stdout
+    run("report m.credenet")
+    page, members = text_of(Path("m.html")), load("m.credenet").members_
+    assert members.keys() <= MEMBERS.keys()
+    for name, share in members.items():
+        assert f"{share:.0%} {name}: {MEMBERS[name]}" in output
+        assert f"{share:.0%} {name}: {MEMBERS[name]}" in page

@@ -144,8 +144,7 @@ def job_to_fit(
     _describe_inputs(X, y, "groups" in roles)
     for target in y:
         values = split_censored(target)[0] if not is_class and is_censored(target) else target
-        for notice in find_leaks(X, values, is_class):
-            warn(notice.for_command())
+        warn(*find_leaks(X, values, is_class))
     return Job(Path(path).name, table, X, y, roles, is_class)
 
 
@@ -305,7 +304,7 @@ def _settle_task(targets: list[pl.Series], task: str | None) -> str:
             f"The target {names} is text that differs in most rows, such as {quote(values[0])}. "
             "Make it numbers or a few labels, or insist with --task classification."
         )
-    note(guess.reason.for_command())
+    note(guess.reason)
     return guess.task
 
 
@@ -323,7 +322,7 @@ def _describe_inputs(X: pl.DataFrame, y: pl.DataFrame, has_groups: bool) -> None
     )
     for notice in schema.notices:
         is_alarming = notice.kind == "repeated_key" and not has_groups
-        (warn if is_alarming else note)(notice.for_command())
+        (warn if is_alarming else note)(notice)
     _note_unlabelled(y)
 
 

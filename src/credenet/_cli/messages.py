@@ -52,6 +52,12 @@ def say_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
         say(line, wrap=False)
 
 
+def say_saved(what: str, path: str) -> None:
+    say(f"Saved the {what} as {path}. To use it:")
+    words = ["credenet", "predict", path, "NEW_ROWS.csv", "-o", "predictions.csv"]
+    say(f"  {command_line(words)}", wrap=False)
+
+
 def command_line(words: Iterable[str]) -> str:
     """A command as it would be typed into this system's shell."""
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

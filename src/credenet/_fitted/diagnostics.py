@@ -60,6 +60,10 @@ class LeaveOneOut:
         return self.baseline_nll - self.nll > 2 * self._gain_error
 
     @property
+    def _title(self) -> str:
+        return "Estimate from its own folds" if self._is_from_folds else "Leave-one-out estimate"
+
+    @property
     def _notice(self) -> Notice:
         """The estimate in words, with how far to trust it."""
         way = "by folds in place of leave-one-out" if self._is_from_folds else "by leave-one-out"

@@ -6,7 +6,6 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from credenet import plot
-from credenet._fitted.model import FittedModel
 from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
@@ -17,7 +16,7 @@ _MOST_OPEN_COEFFICIENTS = 20
 
 
 def diagnostics_section(subject: Subject) -> Section:
-    blocks: list[Block] = [Facts(list(_facts(subject.fitted)))]
+    blocks: list[Block] = [Facts(list(_facts(subject)))]
     if lines := coefficient_rows(subject.fitted):
         header = ["Coefficient", "Mean", "90% interval"]
         folded = count(len(lines), "coefficient") * (len(lines) > _MOST_OPEN_COEFFICIENTS)
@@ -47,8 +46,8 @@ def commands_section(subject: Subject) -> Section:
     return Section("commands", "How to make this again", blocks)
 
 
-def _facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
-    checks = fitted.diagnostics
+def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
+    fitted, checks = subject.fitted, subject.fitted.diagnostics
     yield "Its own checks", checks.summary if checks.ok else "They gave the warnings at the top."
     yield from ((topic, visible(words)) for topic, words in describe_model(fitted))
     if fitted.evidence is not None:
@@ -73,6 +72,4 @@ def _facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
             "error of its predictions instead.",
         )
     if (estimate := fitted.own_estimate) is not None:
-        score = f"NLL {estimate.nll:.3f} ± {estimate.standard_error:.3f}"
-        trust = "reliable" if estimate.is_reliable else "unreliable, and probably too hopeful"
-        yield "Leave-one-out estimate", f"{score} ({trust})"
+        yield estimate._title, subject.word(estimate._notice)

@@ -15,6 +15,7 @@ from credenet._report.parts import Summary
 from credenet._report.scores import scores_section
 from credenet._report.subject import Subject
 from credenet._report.verdict import write_verdict
+from credenet._report.vocabulary import kind_of_model
 from credenet._store.model_file import write_model
 from credenet._wording import count, listed, named
 
@@ -33,8 +34,8 @@ def summarize(subject: Subject) -> Summary:
     name = named(Path(subject.files.model_path).name) if subject.files else "This"
     return Summary(
         f"Predicting {listed([named(name, 60) for name in fitted.targets.names], 3)}",
-        f"{name} is a Bayesian {'linear model' if fitted.is_linear else 'neural network'}, trained "
-        f"on {count(fitted.n_rows, 'row')} of {count(fitted.schema.n_used, 'input')}.",
+        f"{name} is a {kind_of_model(fitted)}, trained on {count(fitted.n_rows, 'row')} of "
+        f"{count(fitted.schema.n_used, 'input')}.",
         basis,
         write_verdict(subject),
         [section for section in sections if section is not None],
@@ -58,9 +59,9 @@ def _basis(subject: Subject) -> tuple[str, str]:
             "For a real test, give the report labelled rows that the model has not seen, or its "
             "training table to cross-validate."
         )
-        if subject.fitted.own_estimate is None:
+        if (estimate := subject.fitted.own_estimate) is None:
             return "No scores", f"The fit to the training rows says little about new ones. {remedy}"
-        return "Leave-one-out estimate", (
+        return estimate._title, (
             "The one score here is the fit's own estimate of how it would do on a row left out of "
             f"training. {remedy}"
         )

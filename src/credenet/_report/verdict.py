@@ -93,13 +93,15 @@ def _estimated_skill(fitted: FittedModel) -> Finding:
     if estimate is None:
         return Finding("caution", "Not measured", "This fit gives no estimate of its own.")
     detail = (
-        "By the leave-one-out estimate, its NLL (minus the log probability of a new row; lower is "
+        "By the fit's own estimate, its NLL (minus the log probability of a new row; lower is "
         f"better) is {estimate.nll:.2f} ± {estimate.standard_error:.2f}"
     )
     if estimate.baseline_nll is None:
         return Finding("caution", "Estimated, with nothing to compare it to", f"{detail}.")
     detail += f", against {estimate.baseline_nll:.2f} for ignoring the inputs."
-    if not estimate.is_reliable:
+    if estimate._is_from_folds:
+        detail += " That errs on the gloomy side, since the final fit saw more rows."
+    elif not estimate.is_reliable:
         detail += " The estimate is unreliable for this fit, and probably too hopeful."
     if not estimate._beats_baseline:
         return Finding("bad", "Estimated to be no better than ignoring the inputs", detail)

@@ -15,13 +15,32 @@ METHODS = {
     "minibatch": "Langevin sampling on batches of rows, which averages over many networks",
     "evidence": "the evidence framework, a quick Gaussian approximation",
 }
+MEMBERS = {
+    "smooth network": "gentle curves, and inputs that act together",
+    "stepped network": "sharp steps and thresholds",
+    "network on principal components": "curves in a few summaries of many related inputs",
+    "linear model": "a weighted sum of the inputs",
+    "dense linear model": "a weighted sum in which every input counts a little",
+    "sparse linear model": "a weighted sum in which only a few inputs count",
+    "rough wide layer": "jagged detail, so that rows follow their near neighbours",
+    "smooth wide layer": "a smooth surface through a few rows",
+}
 
 
 def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
     """What kind of model it is, as pairs of a topic and some words."""
     likelihood = fitted.likelihood
-    yield "Method", f"{fitted.method}: {METHODS[fitted.method]}"
-    yield "Network", _describe_network(fitted)
+    is_chosen = bool(fitted.members) and not fitted.is_linear
+    if is_chosen and fitted.diagnostics.error_traces is None:
+        yield "Method", "direct formulas, since no sampled network earned a share"
+    else:
+        yield "Method", f"{fitted.method}: {METHODS[fitted.method]}"
+    if len(fitted.members) > 1:
+        yield "Blend", f"{len(fitted.members)} kinds of model, by how well they predict unseen rows"
+    for name, share in fitted.members if is_chosen else ():
+        yield "" if share < 1 else "Model", f"{share:.0%} {name}: {MEMBERS.get(name, 'a network')}"
+    if not is_chosen or "network" in fitted.members[0][0]:  # The sizes are the first member's.
+        yield "Network", _describe_network(fitted)
     if fitted.targets.order is not None:
         yield "Order", " < ".join(str(fitted.targets.classes[k]) for k in fitted.targets.order)
     if noise := likelihood.plain:
@@ -40,6 +59,13 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
         yield "Groups", sentence
     if fitted.update:
         yield "Updated", str(fitted.update)
+
+
+def kind_of_model(fitted: FittedModel) -> str:
+    if len(fitted.members) > 1:
+        return f"blend of {len(fitted.members)} Bayesian models, led by a {fitted.members[0][0]}"
+    name = next(iter(fitted.member_weights))
+    return f"Bayesian {'neural network' if 'network' in name else name}"
 
 
 def _describe_correlation(correlation: FloatArray, names: Sequence[str]) -> str:

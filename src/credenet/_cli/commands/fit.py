@@ -9,7 +9,7 @@ import click
 from credenet._cli import options
 from credenet._cli.commands.report import check_report, write
 from credenet._cli.invocation import typed_flags
-from credenet._cli.messages import command_line, say
+from credenet._cli.messages import say, say_saved
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
 
@@ -80,9 +80,7 @@ def fit(
 
     describe_fit(fitted_model(model), rows.y, seconds)
     say()
-    say(f"Saved the model as {output}. To use it:")
-    words = ["credenet", "predict", output, "NEW_ROWS.csv", "-o", "predictions.csv"]
-    say(f"  {command_line(words)}", wrap=False)
+    say_saved("model", output)
     if report is not None:
         words = [*command, "-o", Path(output).name, "--report", Path(report).name]
         words += [

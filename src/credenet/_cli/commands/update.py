@@ -3,7 +3,7 @@
 import click
 
 from credenet._cli import options
-from credenet._cli.messages import command_line, say, warn
+from credenet._cli.messages import say, say_saved, warn
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
 
@@ -50,8 +50,5 @@ def update(
         say(" ".join(summary.sentences()))
     else:
         say(updated.changes_)
-    for notice in advice:
-        warn(notice.for_command())
-    say(f"Saved the updated model as {output}. To use it:")
-    words = ["credenet", "predict", output, "NEW_ROWS.csv", "-o", "predictions.csv"]
-    say(f"  {command_line(words)}", wrap=False)
+    warn(*advice)
+    say_saved("updated model", output)
