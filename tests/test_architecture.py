@@ -157,3 +157,9 @@ def test_the_package_imports_what_it_declares_and_declares_what_it_imports(impor
 
 def test_the_version_is_the_installed_one():
     assert credenet.__version__ == importlib.metadata.version("credenet")
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py"))
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1} == set()

@@ -23,7 +23,7 @@ from credenet import (
     load,
 )
 from credenet._inference.updating import known_groups
-from credenet._inference.updating.process import Regression, sample_moves
+from credenet._inference.updating.process import MoveTerms, sample_moves
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.model import Data
 
@@ -57,7 +57,7 @@ def test_the_moves_follow_their_exact_posterior(rng):
     [draws] = sample_moves(
         FixedGaussian(np.ones((1, 1))),
         lambda sums: sums,
-        [Regression(terms, np.zeros((n_draws, 1, 2)))],
+        [MoveTerms(terms, np.zeros((n_draws, 1, 2)))],
         Data(None, y, np.ones_like(y)),
         rng,
     )
@@ -80,7 +80,7 @@ def test_crossed_effects_are_those_of_a_gaussian_conditioned_on_the_rows(seed):
     y, weights = rng.normal(size=(1, n_rows)), rng.integers(3, size=(1, n_rows))
     unit = np.tile(np.eye(2), (n_draws, 2, 1, 1))
     levels = [
-        known_groups.Level(
+        known_groups.KnownLevel(
             of_row,
             np.broadcast_to(own[:, None, None], (1, 2, n_draws, 1, n_rows)),
             known_groups.Belief(known_groups.mirrored(rng, (n_draws, 2, 2)), unit),

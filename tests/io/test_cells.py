@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from credenet._errors import CredenetError
-from credenet._io.body import Head
+from credenet._io.body import TopRows
 from credenet._io.cells import guess_content, to_dates
 from credenet._io.grid import Grid
 from credenet._io.names import make_distinct, resolve_column
@@ -33,7 +33,7 @@ def test_spellings_of_one_day():
     cells += ["March 5th, 2024", "Tue, 5 March 2024", "2024年3月5日"]
     assert to_dates(pl.Series(cells), True).to_list() == [dt.date(2024, 3, 5)] * len(cells)
     grid = Grid(pl.DataFrame({"0": cells}), np.arange(len(cells)), np.ones(len(cells), int))
-    assert Head(grid, ()).runs == [slice(0, len(cells))]  # The search for the body agrees.
+    assert TopRows(grid, ()).runs == [slice(0, len(cells))]  # The search for the body agrees.
 
 
 def test_spellings_of_one_moment():

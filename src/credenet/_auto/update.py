@@ -28,7 +28,7 @@ from credenet._fitted.posteriors.moves import FIRST_SLOPE, GAIN, Moves, along, d
 from credenet._fitted.posteriors.pooling import has_role, member_locations, role_mask
 from credenet._fitted.posteriors.sampled import N_DRAWN, Networks
 from credenet._inference.updating import known_groups
-from credenet._inference.updating.process import Regression, sample_moves
+from credenet._inference.updating.process import MoveTerms, sample_moves
 from credenet._inference.updating.score import score_and_information
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
@@ -110,7 +110,7 @@ def _with_known_groups(
         likelihood,
         lambda shifted, share: likelihood.doubted(shifted, share * between),
         outputs,
-        list(map(known_groups.Level, numbers, loadings, beliefs)),
+        list(map(known_groups.KnownLevel, numbers, loadings, beliefs)),
         data,
         rng,
     )
@@ -160,7 +160,7 @@ def _update_process(
         terms = np.hstack([np.ones_like(own), own, np.tile(inputs, (len(own), 1, 1))])
         # The noise can move only in its level.
         n_terms = terms.shape[1] if tie @ has_role(likelihood, "location") else 1
-        regressions.append(Regression(terms[:, :n_terms], draws[..., :n_terms]))
+        regressions.append(MoveTerms(terms[:, :n_terms], draws[..., :n_terms]))
     drawn = sample_moves(likelihood, lambda s: changed_by(along(ties.T, s)), regressions, data, rng)
     for draws, new in zip(coefficients, drawn, strict=True):
         draws[..., : new.shape[-1]] = new

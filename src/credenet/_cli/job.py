@@ -43,7 +43,7 @@ _NUMBERS = ("sample_weight", *FIELDS)
 _EVENTS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 
 
-class Job(NamedTuple):
+class Assignment(NamedTuple):
     """``y`` has a column for each target, with null where it is unknown, or is None."""
 
     name: str
@@ -106,7 +106,7 @@ def job_to_fit(
     goal: TargetFlags,
     named: Roles,
     settings: ModelFlags,
-) -> Job:
+) -> Assignment:
     """Read a table to train on, and tell the user what was assumed about it."""
     task = _dictated_task(goal, named, settings)
     table = read_file(path, _with_limits(reading, named), goal.targets)
@@ -145,7 +145,7 @@ def job_to_fit(
     for target in y:
         values = split_censored(target)[0] if not is_class and is_censored(target) else target
         warn(*find_leaks(X, values, is_class))
-    return Job(Path(path).name, table, X, y, roles, is_class)
+    return Assignment(Path(path).name, table, X, y, roles, is_class)
 
 
 def job_for_model(
@@ -155,7 +155,7 @@ def job_for_model(
     targets: Sequence[str],
     named: Roles,
     needs_truth: bool = True,
-) -> Job:
+) -> Assignment:
     """``targets`` names the columns of true values, if they are not called as in training."""
     names = list(targets or fitted.targets.names)
     roles = split_by_target(named, len(names))
@@ -196,7 +196,7 @@ def job_for_model(
         raise CredenetError(f"{table.lacks(absent[0])} {remedy}")
     if absent or not (needs_truth or any(table.frame[name].count() for name in names)):
         warn(f"No row has a value of {quote_all(names)}, so none is scored. {remedy}")
-        return Job(Path(path).name, table, X, None, {}, fitted.is_classifier)
+        return Assignment(Path(path).name, table, X, None, {}, fitted.is_classifier)
     for role, own in (usual | roles).items():
         if not (lacking := [name for name in own if name not in present]):
             roles[role] = own
@@ -204,7 +204,7 @@ def job_for_model(
             raise CredenetError(f"{table.lacks(lacking[0])} Name it with {_flag(role)}.")
     y = pl.DataFrame(map(table.frame.get_column, names))
     _note_unlabelled(y)
-    return Job(Path(path).name, table, X, y, roles, fitted.is_classifier)
+    return Assignment(Path(path).name, table, X, y, roles, fitted.is_classifier)
 
 
 def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:

@@ -36,7 +36,7 @@ Columns = dict[str, FloatArray]
 
 
 @dataclass(frozen=True)
-class Request:
+class Predictions:
     """What the flags ask for. ``measurement`` names the columns of the row fields."""
 
     fitted: FittedModel
@@ -98,7 +98,7 @@ class Request:
         return self.fitted.in_groups(matrix, numbers)
 
     def _numbers(self, table: Table, matrix: FloatArray) -> list[pl.Series]:
-        names, given = self.fitted.targets.names, dict[str, Any]()
+        names, given = self.fitted.targets.names, {}
         for role, columns in self.measurement.items():
             for absent in set(columns) - set(table.frame.columns):
                 raise CredenetError(f"{table.lacks(absent)} Name it with ", argument(role), ".")
@@ -108,9 +108,8 @@ class Request:
         model, wider = self._in_groups(table, matrix)
 
         def predict(rows: slice) -> Columns:
-            belief = model.numbers(
-                wider[rows], x_std=self.x_std, **{role: v[rows] for role, v in given.items()}
-            )
+            own: dict[str, Any] = {role: values[rows] for role, values in given.items()}
+            belief = model.numbers(wider[rows], x_std=self.x_std, **own)
             lower, upper, *quantiles = belief.quantile(
                 [*interval_levels(self.level), *self.quantiles]
             )

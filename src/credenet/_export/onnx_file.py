@@ -12,7 +12,7 @@ from onnx import TensorProto, helper
 from credenet._arrays import Array
 from credenet._export.fields import Field
 from credenet._export.graph import Node
-from credenet._export.onnx_writer import DOUBLE, Writer
+from credenet._export.onnx_writer import DOUBLE, GraphWriter
 from credenet._export.program import Program, compile_graph
 from credenet._io.names import quote
 from credenet._io.numbers import GAP_MARKERS
@@ -29,7 +29,7 @@ def emit_onnx(
     program: Program, fields: Sequence[Field], names: Sequence[str], is_flat: bool, about: Any
 ) -> bytes:
     """``names`` are those of the fields' inputs, and ``about`` goes into the metadata."""
-    writer = Writer(names)
+    writer = GraphWriter(names)
     add, describe = writer.add, helper.make_tensor_value_info
     # Runtimes stumble over empty arrays, so a batch without rows is given one for the time being.
     n_rows = add("Shape", names[0])
@@ -65,7 +65,7 @@ def _texts(*texts: str) -> Array:
     return np.array(texts, dtype=object)
 
 
-def _codes(writer: Writer, field: Field, cells: str) -> Any:
+def _codes(writer: GraphWriter, field: Field, cells: str) -> Any:
     add, (codes, other) = writer.add, field.spellings()
     # The last row matches any text, and the first match counts.
     matches = add("Equal", _texts(*codes, "")[:, None], cells)
@@ -74,7 +74,7 @@ def _codes(writer: Writer, field: Field, cells: str) -> Any:
     return add("Gather", [*codes.values(), other], add("ArgMax", matches, axis=0, keepdims=0))
 
 
-def _days(writer: Writer, field: Field, cells: str) -> Any:
+def _days(writer: GraphWriter, field: Field, cells: str) -> Any:
     """Days since 1970, or the part of a day for a bare time. Other text stops the runtime."""
     add = writer.add
 

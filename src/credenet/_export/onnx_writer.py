@@ -29,7 +29,7 @@ _SAME = {
 _TESTS = {"less": "Less", "equal": "Equal", "isnan": "IsNaN"}
 
 
-class Writer:
+class GraphWriter:
     """Gathers nodes, under names that differ from the inputs' ``names``."""
 
     def __init__(self, names: Sequence[str]) -> None:

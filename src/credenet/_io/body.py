@@ -55,7 +55,7 @@ class BodyStart(NamedTuple):
     data: int
 
 
-class Head:
+class TopRows:
     """The first rows of a grid that are not blank, and the body's shape as they show it."""
 
     def __init__(self, grid: Grid, gaps: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from credenet._arrays import IntArray
 from credenet._errors import CredenetError
 from credenet._io import limits
-from credenet._io.body import Head
+from credenet._io.body import TopRows
 from credenet._io.grid import Grid
 from credenet._io.names import quote
 from credenet._io.options import reader_argument
@@ -59,7 +59,7 @@ def _regularity(sample: str, separator: str) -> int:
     if not re.search(r"[ \t]" if separator == WHITESPACE else re.escape(separator), sample):
         return 0
     with suppress(CredenetError):
-        head = Head(_split(_prepared(sample, separator), separator, 1)[0], ())
+        head = TopRows(_split(_prepared(sample, separator), separator, 1)[0], ())
         regular = [row for row in range(len(head.rows)) if head.widths[row] == head.width]
         if separator == WHITESPACE:
             # Words have spaces too, so ask for numbers, and for no sign of another separator.

@@ -10,7 +10,7 @@ import polars as pl
 
 from credenet._arrays import IntArray
 from credenet._errors import CredenetError, Notice, Phrase, argument
-from credenet._io.body import BodyStart, Expected, Head, is_remark
+from credenet._io.body import BodyStart, Expected, TopRows, is_remark
 from credenet._io.grid import Grid, is_blank
 from credenet._io.names import quote, words
 from credenet._io.numbers import parse_numbers
@@ -63,7 +63,7 @@ def find_layouts(
             raise CredenetError(
                 f"The file has nothing after line {n_above}. Give a smaller number."
             )
-    head = Head(grid, [str(marker) for marker in options.missing])
+    head = TopRows(grid, [str(marker) for marker in options.missing])
     start = _find_start(head, options, expected)
     for row, is_empty in enumerate(grid.is_blank()[: start.data]):
         if row != start.names:
@@ -118,7 +118,7 @@ def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
     yield held, True
 
 
-def _find_start(head: Head, options: ReadOptions, expected: Expected) -> BodyStart:
+def _find_start(head: TopRows, options: ReadOptions, expected: Expected) -> BodyStart:
     if options.header_line is None:
         if options.skip is None:
             return head.find_start(options.header, expected)
@@ -136,7 +136,7 @@ def _find_start(head: Head, options: ReadOptions, expected: Expected) -> BodySta
     )
 
 
-def _without_end(grid: Grid, head: Head, is_last: bool, skipped: dict[int, str]) -> Grid:
+def _without_end(grid: Grid, head: TopRows, is_last: bool, skipped: dict[int, str]) -> Grid:
     """Remove the blank rows and any footer, and enter them in ``skipped``."""
     is_empty = grid.is_blank()
     rows = np.flatnonzero(~is_empty)
@@ -156,7 +156,7 @@ def _without_end(grid: Grid, head: Head, is_last: bool, skipped: dict[int, str])
     return grid.take(~is_empty)
 
 
-def _find_footer(grid: Grid, rows: list[int], head: Head) -> list[int]:
+def _find_footer(grid: Grid, rows: list[int], head: TopRows) -> list[int]:
     """The rows after the last that fits the body, from the first that is plainly no row with gaps.
 
     Such a one is set apart, or marked as a remark, or has no separator where rows have several.

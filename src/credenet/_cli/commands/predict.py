@@ -109,7 +109,7 @@ def predict(
     from credenet._cli import files
     from credenet._cli.decisions import Decider
     from credenet._cli.job import named_roles, split_by_target
-    from credenet._cli.predictions import Request
+    from credenet._cli.predictions import Predictions
     from credenet._data.reading import batches_for_model
     from credenet._estimators.base import fitted_model
     from credenet._estimators.loading import load
@@ -132,7 +132,7 @@ def predict(
     groups = groups or fitted.known_levels
     typical = None if background is None else _read_background(fitted, background, reading)
     decider, has_level = Decider.read(rules, fitted.targets.classes), bool(given_flags("level"))
-    request = Request(fitted, decider, has_level, measurement, typical, groups, **wanted)
+    request = Predictions(fitted, decider, has_level, measurement, typical, groups, **wanted)
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
     others |= dict.fromkeys(groups, "category")
     conventions = fitted.conventions

@@ -35,7 +35,7 @@ class Belief(NamedTuple):
     roots: FloatArray
 
 
-class Level(NamedTuple):
+class KnownLevel(NamedTuple):
     of_row: IntArray
     loadings: FloatArray  # (parameters, axes, networks, targets, rows)
     prior: Belief
@@ -45,7 +45,7 @@ def condition(
     likelihood: Likelihood,
     widened: Callable[[FloatArray, float], FloatArray],
     outputs: FloatArray,
-    levels: list[Level],
+    levels: list[KnownLevel],
     data: Data,
     rng: np.random.Generator,
 ) -> list[Belief]:
@@ -89,7 +89,7 @@ def mirrored(rng: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
     return np.stack([half, -half], axis=1).reshape(-1, *shape[1:])[: shape[0]]
 
 
-def _design(level: Level) -> sparse.csr_array:
+def _design(level: KnownLevel) -> sparse.csr_array:
     """From a level's flattened effects to the flattened outputs."""
     loadings, effects = np.moveaxis(level.loadings, 1, -1), level.prior.effects
     places = np.arange(effects.size).reshape(effects.shape)[:, None, level.of_row]

@@ -30,7 +30,7 @@ _N_SWEEPS, _N_EARLY_SWEEPS = 28, 9
 _STEP = 1e-5
 
 
-class Regression(NamedTuple):
+class MoveTerms(NamedTuple):
     """The terms of one kind of move, and what earlier updates found of their coefficients.
 
     ``terms``, of shape (targets, terms, rows), starts with the level and the gain. The noise has
@@ -44,7 +44,7 @@ class Regression(NamedTuple):
 def sample_moves(
     likelihood: Likelihood,
     outputs_after: Callable[[FloatArray], FloatArray],
-    regressions: list[Regression],
+    regressions: list[MoveTerms],
     data: Data,
     rng: np.random.Generator,
 ) -> list[FloatArray]:
