@@ -79,7 +79,10 @@ def with_group_effects(encoding: Encoding, problem: Problem, options: Options) -
 
 
 def for_new_groups(chain: Networks, encoding: Encoding, problem: Problem, seed: int) -> Networks:
-    """Replace the sampled effects of the training groups by their spread."""
+    """Replace the sampled effects of the groups by the spread of those in the problem's rows.
+
+    A group that was held out has drawn its effects from the prior, in which none go together.
+    """
     runs = [(part, at) for part, at in encoding.places() if isinstance(part, GroupEffect)]
     if not runs:
         return chain
@@ -89,19 +92,19 @@ def for_new_groups(chain: Networks, encoding: Encoding, problem: Problem, seed: 
     roots: dict[int, list[FloatArray]] = {}
     for effect, places in runs:
         own = weights[:, readers[:, places]]  # (networks, biases, groups)
+        seen = own[..., np.unique(problem.rows.table[:, effect.column]).astype(int)]
         if effect.source is None:
-            shared = outer_biases(network)
+            shared, n_seen = outer_biases(network), seen.shape[2]
             weights[:, shared] -= own @ effect.shares  # The indicators were centred.
             # The conjugate draw of a covariance's size, which a few groups leave uncertain.
-            degrees = rng.chisquare(len(places), (len(weights), 1, 1))
+            degrees = rng.chisquare(n_seen, (len(weights), 1, 1))
+            doubt = rng.standard_normal((len(weights), n_seen)) / np.sqrt(n_seen)
         else:
             shared = readers[:, effect.source]
         # The rows tell only the sum of the shared weight and a group's own, so the chain is slow
         # to move between the two. Given those sums, the shared one is near their mean.
-        root = (own - own.mean(axis=2, keepdims=True)) / np.sqrt(degrees)
-        if effect.source is None:
-            doubt = rng.standard_normal((len(weights), len(places))) / np.sqrt(len(places))
-        weights[:, shared] += own.mean(axis=2) + np.matvec(root, doubt)
+        root = (seen - seen.mean(axis=2, keepdims=True)) / np.sqrt(degrees)
+        weights[:, shared] += seen.mean(axis=2) + np.matvec(root, doubt)
         roots.setdefault(effect.column, []).append(root)
 
     smaller = replace(network, n_inputs=network.n_inputs - len(dropped))

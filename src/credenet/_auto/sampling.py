@@ -52,7 +52,7 @@ class Sampled:
 
     def fit(self, job: Job, tick: Progress) -> Fit:
         """Warm a chain up without a fold, or else draw from the posterior given all the rows."""
-        chain, target = job.chain or Chain(self.sampler, job.seed), self.target
+        chain, target, seen = job.chain or Chain(self.sampler, job.seed), self.target, self.problem
         if job.fold is None:
             share = 0.0 if job.chain else 0.5
             if job.chain and not chain.energy_changes:
@@ -60,6 +60,7 @@ class Sampled:
             chain = warm_up(chain, target, lambda done: tick(share * done))
             chain = draw(chain, target, job.n_networks, lambda d: tick((1 - share) * d), job.length)
         else:
+            seen = seen._replace(rows=seen.rows.take(job.fold == 0))
             kept = (1 - job.fold[self.rows]).astype(np.float32)
             # Zero weights save a copy of a long table, whose batches cost the same either way.
             compiled = target.compiled.reweighted(kept)
@@ -69,7 +70,7 @@ class Sampled:
         networks = Networks(target.compiled.model, chain.networks[-job.n_networks :])
         if self.design.projection is not None:
             networks = _reading_inputs(networks, self.design.projection)
-        networks = for_new_groups(networks, self.design.encoding, self.problem, job.seed[-1])
+        networks = for_new_groups(networks, self.design.encoding, seen, job.seed[-1])
         return Fit(networks, chain)
 
 
