@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from credenet._arrays import Array, FloatArray
+from credenet._data.inputs import Inputs
 from credenet._records import record
 
 
@@ -39,21 +40,19 @@ class CosineLayer:
             raise ValueError("the readout does not fit the layer")
 
     def __call__(self, inputs: Array) -> Array:
-        cosines, sines = self._waves(inputs)
-        readouts = np.split(self.readout, 2, axis=1)
-        by_cosine, by_sine = ((one * self._drawn[1]).astype(inputs.dtype) for one in readouts)
-        return by_cosine @ cosines.astype(inputs.dtype) + by_sine @ sines.astype(inputs.dtype)
+        readout = self.readout.astype(inputs.dtype, copy=False)
+        if not isinstance(inputs, Inputs):
+            return readout @ self.units(inputs)
+        # With so many units, a dense product beats the look-ups, a cacheful of rows at a time.
+        parts = (inputs.take(slice(at, at + 128)) for at in range(0, inputs.shape[1], 128))
+        return np.hstack([readout @ self.units(part.toarray()) for part in parts])
 
     def units(self, inputs: Array) -> Array:
         """What the readout reads. The products of two rows' units add up to their kernel."""
-        units = np.concatenate(self._waves(inputs), dtype=inputs.dtype)
-        units *= np.tile(self._drawn[1], 2)[:, None].astype(inputs.dtype)
-        return units
-
-    def _waves(self, inputs: Array) -> tuple[Array, Array]:
-        angles = self._drawn[0].astype(inputs.dtype, copy=False) @ inputs[: len(self.scales)]
-        angles = angles.astype(np.float32)  # NumPy's cosine is then ten times as quick.
-        return np.cos(angles), np.sin(angles)
+        frequencies, amplitudes = (one.astype(inputs.dtype, copy=False) for one in self._drawn)
+        angles = frequencies @ inputs[: len(self.scales)]
+        angles = angles.astype(np.float32, copy=False)  # NumPy's cosine is then ten times as quick.
+        return np.concatenate([wave(angles) * amplitudes[:, None] for wave in (np.cos, np.sin)])
 
     @cached_property
     def _drawn(self) -> tuple[FloatArray, FloatArray]:
