@@ -1,6 +1,8 @@
 """A posterior that is represented by sampled networks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -53,6 +55,10 @@ class Networks:
         if self.weights.shape[1:] != (self.model.network.n_weights,) or not len(self.weights):
             raise ValueError("the weights do not fit the network")
 
+    @property
+    def is_plain(self) -> bool:
+        return not (self.spreads or self.moves or self.front) and self.tangent_at is None
+
     def outputs(self, inputs: Array) -> FloatArray:
         """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
         outputs, loadings = self.within_groups(inputs)
@@ -96,8 +102,8 @@ class Networks:
 
     def _suits_machine_code(self, inputs: Array) -> bool:
         """The samplers' forward pass takes inputs as the samplers have them."""
-        is_plain = self.tangent_at is None and self.model.network.activation in ACTIVATIONS
-        return is_plain and isinstance(inputs, Inputs) and inputs.dtype == np.float32
+        is_known = self.tangent_at is None and self.model.network.activation in ACTIVATIONS
+        return is_known and isinstance(inputs, Inputs) and inputs.dtype == np.float32
 
     def _run(self, weights: FloatArray, inputs: Array, shifts: Array) -> Array:
         """Each group's ``shifts`` go to the first layer's sums, and then to the outputs."""
@@ -154,8 +160,20 @@ class SampledPosterior:
 
     def _outputs(self, inputs: FloatArray) -> FloatArray:
         with single_threaded_blas():
-            outputs = np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
+            outputs = np.concatenate([chain.outputs(inputs) for chain in self._joined()], axis=1)
         return outputs.astype(float, copy=False)
+
+    def _joined(self) -> Iterator[Networks]:
+        """Neighbouring chains that differ only in their weights run as one, to share overheads."""
+        for _, run in groupby(
+            self.chains, lambda one: one.model.network if one.is_plain else id(one)
+        ):
+            first, *others = chains = list(run)
+            yield (
+                replace(first, weights=np.vstack([one.weights for one in chains]))
+                if others
+                else first
+            )
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -120,7 +121,12 @@ class StudentT(Components):
     def log_density(self, x: Array) -> Array:
         distance = ((x - self.location) / self.scale) ** 2 / self.freedom
         falloff = (self.freedom + 1) / 2 * np.log1p(distance)
-        return _log_peak(np, self.freedom) - np.log(self.scale) - falloff
+        return self._log_height - falloff
+
+    @cached_property
+    def _log_height(self) -> Array:
+        """A search for a quantile asks for it in every round."""
+        return _log_peak(np, self.freedom) - np.log(self.scale)
 
     def cdf(self, x: Array) -> Array:
         return student_cdf(self.freedom, (x - self.location) / self.scale)
