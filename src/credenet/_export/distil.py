@@ -65,7 +65,7 @@ def distil(
     departure += describe_departure(model, answers - wanted)
     if len(fields) > MOST_FIELDS:
         departure += f" It reads the {MOST_FIELDS} most relevant of {len(fields):,} columns."
-    return Distilled(stand_in, departure, _distance(model, answers, wanted, level) > _POOR)
+    return Distilled(stand_in, departure, _harm(model, answers, wanted, level) > _POOR)
 
 
 def describe_departure(model: FittedModel, misses: FloatArray) -> str:
@@ -125,6 +125,16 @@ def _distance(model: FittedModel, answers: FloatArray, wanted: FloatArray, level
     spreads = np.maximum(spreads, np.median(spreads, axis=-1, keepdims=True))
     mean, *ends = np.mean((misses / spreads) ** 2, axis=-1)
     return float(np.sqrt(np.maximum(mean, _ENDS_WEIGHT * np.mean(ends, axis=0)).max()))
+
+
+def _harm(model: FittedModel, answers: FloatArray, wanted: FloatArray, level: float) -> float:
+    """Like `_distance`, but over all rows together as an RMSE is, and forgiving wider intervals."""
+    if model.is_classifier:
+        return _distance(model, answers, wanted, level)
+    (mean, lower, upper), (_, *ends) = _by_kind(answers - wanted), _by_kind(wanted)
+    spreads = _widths(ends[0], ends[1] + model.likelihood.is_discrete) / ndtri(0.5 + level / 2)
+    inwards = _ENDS_WEIGHT * (lower.clip(min=0) ** 2 + upper.clip(max=0) ** 2) / 2
+    return float(np.sqrt((np.sum([mean**2, inwards], axis=-1) / np.sum(spreads**2, -1)).max()))
 
 
 def _fit(

@@ -170,25 +170,32 @@ def _onnx(request: Request) -> tuple[bytes, list[Notice]]:
 
 
 def _page(request: Request) -> tuple[bytes, list[Notice]]:
-    model, levels = request.model, interval_levels(request.level)
-    is_numeric = model.likelihood.is_numeric
-    table, kept = made_up_rows(model, 200, np.random.default_rng(0), request.table), model
-    remarks: list[str] = []
+    model, level = request.model, request.level
+
+    def emit(kept: FittedModel, *remarks: str) -> bytes:
+        program = prediction_program(
+            kept, request.fields, interval_levels(level), with_survival=model.likelihood.is_numeric
+        )
+        return emit_page(program, request, [*_notes(model), *remarks])
+
+    table = made_up_rows(model, 200, np.random.default_rng(0), request.table)
     n_networks = n_all = model.predictor.central_outputs(table[:1]).shape[1]
     fewest = _FEWEST_SAMPLED_NETWORKS if isinstance(model.posterior, SampledPosterior) else 1
-    while True:
-        program = prediction_program(kept, request.fields, levels, with_survival=is_numeric)
-        page = emit_page(program, request, _notes(model) + remarks)
-        if len(page) <= _PAGE_BYTES or n_networks <= fewest:
-            _refuse_size(len(page), _MOST_PAGE_BYTES)
-            return page, list(map(Notice.of, remarks))
-        n_networks = max(int(0.97 * n_networks * _PAGE_BYTES / len(page)), fewest)
+    page, most, remarks = emit(model), _PAGE_BYTES, []
+    # A wide layer cannot be thinned, and dropping networks on its account would gain little.
+    if len(page) > most and (least := len(emit(model.thinned(fewest)))) > most:
+        most += least
+    while len(page) > most and n_networks > fewest:
+        n_networks = max(int(0.97 * n_networks * most / len(page)), fewest)
         kept = model.thinned(n_networks)
-        misses = answers_of(kept, table, request.level) - answers_of(model, table, request.level)
+        misses = answers_of(kept, table, level) - answers_of(model, table, level)
         remarks = [
             f"To stay small, the page keeps {n_networks} of the model's {n_all} networks. On "
             f"{len(table)} made-up rows, {describe_departure(model, misses)}"
         ]
+        page = emit(kept, *remarks)
+    _refuse_size(len(page), _MOST_PAGE_BYTES)
+    return page, list(map(Notice.of, remarks))
 
 
 def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Notice]]:
