@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from benchmarks.markdown import markdown_table, publish
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 
-SHAPES = ((1_000_000, 20, 0), (100_000, 200, 0), (4_000, 20, 200))  # rows, columns and classes
+SHAPES = ((1_000_000, 20, 0), (100_000, 200, 0), (2_400, 20, 200))  # rows, columns and classes
 BOOSTING = {"max_iter": 1000, "early_stopping": True, "random_state": 0}
 HEADER = ["Table", "Error", "Boosting's", "Coverage", "Fit, CPU seconds", "Boosting's", "Peak, MiB"]
 

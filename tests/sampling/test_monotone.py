@@ -80,9 +80,10 @@ def fitted():
 @pytest.mark.parametrize("heat", [-0.9, 0.5, 30.0, np.nan])
 def test_means_medians_and_functions_are_monotone_everywhere(fitted, column, direction, heat):
     distribution = fitted.predict_distribution(along(column, heat))
-    curves = [distribution.mean, *distribution.sample(50, joint=True, noise=False, random_state=0)]
-    if not np.isnan(heat):
-        curves.append(distribution.quantile(0.5))
+    curves = [distribution.mean]
+    if not np.isnan(heat):  # Each row's gap hides a value of its own, so its draws are no curve.
+        functions = distribution.sample(50, joint=True, noise=False, random_state=0)
+        curves += [distribution.quantile(0.5), *functions]
     assert np.all(direction * np.diff(curves) > -1e-5)
 
 

@@ -90,7 +90,8 @@ def build_target(problem: Problem, design: Design, options: Options) -> Target:
         data = data._replace(inputs=Inputs(places, components.astype(np.float32), ()))
         encoding = Encoding(tuple(Scaled(place, 0.0, 1.0, False) for place in places.tolist()))
     shape = encoding.n_inputs, len(data.weights), layers
-    model = Model.build(problem.likelihood, *shape, options.activation or "silu", direct_path=True)
+    activation = options.activation or ("tanh" if options.monotonic else "silu")  # SiLU dips.
+    model = Model.build(problem.likelihood, *shape, activation, direct_path=True)
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
     prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
     return Target(monotone_prior(prior, model, encoding, options), CompiledModel(model, data))

@@ -58,7 +58,7 @@ def plan_sampling(n_rows: int, n_numeric: int, options: Options) -> Plan:
     usual_pairs = 2 if is_minibatch else 3
     n_pairs = max(round(usual_pairs * options.effort**0.4), 1)
     if is_minibatch:
-        usual_length, n_kept = _MINIBATCH_GRADIENTS * np.clip(n_rows / 20_000, 0.25, 16) ** 0.5, 16
+        usual_length, n_kept = _MINIBATCH_GRADIENTS * np.clip(n_rows / 20_000, 0.25, 8) ** 0.5, 16
     else:
         usual_length, n_kept = _HMC_GRADIENTS, max(32, 96 // n_pairs)
     n_gradients = usual_length * options.effort * usual_pairs / n_pairs

@@ -74,7 +74,7 @@ def with_constraints(options: Options, given: Any, schema: Schema, targets: Targ
             raise CredenetError(
                 argument(setting, value), " cannot promise what ", name, " asks. Leave it out."
             )
-    return replace(options, monotonic=directions, activation=options.activation or "tanh")
+    return replace(options, monotonic=directions)
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
