@@ -1,8 +1,6 @@
 """A posterior that is represented by sampled networks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -55,10 +53,6 @@ class Networks:
         if self.weights.shape[1:] != (self.model.network.n_weights,) or not len(self.weights):
             raise ValueError("the weights do not fit the network")
 
-    @property
-    def is_plain(self) -> bool:
-        return not (self.spreads or self.moves or self.front) and self.tangent_at is None
-
     def outputs(self, inputs: Array) -> FloatArray:
         """The outputs, (parameters, networks, targets, rows). Surplus inputs are not read."""
         outputs, loadings = self.within_groups(inputs)
@@ -110,7 +104,8 @@ class Networks:
         network, n_groups = self.model.network, 1 if shifts is None else len(shifts)
         n_first = network.blocks[0].shape[0]
         n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
-        size, pieces = max(_BATCH_CELLS // n_cells, 1), []
+        # Megabytes of copied weights would be fresh pages every time, which cost more than a row.
+        size, pieces = max(_BATCH_CELLS // max(n_cells, network.n_weights // 3), 1), []
         for start in range(0, len(weights), size):
             batch = weights[start : start + size].astype(inputs.dtype)
             offsets = None if shifts is None else shifts[:, start : start + size, :n_first]
@@ -160,20 +155,8 @@ class SampledPosterior:
 
     def _outputs(self, inputs: FloatArray) -> FloatArray:
         with single_threaded_blas():
-            outputs = np.concatenate([chain.outputs(inputs) for chain in self._joined()], axis=1)
+            outputs = np.concatenate([chain.outputs(inputs) for chain in self.chains], axis=1)
         return outputs.astype(float, copy=False)
-
-    def _joined(self) -> Iterator[Networks]:
-        """Neighbouring chains that differ only in their weights run as one, to share overheads."""
-        for _, run in groupby(
-            self.chains, lambda one: one.model.network if one.is_plain else id(one)
-        ):
-            first, *others = chains = list(run)
-            yield (
-                replace(first, weights=np.vstack([one.weights for one in chains]))
-                if others
-                else first
-            )
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         chosen = np.random.default_rng(seed).integers(self.n_members, size=n_draws)
