@@ -24,7 +24,7 @@ def sparse(n_useful, n_columns):
 
 
 def spectra(n_columns):
-    """Eight substances of three overlapping peaks each, on a sloping baseline. One is the target."""
+    """Eight substances of three overlapping peaks each, on a sloping baseline. One is sought."""
 
     def make(rng):
         grid, amounts = np.linspace(0, 1, n_columns), rng.random((N_ROWS + N_TEST_ROWS, 8))

@@ -21,20 +21,22 @@ def count_cases(rows: Rows[FloatArray]) -> IntArray:
     return np.asarray(np.rint(rows.weights).clip(1, 2**40).astype(int))
 
 
-def deal_folds(schema: Schema, rows: Rows[FloatArray], n_folds: int, seed: int) -> list[FloatArray]:
+def deal_folds(
+    schema: Schema, rows: Rows[FloatArray], n_folds: int, seed: int, *, by_row: bool = False
+) -> list[FloatArray]:
     """For each fold, the share of each row's weight that it holds out.
 
     A group stays whole. A dated table is cut into periods, since a neighbouring day would give a
-    row away. Other cases are dealt out like cards, in the order of their targets.
+    row away. Other cases, or all if ``by_row``, are dealt like cards in the order of their targets.
     """
     usual = np.clip(len(rows) / _USUAL_PARTS, *_FOLD_ROWS)
     n_parts = max(round(len(rows) / usual), _FEWEST_PARTS, n_folds)
     dates = [i for i, one in enumerate(schema.columns) if one.is_used and one.kind == "date"]
     chance, cases = np.random.default_rng(seed).random(len(rows)), count_cases(rows)
-    if rows.groups is not None:
+    if rows.groups is not None and not by_row:
         sizes = np.bincount(rows.groups)
         first = np.lexsort([chance[: len(sizes)], sizes]).argsort()[rows.groups]
-    elif dates:
+    elif dates and not by_row:
         first = np.lexsort([chance, rows.table[:, dates[0]]]).argsort() * n_parts // len(rows)
     else:
         order = np.lexsort([chance, rows.y[:, 0]])

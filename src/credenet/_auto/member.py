@@ -23,7 +23,7 @@ class Job(NamedTuple):
     guides : tuple of Networks
         Networks that have seen no more than this fit may, and show which columns matter.
     chain, length
-        A chain to continue, and for how many times its planned draws.
+        A chain to continue, and for how many times its planned draws, or with a fold its warm-up.
     """
 
     member: int

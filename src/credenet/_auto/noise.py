@@ -3,9 +3,6 @@
 Short chains of a small network predict a location and a scale for rows that they have not seen.
 Their noise is Student's, which wild values cannot mislead. Each candidate is then given the same
 predictions, through a `head` of its own, so that the scores differ by the noise alone.
-
-What those chains have not fitted yet looks like lumpy or lopsided noise. So a winner that is
-either must also hold up in a trial of the stack's own members.
 """
 
 import math
@@ -29,7 +26,6 @@ from credenet._auto.sampling import (
     row_order,
 )
 from credenet._auto.sampling_plan import plan_sampling
-from credenet._auto.stack import try_out
 from credenet._auto.stacking import HeldOut
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
@@ -41,7 +37,8 @@ from credenet._model.likelihoods import NOISE_MODELS, NoiseModel
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 12, 1000, 60_000
 _N_FOLDS = 4
 _WILD = 10.0  # standard deviations of the other targets
-_PILOT_GRADIENTS = 1500
+# Most of a pilot is the start of a long chain, in which no row may pass for an outlier yet.
+_PILOT_GRADIENTS, _PILOT_SHARE = 4000, 0.55
 _N_NETWORKS, _MOST_RAMPS = 6, 8
 # What a richer model must gain, in nats, for each unit of the root of its further coefficients.
 _TOLL, _TOLL_PER_VALUE = 1.5, 0.011
@@ -63,13 +60,7 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
         return usual
 
     scores = _score_heads(candidates, usual, options)
-    ranked = sorted(scores, key=lambda name: -scores[name])
-    n_shaped = next(at for at, name in enumerate(ranked) if name not in ("mixture", "skewed"))
-    finalists = [n for n in ranked[: n_shaped + 1] if not candidates[n].likelihood.is_discrete]
-    if not n_shaped or len(finalists) == 1:
-        return ranked[0]
-    quiet = replace(options, method="hmc", progress=None)
-    return max(finalists, key=lambda name: scores[name] + try_out(candidates[name], quiet))
+    return max(scores, key=scores.__getitem__)
 
 
 def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -> dict[str, float]:
@@ -106,7 +97,7 @@ def _predict_held_out(
 ) -> tuple[Rows[FloatArray], FloatArray, FloatArray]:
     """Held-out rows, each network's means (networks, rows, targets), and the centred log scales.
 
-    Noise is the scatter within a group, so here a group's other rows may speak for a row.
+    Noise is the scatter within a group or a period, so here those other rows may speak for a row.
     """
     n_ramps = plan_sampling(len(problem.rows), problem.n_numeric, options).n_ramps
     encoding = learn_encoding(problem, options, min(n_ramps, _MOST_RAMPS))
@@ -115,11 +106,13 @@ def _predict_held_out(
     design = Design(read, () if options.is_linear else (16,), projection)
     target = build_target(problem, design, replace(options, monotonic={}, activation=None))
     sampler = HMC(int(_PILOT_GRADIENTS * min(options.effort, 4) ** 0.5))
-    problem = problem._replace(rows=replace(problem.rows, groups=None))
     design = design._replace(encoding=read.without_groups())  # The effects then stay as drawn.
     member = Sampled("pilot", 1.0, design, sampler, target, row_order(problem, options), problem)
-    folds = deal_folds(problem.schema, problem.rows, _N_FOLDS, options.seed)
-    jobs = [Job(0, (options.seed, k, 1), _N_NETWORKS, fold) for k, fold in enumerate(folds)]
+    folds = deal_folds(problem.schema, problem.rows, _N_FOLDS, options.seed, by_row=True)
+    jobs = [
+        Job(0, (options.seed, k, 1), _N_NETWORKS, fold, length=_PILOT_SHARE)
+        for k, fold in enumerate(folds)
+    ]
     fits = run_jobs([member], jobs, options, share=0.0)
 
     noise, data, means, scales = problem.likelihood, problem.encode(encoding), [], []
@@ -144,9 +137,13 @@ def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole
         means = means.clip(np.nanmin(rows.plausible_y, axis=0) if rows.exposure is None else 0)
     locations = np.array([plain.as_locations(problem.scaling.standardize(one)) for one in means])
     data = data._replace(inputs=np.vstack([locations.mean(axis=0), scales]))
-    # Doubt about the mean is no reason to widen a component that stays in one place.
-    doubt = None if noise.is_discrete or noise.is_multimodal else locations.var(axis=0)
-    outputs = fit_head(noise, data, doubt, slope_std=1.0).outputs[:, None]
+    starts = [(data, None if noise.is_discrete else locations.var(axis=0))]
+    if noise.is_multimodal:  # Its components may also stay in their places, as a spike at 0 does.
+        starts.append((data._replace(inputs=0 * data.inputs), None))
+    outputs = max(
+        (fit_head(noise, *start, slope_std=1.0).outputs[:, None] for start in starts),
+        key=lambda outputs: np.sum(data.weights * problem.log_likelihoods(outputs, data)),
+    )
     held_out = HeldOut.of(problem, outputs, data)
     if not are_whole or noise.is_discrete:
         return held_out

@@ -66,7 +66,7 @@ class Sampled:
             compiled = target.compiled.reweighted(kept)
             if self.sampler.is_exact:
                 compiled = compiled.take(np.flatnonzero(kept))
-            chain = warm_up(chain, target._replace(compiled=compiled), tick)
+            chain = warm_up(chain, target._replace(compiled=compiled), tick, job.length)
         networks = Networks(target.compiled.model, chain.networks[-job.n_networks :])
         if self.design.projection is not None:
             networks = _reading_inputs(networks, self.design.projection)

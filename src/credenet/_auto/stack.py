@@ -54,30 +54,24 @@ def fit_stack(problem: Problem, options: Options) -> Outcome:
     return course.finish()
 
 
-def try_out(problem: Problem, options: Options) -> float:
-    """The held-out score of the stack on its first wave of folds, in nats."""
-    course = Course(problem, options, needs_folds=True)
-    return course.try_members(range(len(course.folds) // 2)) if course.folds else 0.0
-
-
 class Course:
     """The members, their weights so far, and the trials behind those."""
 
-    def __init__(self, problem: Problem, options: Options, needs_folds: bool = False) -> None:
+    def __init__(self, problem: Problem, options: Options) -> None:
         self.problem, self.options = problem, options
         self.plan = plan_sampling(len(problem.rows), problem.n_numeric, options)
         encoding = learn_encoding(problem, options, self.plan.n_ramps)
         self.members = list_members(problem, encoding, self.plan, options)
         self.folds = deal_folds(problem.schema, problem.rows, self.plan.n_folds, options.seed)
-        if len(self.folds) < 2 or (len(self.members) == 1 and not needs_folds):
+        if len(self.folds) < 2 or len(self.members) == 1:
             self.members, self.folds = self.members[:1], []
         self.shared, self.encoding = parallel.share(self.members), encoding.without_groups()
         self.weights = dict.fromkeys(range(len(self.members)), 1.0)
         self.trials: list[Trial] = []
         self.held_out: tuple[Problem, FloatArray] | None = None
 
-    def try_members(self, folds: range) -> float:
-        """Try the members that are left on more folds, weigh them on all so far, and score that."""
+    def try_members(self, folds: range) -> None:
+        """Try the members that are left on more folds, and weigh them on all the folds so far."""
         sampled = [index for index in self.weights if self.members[index].is_sampled]
         others = [index for index in self.weights if index not in sampled]
         # A network that is left alone takes the chains of the one that it beat.
@@ -98,7 +92,6 @@ class Course:
         shares = (weights / weights.sum()).tolist()
         self.weights = {i: share for i, share in zip(self.weights, shares, strict=True) if share}
         self.held_out = self._held(self.folds[: folds.stop]), cross_fitted(scores, prior)
-        return HeldOut.joined(scores).score(np.array(shares))[0]
 
     def finish(self) -> Outcome:
         """Fit the members to all the rows, and draw on if the chains still disagree."""

@@ -50,7 +50,7 @@ def log_evidence(
 def learn_kernel(
     inputs: FloatArray, columns: IntArray, cases: Cases
 ) -> tuple[FloatArray, bool, float]:
-    """The most probable one: 1 / each input's length scale, whether it is Matérn's, its strength."""
+    """The most probable: 1 / each input's length scale, whether it is Matérn's, its strength."""
     n_columns = columns.max() + 1
     # The distance between two rows grows as the root of the number of columns.
     length = _LENGTH[0] + np.log(n_columns) / 2, _LENGTH[1]
