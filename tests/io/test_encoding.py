@@ -170,6 +170,6 @@ def test_a_rise_on_each_months_last_days_is_found_in_months_to_come(rng):
     days = np.arange("2022-01-01", "2023-09-01", dtype="M8[D]")
     is_late = (days + 3).astype("M8[M]") > days.astype("M8[M]")
     y = 10 * is_late + rng.normal(size=len(days))
-    model = BayesianMLPRegressor(effort=0.1).fit({"day": days[:500]}, y[:500])
+    model = BayesianMLPRegressor(noise="constant", effort=0.1).fit({"day": days[:500]}, y[:500])
     later = model.predict({"day": days[500:]})
     assert later[is_late[500:]].mean() - later[~is_late[500:]].mean() == pytest.approx(10, abs=2)
