@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from benchmarks.markdown import markdown_table, parse_options, publish
 from credenet import BayesianMLPRegressor, CredenetWarning
 
-N_TABLES, N_ROWS, N_NEW, EFFORT = 12, 200, 200, 0.25
+N_TABLES, N_ROWS, N_NEW, EFFORT = 20, 200, 200, 0.25
 
 
 def regressor(seed=0):
