@@ -27,7 +27,7 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
     assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=2).output
 
 
-def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng):
+def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng, text_of):
     batch = np.arange(120) // 4
     table = pl.DataFrame({"plant": batch // 3, "batch": [f"{one:03}" for one in batch]})
     x, effects = rng.normal(size=120), rng.normal(size=(2, 30))
@@ -36,6 +36,8 @@ def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng):
     fit = run("fit lots.csv -t y --group plant --group batch --method evidence --hidden none")
     assert "10 groups by 'plant'" in fit.output
     assert "30 groups by 'batch'" in fit.output
+    run("report lots.credenet -o lots.html")
+    assert text_of(Path("lots.html")).count("scatter between them (90% interval") == 2
     assert "knows 30 groups" in " ".join(run("update lots.credenet lots.csv -o m").output.split())
     run("predict m lots.csv -o out.csv")
     found = pl.read_csv("out.csv")["y_mean"]

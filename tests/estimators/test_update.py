@@ -236,8 +236,6 @@ def test_a_known_group_is_predicted_as_by_the_true_mixed_model(arguments, rng, t
     )
     assert rms(belief.mean - y[step >= 3]) < 1.15 * rms((best - residuals)[step >= 3])
     assert coverage(belief, y[step >= 3]) == pytest.approx(0.9, abs=0.08)
-    scores = evaluate(updated, X[step >= 3], y[step >= 3], groups=lot[step >= 3]).to_dict()
-    assert scores["scores"]["y"]["model"]["rmse"] == pytest.approx(rms(belief.mean - y[step >= 3]))
     # Any other label is a new group, and nothing else was learned.
     strangers = updated.predict_distribution(X[:2], groups=["new", None])
     assert_allclose(strangers.std, updated.predict_distribution(X[:2]).std)
@@ -259,6 +257,8 @@ def test_levels_may_be_known_one_without_the_other(rng):
     assert plant.std.mean() == pytest.approx(1.1, rel=0.2)
     assert both.std.mean() == pytest.approx(NOISE * np.sqrt(1 + 1 / 4), rel=0.15)
     assert rms(both.mean - y) < NOISE
+    scores = evaluate(model, X[:48], y[:48], groups=levels[:48]).to_dict()["scores"]
+    assert scores["y"]["model"]["rmse"] == pytest.approx(rms((both.mean - y)[:48]))
     with pytest.raises(CredenetError, match=r"'batch', 'plant'|'batch' and 'plant'"):
         model.predict(X, groups=batch)
 
