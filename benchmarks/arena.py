@@ -33,7 +33,7 @@ def main():
     options = parse_options(__doc__)
     folder = options.folder / "arena"
     published = pd.read_csv(folder / "published-errors.csv", index_col="table")
-    rows, ratios = [], []
+    rows, ratios = [], {}
     for name, about in sorted(json.loads((folder / "index.json").read_text()).items()):
         X, y = read_xy(folder / f"{name}.csv.gz")
         is_test = (pd.read_csv(folder / f"{name}.folds.csv.gz")["repeat0"] == 0).to_numpy()
@@ -48,11 +48,18 @@ def main():
         without = f"{alone:.4g} ({twins:.0%} have one)" if twins >= 0.01 else ""
         rows.append([name, f"{ours:.4g}", without, *(f"{one:.2f}" for one in relative)])
         print(rows[-1], flush=True)
-        ratios += [relative] * (name != FULL_OF_COPIES)
-    means = (f"{geometric_mean(column):.3f}" for column in np.transpose(ratios))
-    rows.append([f"Geometric mean, without {FULL_OF_COPIES}", "", "", *means])
+        ratios[name] = relative
+    means = []
+    for title, left_out in (
+        (f"All {len(ratios)}", None),
+        (f"Without {FULL_OF_COPIES}", FULL_OF_COPIES),
+    ):
+        kept = np.array([one for name, one in ratios.items() if name != left_out])
+        means.append([title, *(f"{geometric_mean(column):.3f}" for column in kept.T)])
+    rows += [[f"Geometric mean: {title.lower()}", "", "", *figures] for title, *figures in means]
     header = ["Table", "Error", "On rows with no twin", "credenet", *PEERS]
     publish("arena", markdown_table(header, rows), options.write_docs)
+    publish("headline-arena", markdown_table(["Tables", *header[3:]], means), options.write_docs)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = (ROOT / "docs" / "benchmarks.md", ROOT / "README.md")
 REGION = re.compile(r"(<!-- table:([\w-]+) -->).*?(<!-- /table -->)", re.DOTALL)
 
 
@@ -28,10 +29,10 @@ def fill_regions(page: str, tables: Mapping[str, str]) -> str:
 
 
 def publish(name: str, table: str, to_docs: bool) -> None:
-    """Print a table and, if asked, put it in its region of the benchmarks page."""
+    """Print a table and, if asked, put it in its region of the benchmarks page or the README."""
     print(table)
-    if to_docs:
-        PAGE.write_text(fill_regions(PAGE.read_text("utf-8"), {name: table}), "utf-8")
+    for page in PAGES if to_docs else ():
+        page.write_text(fill_regions(page.read_text("utf-8"), {name: table}), "utf-8")
 
 
 def parse_options(description: str, has_folder: bool = True) -> argparse.Namespace:

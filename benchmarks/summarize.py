@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -57,29 +58,48 @@ def spike_table(averages: Averages) -> str:
     return markdown_table(["Table", "Score", "credenet", "Best peer"], rows)
 
 
-def speed_table(averages: Averages) -> str:
-    """The present code, with the release in brackets."""
+def headline_table(averages: Averages) -> str:
+    """The likelihoods alone, in two halves side by side."""
+    cells = [
+        [name, *duel(row, "nll", "{:.3f}".format)] for name, row in contested(averages).items()
+    ]
+    half = (len(cells) + 1) // 2
+    rows = [
+        [*left, "", *right]
+        for left, right in zip_longest(cells[:half], cells[half:], fillvalue=[""] * 3)
+    ]
+    header = ["Table", "credenet", "Best peer"]
+    return markdown_table([*header, "", *header], rows)
+
+
+def speed_table(averages: Averages, other: str) -> str:
+    """credenet, with the other model in brackets."""
     rows, ratios = [], []
     forms = {"fit_cpu_seconds": ".1f", "peak_megabytes": ".0f", "nll": ".3f"}
     for name, row in averages.items():
-        if {"credenet", "release"} <= row.keys():
-            new, old = row["credenet"], row["release"]
-            ratios.append(old["fit_cpu_seconds"] / new["fit_cpu_seconds"])
-            pairs = [f"{new[key]:{form}} ({old[key]:{form}})" for key, form in forms.items()]
-            rows.append([name, f"{ratios[-1]:.1f}", *pairs])
+        if {"credenet", other} <= row.keys():
+            ours, theirs = row["credenet"], row[other]
+            ratios.append(ours["fit_cpu_seconds"] / theirs["fit_cpu_seconds"])
+            pairs = [f"{ours[key]:{form}} ({theirs[key]:{form}})" for key, form in forms.items()]
+            rows.append([name, f"{ratios[-1]:.2f}", *pairs])
     if ratios:
-        rows.append(["Geometric mean", f"{geometric_mean(ratios):.1f}", "", "", ""])
-    return markdown_table(["Table", "Times as fast", "CPU seconds", "Peak, MiB", "NLL"], rows)
+        rows.append(["Geometric mean", f"{geometric_mean(ratios):.2f}", "", "", ""])
+    return markdown_table(["Table", "Times as long", "CPU seconds", "Peak, MiB", "NLL"], rows)
 
 
 def all_tables(records: Mapping[Job, Record]) -> dict[str, str]:
-    """Return every table, by the name of its region in ``docs/benchmarks.md``."""
-    development = average(records, development_splits())
+    """Return every table, by the name of its region. The pages have none for the release."""
+    development, held_back = (
+        average(records, one()) for one in (development_splits, held_back_splits)
+    )
+    first = average(records, dict.fromkeys(TABLES, (0,)))
     return {
         "scores": score_table(development),
-        "held-back": score_table(average(records, held_back_splits())),
+        "held-back": score_table(held_back),
+        "headline-nll": headline_table(held_back),
         "spikes": spike_table(development),
-        "speed": speed_table(average(records, dict.fromkeys(TABLES, (0,)))),
+        "speed": speed_table(first, "hist-boosting"),
+        "release": speed_table(first, "release"),
     }
 
 

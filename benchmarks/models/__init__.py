@@ -24,7 +24,7 @@ MODELS = {
     "credenet": Model("credenet", tuple(TABLES), peer=False),
     "release": Model("credenet", tuple(TABLES), peer=False),
     "extra-trees": Model("scikit_learn", REGRESSION),
-    "hist-boosting": Model("scikit_learn", REGRESSION),
+    "hist-boosting": Model("scikit_learn", tuple(TABLES)),
     "tabm": Model("tabm", (*SMALLEST_REGRESSION, "wine")),
     "catboost": Model("catboost", tuple(TABLES)),
     "ngboost": Model("ngboost", REGRESSION_UNDER_12000_ROWS),

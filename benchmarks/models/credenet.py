@@ -10,10 +10,7 @@ from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 
 def build(job: Job) -> Any:
     # The engines are imported inside fit, and no model is timed on its imports.
-    if job.model == "release":
-        importlib.import_module("jax")
-    else:
-        importlib.import_module("credenet._auto.fit")
+    importlib.import_module("credenet._auto.fit")
     arguments: dict[str, Any] = {"method": job.method, "effort": job.effort}
     estimator = BayesianMLPRegressor if TABLES[job.table].regression else BayesianMLPClassifier
     return estimator(**{name: value for name, value in arguments.items() if value is not None})

@@ -4,7 +4,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.linear_model import LogisticRegressionCV
@@ -48,4 +52,7 @@ def build(job: Job) -> Any:
         return make_pipeline(encoder(), LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000))
     if TABLES[job.table].regression:
         return Standardised(partial(with_constant_noise, REGRESSORS[job.model]))
+    if job.model == "hist-boosting":
+        settings = {"max_iter": 1000, "early_stopping": True, "random_state": 0}
+        return make_pipeline(encoder(), HistGradientBoostingClassifier(**settings))
     return make_pipeline(encoder(), MLPClassifier(random_state=0))

@@ -58,7 +58,7 @@ def test_a_loss_to_the_best_peer_is_shown_and_other_runs_are_no_peers():
     records |= records_of("gp", [1.5] * 3) | records_of("mlp", [1.7] * 3)
     tables = all_tables(records | records_of("release", [1.0] * 3))
     assert "| yacht | 2.000 | **1.500** gp |" in tables["scores"]
-    assert "| yacht | 1.0 | 100.0 (100.0) | 100 (100) | 2.000 (1.000) |" in tables["speed"]
+    assert "| yacht | 1.00 | 100.0 (100.0) | 100 (100) | 2.000 (1.000) |" in tables["release"]
 
 
 def test_only_the_named_regions_are_rewritten():
