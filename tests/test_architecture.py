@@ -111,8 +111,12 @@ def test_no_modules_import_each_other_in_a_circle(imports):
 
 
 def test_a_fitted_model_needs_no_engine(imports):
-    users = {place[0] for place, name in imports if name[:2] == ("credenet", "_inference")}
-    assert users <= {"_inference", "_auto", "_evaluation"}
+    uses = {
+        (place[0], name[2:]) for place, name in imports if name[:2] == ("credenet", "_inference")
+    }
+    outside = {use for use in uses if use[0] not in ("_inference", "_auto", "_evaluation")}
+    # A long table is predicted by the compiled forward pass, which is imported only then.
+    assert outside == {("_fitted", ("compiled", "model", "predict"))}
 
 
 def test_only_the_engines_import_a_compiler(imports):

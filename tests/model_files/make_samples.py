@@ -55,6 +55,12 @@ def recipes():
     def classifier(labels, **arguments):
         return BayesianMLPClassifier(**small | arguments).fit(X, labels).thin(4)
 
+    levels = pl.DataFrame({"plant": np.arange(60) % 3, "lot": np.arange(60) % 6})
+    sloped = y + 3 * size * (np.arange(60) % 3)
+
+    def in_levels():
+        return BayesianMLPRegressor(**small).fit(X, sloped, groups=levels).thin(4)
+
     noises = ("varying", "student", "mixture", "positive")
     return {noise: partial(regressor, y, noise=noise) for noise in noises} | {
         "count": partial(regressor, rng.poisson(3 * y), noise="count"),
@@ -100,6 +106,12 @@ def recipes():
             .thin(4)
         ),
         "ordered": partial(classifier, np.digitize(y, [0.8, 1.2]), order=[2, 1, 0]),
+        "stack": lambda: BayesianMLPRegressor(effort=0.1, noise="varying").fit(X, y).thin(12),
+        "correlated": partial(regressor, np.column_stack([y, y + size]), noise="constant"),
+        "monotone": partial(regressor, y, monotonic_cst={"size": 1}),
+        "levels": in_levels,
+        "known_groups": lambda: in_levels().update(X[:9], sloped[:9], groups=levels[:9]),
+        "moved": lambda: regressor(y).update(X[:30], y[:30] + 1 + size[:30]),
     }
 
 

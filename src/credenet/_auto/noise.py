@@ -40,8 +40,9 @@ _WILD = 10.0  # standard deviations of the other targets
 # Most of a pilot is the start of a long chain, in which no row may pass for an outlier yet.
 _PILOT_GRADIENTS, _PILOT_SHARE = 4000, 0.55
 _N_NETWORKS, _MOST_RAMPS = 6, 8
-# What a richer model must gain, in nats, for each unit of the root of its further coefficients.
-_TOLL, _TOLL_PER_VALUE = 1.5, 0.011
+# What a richer model must gain, in nats: against chance, for the root of its further coefficients,
+# and for each of them, against their fit to the rows and to what the pilot has not learned yet.
+_TOLL, _OPTIMISM, _PER_VALUE = 1.5, 0.75, 0.002
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:
@@ -83,7 +84,7 @@ def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -
     def score(name: str) -> float:
         one, parameters = described[name], candidates[name].likelihood.parameters
         n_more = 0 if name == usual else max(sum(1 + 2 * p.varies for p in parameters) - 4, 2)
-        toll = 0.75 * n_more + math.sqrt(n_more) * (_TOLL + _TOLL_PER_VALUE * one.weights.sum())
+        toll = _TOLL * math.sqrt(n_more) + n_more * (_OPTIMISM + _PER_VALUE * one.weights.sum())
         # A worse mean is a fault of the noise. A better one only mends the pilot, as the final
         # networks will under any noise, so the density that it brings is taken off again.
         change = one.score_of_mean(np.ones(1))[0] - described[usual].score_of_mean(np.ones(1))[0]

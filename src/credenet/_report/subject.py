@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.rows import FrameRows
 from credenet._evaluation.scores import Validation
 from credenet._fitted.model import FittedModel
-from credenet.plot._response import Response, partial_dependence
+
+if TYPE_CHECKING:
+    from credenet.plot._response import Response
 
 
 class Policy(NamedTuple):
@@ -47,7 +49,7 @@ class Subject:
     validation: Validation | None = None
     policy: Policy | None = None
     notices: tuple[Notice, ...] = ()
-    _responses: dict[int, Response] = field(default_factory=dict)
+    _responses: dict[int, "Response"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.validation is not None and self.validation.scheme == "training":
@@ -81,9 +83,11 @@ class Subject:
         is_shown = self.fitted.schema.is_used & ~np.isnan(self.matrix).all(axis=0)
         return [int(i) for i in np.argsort(-self.fitted.relevance, kind="stable") if is_shown[i]]
 
-    def response(self, index: int) -> Response:
+    def response(self, index: int) -> "Response":
         """A column's partial dependence, which the verdict words and the plots draw."""
         if index not in self._responses:
+            from credenet.plot._response import partial_dependence  # It brings in Matplotlib.
+
             self._responses[index] = partial_dependence(self.fitted, self.matrix, index)
         return self._responses[index]
 

@@ -17,7 +17,7 @@ _LASSO_STEPS, _LASSO_PENALTY, _LASSO_NOISE = 30, 0.03, 0.15
 def ridge(rng: np.random.Generator, features: FloatArray, cases: Cases, n_draws: int) -> Solution:
     """One Gaussian prior for all the weights, of the strength that the evidence favours."""
     features, responses = cases.whiten(features), cases.whiten(cases.responses)
-    even = cases.n_free / max(np.sum(features**2), 1.0)  # gives as much signal as noise
+    even = cases.n_free / max(float(np.sum(features**2)), 1.0)  # gives as much signal as noise
     regression = Regression(features, even)
 
     def objective(log_ratio: float) -> float:
@@ -41,7 +41,7 @@ def horseshoe(
     features, n_features = cases.whiten(features), len(features)
     both = np.vstack([features, cases.whiten(cases.responses)])
     if both.shape[1] > len(both):  # Fewer rows with the same sums of products say the same.
-        both = np.linalg.qr(both.T, mode="r").T
+        both = np.asarray(np.linalg.qr(both.T, mode="r")).T
     few, responses = both[:n_features], both[n_features:]
     strength = typical = (_EXPECTED_USEFUL / n_features) ** 2 / cases.n_free
     most = _MOST_RATIO * cases.n_free / max(np.sum(few**2), 1.0)

@@ -64,7 +64,8 @@ class Regression:
         n_features, n_rows = self.features.shape
         normals = rng.standard_normal((n_draws, n_features), self.features.dtype)
         weights = normals * float(self.strength) ** 0.5
-        return weights - self.mean(weights @ self.features + rng.standard_normal((n_draws, n_rows)))
+        made_up = weights @ self.features + rng.standard_normal((n_draws, n_rows))
+        return np.asarray(weights - self.mean(made_up))
 
     def leverages(self, n_rows: int) -> FloatArray:
         """How far the fitted value of each of the first rows follows that row's own response."""

@@ -126,7 +126,7 @@ class Likelihood(ABC):
             pulls = self.gradient(np, outputs, targets) - outputs / 4
             steps = pulls / (self.at_rows(np, targets).curvature(outputs) + 1 / 4)
             outputs[is_location] += 0.7 * steps[is_location].clip(-1.5, 1.5)
-        return outputs[is_location].reshape(-1, targets.shape[-1])
+        return floats(outputs[is_location].reshape(-1, targets.shape[-1]))
 
     def fisher_roots(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Vectors v, each (network outputs, rows), whose v vᵀ sum to each row's information."""
