@@ -30,6 +30,17 @@ def test_among_equal_densities_the_means_are_weighed_by_their_precision(rng):
     assert_allclose(stack(held_out(0 * misses, misses), np.ones(2)), [0.8, 0.2], atol=0.03)
 
 
+@pytest.mark.parametrize("exact", [0.0, 1e-8])
+def test_a_target_that_one_member_knows_exactly_does_not_choose_for_the_others(rng, exact):
+    stds = np.array([[0.1, 0.01], [0.9, exact]])[..., None]  # a network's, and a linear model's
+    normals = rng.normal(size=(2, 2, 200))
+    scores = HeldOut(-(normals**2) / 2 - np.log(stds + 1e-9), stds * normals, np.ones((2, 200)))
+    assert stack(scores, np.ones(2))[0] < 0.6
+    assert stack(scores.balanced(np.ones(2)), np.ones(2))[0] > 0.9
+    alone = HeldOut(*(array[..., 1:, :] for array in scores))
+    assert_allclose(alone.balanced(np.ones(1)).weights, 1)
+
+
 def test_the_slope_of_the_score_matches_finite_differences(rng):
     scores, logs = held_out(*rng.normal(size=(2, 3, 20))), np.log([0.2, 0.3, 0.5])
     differences = optimize.approx_fprime(logs, lambda at: scores.score(np.exp(at))[0])

@@ -155,7 +155,8 @@ class Course:
             elif isinstance(likelihood, NoiseModel):
                 outputs, _ = smoothed(likelihood, outputs, SMOOTHING)
             forecasters.append(HeldOut.of(held, outputs, data))
-        return HeldOut.side_by_side(forecasters)
+        scores = HeldOut.side_by_side(forecasters)
+        return scores if held.scaling is None else scores.balanced(held.scaling.scale)
 
     def _held(self, folds: list[FloatArray]) -> Problem:
         return self.problem._replace(rows=held_out_rows(self.problem.rows, folds))

@@ -14,6 +14,8 @@ from credenet._arrays import FloatArray
 from credenet._auto.problem import Problem
 from credenet._model.model import Data
 
+_FINEST = 0.01  # of a target's spread
+
 
 class HeldOut(NamedTuple):
     """What some forecasters said of held-out values. The last two axes are (targets, rows).
@@ -47,6 +49,16 @@ class HeldOut(NamedTuple):
     @classmethod
     def joined(cls, folds: Sequence[Self]) -> Self:
         return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*folds, strict=True)))
+
+    def balanced(self, spreads: FloatArray) -> Self:
+        """Give less say to a target that some forecaster knows almost exactly, as it might a total.
+
+        All targets share the members' weights, and its gain would outweigh any harm to the others.
+        """
+        squares = np.sum(self.weights * self.misses**2, axis=2).min(axis=0) / spreads**2
+        squares = squares / (self.weights.sum(axis=1) + 1e-200) + 1e-16
+        says = squares / (squares + _FINEST**2)
+        return self._replace(weights=self.weights * (says / says.max())[:, None])
 
     def blended(self, shares: FloatArray) -> FloatArray:
         return np.asarray(special.logsumexp(self.log_densities, 0, b=shares[:, None, None]))
