@@ -44,7 +44,8 @@ def test_any_weights_of_the_right_signs_follow_the_trends(layers, activation, tr
 
 def test_weights_that_bounce_have_the_exact_truncated_posterior(conjugate, rng):
     case, signs = conjugate(), np.float32([0, 1, np.nan, -1, 0])
-    target = case.target._replace(prior=with_signs(case.target.prior, signs))
+    prior = with_signs(case.target.prior, case.target.compiled.model.network, signs)
+    target = case.target._replace(prior=prior)
     draws = draw(Chain(HMC(60_000), (0,)), target, 280).networks
     assert not draws[:, 2].any()
 

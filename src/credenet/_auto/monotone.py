@@ -38,7 +38,7 @@ def monotone_prior(prior: Prior, model: Model, encoding: Encoding, options: Opti
         # A date's seasons go both up and down.
         is_cyclic = direction and not isinstance(part, Scaled | Logarithm | Ramps)
         trends += [np.nan if is_cyclic else direction] * part.width
-    return with_signs(prior, weight_signs(model, np.array(trends, float)))
+    return with_signs(prior, model.network, weight_signs(model, np.array(trends, float)))
 
 
 def doubt_constraints(

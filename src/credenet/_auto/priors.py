@@ -25,14 +25,16 @@ _STEEPNESS = 2.5
 _STEEPNESS_OF_LONE_COLUMN = 10.0
 
 
-def sampling_prior(model: Model, grouping: Grouping, n_columns: int, fixed: float | None) -> Prior:
+def sampling_prior(
+    model: Model, grouping: Grouping, n_columns: int, fixed: float | None, is_steep: bool = False
+) -> Prior:
     groups = grouping.groups
     typical = np.array([_typical_std(model, group, n_columns) for group in groups]) ** -2.0
     is_reader = [group.kind == "input" and group.role is None for group in groups]
     # A date is many inputs, whose cycles make the bends.
     if n_columns == 1 and np.sum(grouping.sizes[is_reader]) <= 2 * model.network.blocks[0].shape[0]:
         typical[is_reader] /= _STEEPNESS_OF_LONE_COLUMN**2
-    elif len(model.network.hidden_layer_sizes) == 1 or not model.likelihood.is_numeric:
+    elif is_steep or len(model.network.hidden_layer_sizes) == 1 or not model.likelihood.is_numeric:
         typical[is_reader] /= _STEEPNESS**2
     return Prior.build(grouping, typical, fixed, _SHAPE, _PARENT_SHAPE)
 

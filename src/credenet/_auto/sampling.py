@@ -93,7 +93,8 @@ def build_target(problem: Problem, design: Design, options: Options) -> Target:
     activation = options.activation or ("tanh" if options.monotonic else "silu")  # SiLU dips.
     model = Model.build(problem.likelihood, *shape, activation, direct_path=True)
     grouping = group_weights(model, encoding.input_columns, encoding.is_ramp, ard=options.ard)
-    prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision)
+    is_steep = bool(options.monotonic)  # A gentle tanh is straight, and could not bend.
+    prior = sampling_prior(model, grouping, encoding.n_columns, options.prior_precision, is_steep)
     return Target(monotone_prior(prior, model, encoding, options), CompiledModel(model, data))
 
 

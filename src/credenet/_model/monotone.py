@@ -14,6 +14,7 @@ import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._model.model import Model
+from credenet._model.network import Network
 from credenet._model.priors import Prior
 from credenet._model.weight_groups import Grouping
 
@@ -41,11 +42,16 @@ def weight_signs(model: Model, trends: FloatArray) -> FloatArray:
     return signs
 
 
-def with_signs(prior: Prior, signs: FloatArray) -> Prior:
-    """Give each group's free, signed and absent weights a precision and a family of their own."""
+def with_signs(prior: Prior, network: Network, signs: FloatArray) -> Prior:
+    """Give each group's free, signed and absent weights a family of their own.
+
+    Weights of one sign and one scale would add up to nearly a straight line. So each source's get
+    a precision of their own, and a few can make a step while the rest fade and leave a plateau.
+    """
+    sources = np.concatenate([np.indices(block.shape)[1] for block in network.blocks], axis=None)
     kinds = np.where(np.isnan(signs), 2, signs != 0)
-    keys, of_weight = np.unique(3 * prior.grouping.of_weight + kinds, return_inverse=True)
-    old, kinds = np.divmod(keys, 3)
+    keys = [prior.grouping.of_weight, kinds, sources * (kinds == 1)]
+    (old, kinds, _), of_weight = np.unique(keys, axis=1, return_inverse=True)
     is_learned = prior.is_learned[old] & (kinds < 2)
     return replace(
         prior,
