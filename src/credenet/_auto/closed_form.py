@@ -202,7 +202,8 @@ class ClosedForm:
         if guides and sum(is_scale) == 1:
             outputs = np.hstack([guide.outputs(data.inputs)[is_scale] for guide in guides])
             logs = np.median(outputs[0], axis=0)
-            scales = [Cases(own[None], w, repeats) for own, w in zip(logs, weights, strict=True)]
+            few = weights * (np.arange(data.n_rows) < N_LEFT_OUT)  # It has no noise of its own.
+            scales = [Cases(own[None], w, repeats) for own, w in zip(logs, few, strict=True)]
             centred = logs - np.median(logs, axis=1, keepdims=True)
             weights = weights * np.exp(-2 * centred.clip(-_MOST_LOG_SCALE, _MOST_LOG_SCALE))
         return [Cases(own, w, repeats) for own, w in zip(responses, weights, strict=True)], scales
