@@ -58,6 +58,12 @@ def test_the_horseshoe_finds_a_few_inputs_among_many_where_ridge_cannot(rng):
     assert errors[0] < 0.4 < 2 < errors[1]
 
 
+def test_the_draws_for_many_classes_take_no_more_room_than_their_weights(rng):
+    cases = Cases(rng.normal(size=(30, 40)), np.ones(40), np.ones(40))
+    solution = linear.horseshoe(rng, rng.normal(size=(3, 40)), cases, 20, n_sweeps=30)
+    assert solution.mixing.size == (solution.mixing @ solution.basis).size == 20 * 30 * 3
+
+
 def test_with_many_rows_both_priors_give_least_squares_and_its_errors(rng):
     X = rng.normal(size=(2, 400))
     cases = single_cases(X[0] - X[1] + rng.normal(size=400))

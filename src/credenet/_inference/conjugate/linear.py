@@ -76,7 +76,10 @@ def horseshoe(
     each = np.array([cases.left_out(regression, N_LEFT_OUT)[0] for regression in regressions])
     rows = np.arange(each.shape[-1])
     means = each[rows % len(each), :, rows].T
-    basis = np.vstack([draws[index] for index in late(n_draws)])
+    kept = np.array([draws[index] for index in late(n_draws)])
+    basis = kept.reshape(-1, n_features)
+    if len(basis) > n_features:  # For many classes, a direction per draw would take gigabytes.
+        return Solution(np.eye(n_features), kept, means, 0 * means)
     return Solution(basis, np.eye(len(basis)).reshape(n_draws, -1, len(basis)), means, 0 * means)
 
 
