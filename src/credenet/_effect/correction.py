@@ -2,8 +2,8 @@
 
 A prior shrinks the confounders' effects, and the treatment is credited with what they leave
 unexplained. That serves prediction, and misleads about cause (Hahn, Carvalho, Puelz and He 2018).
-So each function's residuals are regressed on the part of the treatment that the confounders do not
-predict, and that slope is added to the function's own average effect. This is the one-step
+So the model's residuals are regressed on the part of the treatment that the confounders do not
+predict, and that slope is added to the model's own average effect. This is the one-step
 correction of a posterior (Yiu, Fong, Holmes and Rousseau 2025). What bias remains is the product
 of two errors: that in predicting the target, and that in predicting the treatment.
 """
@@ -71,15 +71,18 @@ def corrected_average(
     most_residual, most_pull = abs(residuals).max() or 1.0, abs(pulls).max()
     unit = most_residual * most_pull
     effects, residuals, pulls = effects / unit, residuals / most_residual, pulls / most_pull
-    draws = effects @ shares + residuals @ pulls
     own_effects, misses = effects.mean(axis=0), residuals.mean(axis=0)
-    # A model lies closer to its own rows than the truth does, by about the functions' spread.
-    optimism = np.mean(residuals**2 @ pulls**2) / (misses**2 @ pulls**2 or np.inf)
-    influence = pulls * misses * np.sqrt(optimism) + shares * (own_effects - shares @ own_effects)
+    # A model lies closer to its own rows than the truth does, which hides part of its bias too. One
+    # function misses them by the full size of the noise, so the misses are scaled up to that.
+    misses *= np.sqrt(np.mean(residuals**2 @ pulls**2) / (misses**2 @ pulls**2 or np.inf))
+    plain = shares @ own_effects
+    influence = pulls * misses + shares * (own_effects - plain)
     sandwich = np.sum(np.bincount(units.of_row, influence) ** 2 / units.n_cases)
     # Where a few units have most of the say, that variance is itself in doubt (Satterthwaite 1946).
     say = np.bincount(units.of_row, pulls**2) / units.n_cases
     say /= say.sum()
     freedom = max(1 / np.sum(say**2 / units.n_cases) - 1, 1.0)
-    variance = sandwich * (freedom + 1) / freedom + draws.var()
-    return Estimate(float(unit * draws.mean()), float(unit * np.sqrt(variance)), float(freedom))
+    variance = sandwich * (freedom + 1) / freedom + np.var(effects @ shares + residuals @ pulls)
+    return Estimate(
+        float(unit * (plain + pulls @ misses)), float(unit * np.sqrt(variance)), float(freedom)
+    )
