@@ -1,4 +1,4 @@
-"""What all array code shares: names for kinds of array, and a limit on BLAS's threads."""
+"""What all array code shares: names for kinds of array, chunks, and a limit on BLAS's threads."""
 
 import functools
 from collections.abc import Iterator
@@ -21,6 +21,11 @@ Array: TypeAlias = Any
 def floats(array: Array) -> FloatArray:
     """Tell the type checker what an array is. Unlike ``np.asarray``, it lets an export trace it."""
     return cast(FloatArray, array)
+
+
+def chunks(n_items: int, size: int) -> Iterator[slice]:
+    """Consecutive ranges of at most ``size`` items."""
+    return (slice(first, min(first + size, n_items)) for first in range(0, n_items, size))
 
 
 # Finding the loaded libraries takes longer than predicting a row does.

@@ -98,7 +98,7 @@ def test_any_finite_row_gets_finite_and_ordered_answers_within_the_bounds(noise,
         plain, likelihood = plain_fits[has_two], problem.likelihood
         model = Model.build(likelihood, plain.encoding.n_inputs, 1 + has_two, (2,), "silu")
         weights = rng.normal(0, 0.4, (3, model.network.n_weights))
-        error = model.error_and_gradient(np, weights[0], problem.encode(plain.encoding))
+        error = model.error_and_gradient(weights[0], problem.encode(plain.encoding))
         assert np.isfinite(np.hstack(error)).all(), pair
 
         posterior = SampledPosterior((Networks(model, weights),), smoothing=0.1)

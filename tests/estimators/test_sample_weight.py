@@ -28,7 +28,7 @@ def objective(noise, X, y, weights):
     encoding = Encoding.learn(problem.schema, X, rows.weights, soften=True)
     model = Model.build(problem.likelihood, encoding.n_inputs, y.shape[1], (3,), "tanh")
     point = np.random.default_rng(2).normal(scale=0.3, size=model.network.n_weights)
-    return np.hstack(model.error_and_gradient(np, point, problem.encode(encoding)))
+    return np.hstack(model.error_and_gradient(point, problem.encode(encoding)))
 
 
 @pytest.mark.parametrize("noise", NOISE_MODELS)

@@ -31,7 +31,7 @@ from credenet._model.weight_groups import group_weights
 def numeric_jacobian(network, weights, inputs):
     """Shape (weights, outputs, rows)."""
     steps = 1e-6 * np.eye(len(weights))
-    up, down = (network.forward(np, weights + s, inputs).outputs for s in (steps, -steps))
+    up, down = (network.forward(weights + s, inputs).outputs for s in (steps, -steps))
     return (up - down) / 2e-6
 
 
@@ -49,10 +49,10 @@ def test_chunked_curvature_is_the_hessian_of_the_linearised_error(
     model = build_model(likelihood, data, (3, 2), activation)
     weights = rng.normal(size=model.network.n_weights)
     slopes = numeric_jacobian(model.network, weights, data.inputs)
-    outputs = model.network.forward(np, weights, data.inputs).outputs
+    outputs = model.network.forward(weights, data.inputs).outputs
 
     def gradient(move):
-        moved = model.arrange(np, outputs + np.tensordot(move, slopes, 1))
+        moved = model.arrange(outputs + np.tensordot(move, slopes, 1))
         pull = -data.weights * likelihood.gradient(np, moved, data.targets)
         return np.tensordot(slopes, pull.reshape(outputs.shape), 2)
 
@@ -60,7 +60,7 @@ def test_chunked_curvature_is_the_hessian_of_the_linearised_error(
     quadratic = gauss_newton(model, weights, data)
     assert_allclose(quadratic.curvature, hessian, rtol=1e-4, atol=1e-4)
     assert_allclose(quadratic.gradient, gradient(0 * weights), rtol=1e-5, atol=1e-6)
-    assert_allclose(quadratic.error, model.error_and_gradient(np, weights, data)[0])
+    assert_allclose(quadratic.error, model.error_and_gradient(weights, data)[0])
 
 
 @pytest.mark.parametrize("hidden", [(), (2,)])
@@ -79,7 +79,7 @@ def test_the_evidence_is_flat_in_every_precision_at_convergence(rng, hidden):
     # The targets' marginal density under the network linearised at the mode, from its covariance.
     is_measured = data.weights > 0
     slopes = numeric_jacobian(model.network, state.weights, inputs)[:, is_measured]
-    residuals = (targets - model.network.forward(np, state.weights, inputs).outputs)[is_measured]
+    residuals = (targets - model.network.forward(state.weights, inputs).outputs)[is_measured]
     target_of, repeats = np.nonzero(is_measured)[0], data.weights[is_measured]
 
     def log_posterior(logs):

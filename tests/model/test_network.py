@@ -67,14 +67,14 @@ def test_a_batch_of_networks_agrees_with_one_row_at_a_time(network, n_rows):
     weights, inputs, _ = random_case(network, n_rows)
     batch = np.array([weights, -0.5 * weights])
     expected = [[one_row_by_hand(network, one, row) for row in inputs.T] for one in batch]
-    assert_allclose(network.forward(np, batch, inputs).outputs.mT, expected, atol=1e-12)
+    assert_allclose(network.forward(batch, inputs).outputs.mT, expected, atol=1e-12)
 
 
 @given(networks, st.integers(1, 5))
 def test_backpropagation_matches_finite_differences(network, n_rows):
     weights, inputs, pull = random_case(network, n_rows)
-    gradient = network.gradient(np, weights, network.forward(np, weights, inputs), pull)
-    expected = differences(lambda w: np.sum(pull * network.forward(np, w, inputs).outputs), weights)
+    gradient = network.gradient(weights, network.forward(weights, inputs), pull)
+    expected = differences(lambda w: np.sum(pull * network.forward(w, inputs).outputs), weights)
     assert_allclose(gradient, expected, rtol=1e-6, atol=1e-7)
 
 
@@ -91,8 +91,8 @@ def test_backpropagation_matches_finite_differences(network, n_rows):
 )
 def test_backpropagation_matches_the_complex_step_to_the_last_digits(network):
     weights, inputs, pull = random_case(network, n_rows=6)
-    stepped = network.forward(np, weights + 1e-30j * np.eye(len(weights)), inputs).outputs
-    gradient = network.gradient(np, weights, network.forward(np, weights, inputs), pull)
+    stepped = network.forward(weights + 1e-30j * np.eye(len(weights)), inputs).outputs
+    gradient = network.gradient(weights, network.forward(weights, inputs), pull)
     assert_allclose(gradient, np.sum(pull * stepped.imag, axis=(1, 2)) / 1e-30, atol=1e-12)
 
 
@@ -118,8 +118,8 @@ def test_the_gradient_of_a_weighted_error_matches_finite_differences(
     targets, counts = rng.integers([[[2]], [[4]]], size=(2, n_targets, 7)).astype(float)
     data = Data(rng.normal(size=(2, 7)), targets, counts)
     weights = rng.normal(scale=0.5, size=model.network.n_weights)
-    expected = differences(lambda w: model.error_and_gradient(np, w, data)[0], weights)
-    assert_allclose(model.error_and_gradient(np, weights, data)[1], expected, rtol=1e-5, atol=1e-6)
+    expected = differences(lambda w: model.error_and_gradient(w, data)[0], weights)
+    assert_allclose(model.error_and_gradient(weights, data)[1], expected, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("layers", [(), (3, 2)])
@@ -129,7 +129,7 @@ def test_zeroing_a_columns_groups_cuts_off_that_column_and_no_other(layers, rng)
     grouping = group_weights(model, columns, is_ramp, ard=True)
     is_kept = np.array([group.column != 0 for group in grouping.groups])[grouping.of_weight]
     weights = rng.normal(size=model.network.n_weights) * is_kept
-    change = model.outputs(np, weights, np.eye(5)) - model.outputs(np, weights, np.zeros((5, 1)))
+    change = model.outputs(weights, np.eye(5)) - model.outputs(weights, np.zeros((5, 1)))
     assert (np.abs(change).max(axis=(0, 1)) > 1e-9).tolist() == (columns != 0).tolist()
 
     shared = group_weights(model, columns, is_ramp, ard=False)
@@ -144,6 +144,6 @@ def test_each_output_group_moves_its_own_parameter_and_target(rng):
     roles = [parameter.role for parameter in model.likelihood.parameters]
     for index, group in enumerate(grouping.groups):
         if group.role is not None:
-            moved = model.outputs(np, weights + (grouping.of_weight == index), inputs)
-            changed = np.argwhere(moved != model.outputs(np, weights, inputs))
+            moved = model.outputs(weights + (grouping.of_weight == index), inputs)
+            changed = np.argwhere(moved != model.outputs(weights, inputs))
             assert changed.tolist() == [[roles.index(group.role), group.target, 0]]

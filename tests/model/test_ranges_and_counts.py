@@ -39,7 +39,7 @@ def assert_compiles_truly(likelihood, targets, rng):
         np.ones((n_targets, n_rows)),
     )
     weights = 0.3 * rng.normal(size=model.network.n_weights)
-    error, _ = model.error_and_gradient(np, weights, data._replace(inputs=data.inputs.toarray()))
+    error, _ = model.error_and_gradient(weights, data._replace(inputs=data.inputs.toarray()))
     assert CompiledModel(model, data).error(weights) == pytest.approx(error, rel=1e-4)
 
 

@@ -69,7 +69,7 @@ def test_each_move_preserves_the_posterior(rng, move):
     metric = Metric.diagonal(MODEL.network, np.full(MODEL.network.n_weights, 10.0, np.float32))
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
-        targets = MODEL.outputs(np, weights, inputs)[0] + rng.normal(size=(1, 4))
+        targets = MODEL.outputs(weights, inputs)[0] + rng.normal(size=(1, 4))
         compiled = CompiledModel(
             MODEL, Data(Inputs(np.arange(2), inputs, ()), targets, np.ones((1, 4)))
         )

@@ -76,7 +76,7 @@ def assert_close(actual, expected, tolerance=2e-5):
 
 
 def assert_matches_numpy(compiled, weights, tolerance=2e-5):
-    expected = compiled.model.error_and_gradient(np, weights, formed(compiled))
+    expected = compiled.model.error_and_gradient(weights, formed(compiled))
     error, gradient = compiled.error_and_gradient(weights)
     assert_close(error, expected[0], tolerance)
     assert_close(gradient, expected[1], tolerance)
@@ -96,7 +96,7 @@ def test_any_shape_of_network_gives_what_numpy_does(layers, kinds, activation, n
     inputs, targets = random_inputs(rng, n_rows, kinds), rng.normal(size=(n_targets, n_rows))
     compiled, weights = build(rng, UNIT_NOISE, targets, inputs, layers, activation)
     assert_matches_numpy(compiled, weights)
-    assert_close(compiled.outputs(weights), compiled.model.outputs(np, weights, inputs.toarray()))
+    assert_close(compiled.outputs(weights), compiled.model.outputs(weights, inputs.toarray()))
 
 
 @pytest.mark.parametrize("noise", NOISE_MODELS)
@@ -135,7 +135,7 @@ def test_a_compiled_trajectory_is_the_textbook_one(rng, n_batches):
     errors, squares = [], 0
     for index in range(n_steps + 1):
         rows = np.arange(n_rows).reshape(6, TILE)[batches[index % n_batches]].ravel()
-        error, gradient = model.error_and_gradient(np, weights, formed(compiled).take(rows))
+        error, gradient = model.error_and_gradient(weights, formed(compiled).take(rows))
         gradient = to_basis(
             model.network, metric.rotations, n_batches * gradient + precision * weights
         )
@@ -154,9 +154,9 @@ def test_the_mass_is_the_sum_of_the_rows_squared_gradients(rng):
     inputs = random_inputs(rng, 50)
     compiled, weights = build(rng, UNIT_NOISE, np.zeros((1, 50)), inputs, (5, 3))
     model, data = compiled.model, formed(compiled)
-    data = Data(data.inputs, model.outputs(np, weights, data.inputs)[0] + 1, data.weights**0.5)
+    data = Data(data.inputs, model.outputs(weights, data.inputs)[0] + 1, data.weights**0.5)
     metric = estimate_metric(rng, compiled, weights, np.ones(len(weights)))
-    gradients = [model.error_and_gradient(np, weights, data.take([row]))[1] for row in range(50)]
+    gradients = [model.error_and_gradient(weights, data.take([row]))[1] for row in range(50)]
     squares = [to_basis(model.network, metric.rotations, gradient) ** 2 for gradient in gradients]
     assert_close(metric.fisher, np.sum(squares, axis=0))
 

@@ -34,7 +34,7 @@ def test_any_weights_of_the_right_signs_follow_the_trends(layers, activation, tr
     weights = np.where(signs == 0, weights, np.nan_to_num(signs) * np.abs(weights))
     inputs = rng.normal(size=(len(trends), 20))
     for trend, step in zip(trends, np.eye(len(trends))[..., None], strict=True):
-        change = model.outputs(np, weights, inputs + step) - model.outputs(np, weights, inputs)
+        change = model.outputs(weights, inputs + step) - model.outputs(weights, inputs)
         if trend == 0:
             assert change.all()
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, chunks
 from credenet._model.network import Network, Pass
 from credenet._tracing import is_traced
 
@@ -32,8 +32,7 @@ def jacobian(
 
 def row_chunks(n_rows: int, cells_per_row: int) -> Iterator[slice]:
     """Consecutive ranges of rows whose Jacobians are of a comfortable size."""
-    size = max(_CHUNK_CELLS // cells_per_row, _FEWEST_CHUNK_ROWS)
-    return (slice(first, first + size) for first in range(0, n_rows, size))
+    return chunks(n_rows, max(_CHUNK_CELLS // cells_per_row, _FEWEST_CHUNK_ROWS))
 
 
 def times_lower_triangle(triangle: FloatArray, matrix: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import Array, Namespace
+from credenet._arrays import Array
 from credenet._data.inputs import Inputs
 from credenet._model.likelihoods.interface import Likelihood
 from credenet._model.network import Network
@@ -62,23 +62,20 @@ class Model:
         n_outputs = self.network.n_outputs + self.network.n_constants
         return n_outputs // len(self.likelihood.parameters)
 
-    def arrange(self, xp: Namespace, outputs: Array) -> Array:
+    def arrange(self, outputs: Array) -> Array:
         """From a network's (..., outputs, rows) to (parameters, ..., targets, rows)."""
         starts = np.array([parameter.start for parameter in self.likelihood.parameters])
         outputs = outputs.reshape(*outputs.shape[:-2], len(starts), -1, outputs.shape[-1])
-        return xp.moveaxis(outputs + starts.astype(outputs.dtype)[:, None, None], -3, 0)
+        return np.moveaxis(outputs + starts.astype(outputs.dtype)[:, None, None], -3, 0)
 
-    def outputs(self, xp: Namespace, weights: Array, inputs: Array) -> Array:
+    def outputs(self, weights: Array, inputs: Array) -> Array:
         """The likelihood's parameters, of shape (parameters, ..., targets, rows)."""
-        forward = self.network.forward(xp, weights, inputs, to_predict=xp is np)
-        return self.arrange(xp, forward.outputs)
+        return self.arrange(self.network.forward(weights, inputs, to_predict=True).outputs)
 
-    def error_and_gradient(self, xp: Namespace, weights: Array, data: Data) -> tuple[Array, Array]:
+    def error_and_gradient(self, weights: Array, data: Data) -> tuple[Array, Array]:
         """The negative log likelihood of the data, and its gradient in the weights."""
-        forward = self.network.forward(xp, weights, data.inputs)
-        outputs = self.arrange(xp, forward.outputs)
-        error = -xp.sum(data.weights * self.likelihood.log_density(xp, outputs, data.targets))
-        slope = -data.weights * self.likelihood.gradient(xp, outputs, data.targets)
-        return error, self.network.gradient(
-            xp, weights, forward, slope.reshape(forward.outputs.shape)
-        )
+        forward = self.network.forward(weights, data.inputs)
+        outputs = self.arrange(forward.outputs)
+        error = -np.sum(data.weights * self.likelihood.log_density(np, outputs, data.targets))
+        slope = -data.weights * self.likelihood.gradient(np, outputs, data.targets)
+        return error, self.network.gradient(weights, forward, slope.reshape(forward.outputs.shape))

@@ -10,7 +10,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from credenet._arrays import Array, Namespace
+import numpy as np
+
+from credenet._arrays import Array
 from credenet._model.activations import ACTIVATIONS, VALUES_ONLY
 from credenet._records import record
 
@@ -83,7 +85,6 @@ class Network:
 
     def forward(
         self,
-        xp: Namespace,
         weights: Array,
         inputs: Array,
         *,
@@ -101,7 +102,7 @@ class Network:
         # Reading the inputs is the costliest step, so one product serves both paths from them.
         n_first, readers = matrices[0].shape[-2], matrices[0][..., :-1]
         if self.has_direct_path:
-            readers = xp.concatenate([readers, matrices[depth + 1]], axis=-2)
+            readers = np.concatenate([readers, matrices[depth + 1]], axis=-2)
         readings = readers @ inputs
 
         drive = readings[..., :n_first, :] + matrices[0][..., -1:]
@@ -109,7 +110,7 @@ class Network:
             drive = drive + offsets
         sources, slopes = [inputs], []
         for matrix in matrices[1 : depth + 1]:
-            value, slope = activate(xp, drive)
+            value, slope = activate(np, drive)
             sources.append(value)
             slopes.append(slope)
             drive = matrix[..., :-1] @ value + matrix[..., -1:]
@@ -119,10 +120,10 @@ class Network:
             sources.append(inputs)
             outputs = outputs + readings[..., n_first:, :]
         if self.n_constants:
-            sources.append(xp.zeros((0, inputs.shape[1]), outputs.dtype))
+            sources.append(np.zeros((0, inputs.shape[1]), outputs.dtype))
             shape = (*outputs.shape[:-2], self.n_constants, inputs.shape[1])
-            constants = xp.broadcast_to(matrices[-1], shape)
-            outputs = xp.concatenate([outputs, constants], axis=-2)
+            constants = np.broadcast_to(matrices[-1], shape)
+            outputs = np.concatenate([outputs, constants], axis=-2)
         return Pass(outputs, sources, slopes)
 
     def deltas(self, weights: Array, forward: Pass, output_gradient: Array) -> list[Array]:
@@ -139,9 +140,7 @@ class Network:
             deltas.append(output_gradient[self.n_outputs :])
         return deltas
 
-    def gradient(
-        self, xp: Namespace, weights: Array, forward: Pass, output_gradient: Array
-    ) -> Array:
+    def gradient(self, weights: Array, forward: Pass, output_gradient: Array) -> Array:
         """The derivative in the weights of a sum over rows, from its derivative in the outputs.
 
         For each weight that is the delta of the unit it feeds times the source it reads.
@@ -149,7 +148,7 @@ class Network:
         deltas = self.deltas(weights, forward, output_gradient)
         readers = deltas[0]
         if self.has_direct_path:
-            readers = xp.concatenate([readers, output_gradient[: self.n_outputs]])
+            readers = np.concatenate([readers, output_gradient[: self.n_outputs]])
         from_inputs = readers @ forward.sources[0].T
 
         pieces = []
@@ -161,6 +160,6 @@ class Network:
             else:
                 piece = delta @ forward.sources[index].T
             if block.has_bias:
-                piece = xp.concatenate([piece, delta.sum(axis=1, keepdims=True)], axis=1)
+                piece = np.concatenate([piece, delta.sum(axis=1, keepdims=True)], axis=1)
             pieces.append(piece.ravel())
-        return xp.concatenate(pieces)
+        return np.concatenate(pieces)

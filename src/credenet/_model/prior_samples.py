@@ -75,7 +75,7 @@ def sample_prior(
     for function in functions:
         weights = scales * rng.standard_normal(len(scales))
         for points in row_chunks(len(function), n_hidden):
-            function[points] = network.forward(np, weights, inputs[:, points]).outputs[0]
+            function[points] = network.forward(weights, inputs[:, points]).outputs[0]
     return functions
 
 

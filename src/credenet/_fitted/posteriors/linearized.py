@@ -65,7 +65,7 @@ class LinearizedNetwork:
 
     def outputs(self, inputs: FloatArray) -> FloatArray:
         """The outputs at the centre, of shape (outputs, rows)."""
-        return floats(self.network.forward(np, self.center, inputs).outputs)
+        return floats(self.network.forward(self.center, inputs).outputs)
 
     def networks(self, likelihood: Likelihood, steps: FloatArray | None = None) -> Networks:
         """The tangent at the centre, or so many standard normal ``steps`` away from it."""
@@ -93,7 +93,7 @@ class LinearizedNetwork:
         root, _ = lapack.dtpttr(network.n_weights, self.packed_root, uplo="L")
         directions = np.eye(network.n_outputs + network.n_constants)[:, :, None]
         for rows in row_chunks(inputs.shape[1], len(directions) * network.n_weights):
-            forward = network.forward(np, self.center, inputs[:, rows])
+            forward = network.forward(self.center, inputs[:, rows])
             slopes = (jacobian(network, self.center, forward, one) for one in directions)
             pieces.append(function(np.stack([times_lower_triangle(root, one) for one in slopes])))
         return np.concatenate(pieces, axis=-1)
@@ -193,7 +193,7 @@ class LinearizedPosterior:
             variance = np.array([member.noise_variance for member in self.members])[chosen] + spread
             outputs = np.stack(np.broadcast_arrays(outputs, likelihood.scale_output(variance)))
         else:
-            outputs = floats(Model(self.members[0].network, likelihood).arrange(np, outputs))
+            outputs = floats(Model(self.members[0].network, likelihood).arrange(outputs))
         if not self.members[0].spreads:
             return outputs
         loadings = (one.networks(likelihood).within_groups(inputs)[1] for one in self.members)

@@ -85,14 +85,14 @@ class Networks:
 
             return predict(self.model, self.weights, read)
         if self.tangent_at is None:
-            return floats(self.model.arrange(np, self._run(self.weights, read, shifts)))
+            return floats(self.model.arrange(self._run(self.weights, read, shifts)))
         at = self.tangent_at[None]
         ahead, behind = (
             self._run(at + step * (self.weights - at), read, spread and step * shifts)
             for step in (_TANGENT_STEP, -_TANGENT_STEP)
         )
         outputs = self._run(at, read, None) + (ahead - behind) / (2 * _TANGENT_STEP)
-        return floats(self.model.arrange(np, outputs))
+        return floats(self.model.arrange(outputs))
 
     def _suits_machine_code(self, inputs: Array) -> bool:
         """The samplers' forward pass takes inputs as the samplers have them."""
@@ -109,7 +109,7 @@ class Networks:
         for start in range(0, len(weights), size):
             batch = weights[start : start + size].astype(inputs.dtype)
             offsets = None if shifts is None else shifts[:, start : start + size, :n_first]
-            forward = network.forward(np, batch, inputs, to_predict=True, offsets=offsets)
+            forward = network.forward(batch, inputs, to_predict=True, offsets=offsets)
             pieces.append(forward.outputs)
         outputs = np.concatenate(pieces, axis=-3)
         if shifts is None or not network.hidden_layer_sizes:

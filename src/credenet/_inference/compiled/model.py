@@ -273,7 +273,7 @@ class CompiledModel:
             outputs[index][: network.n_outputs] = plan.kept[:, :n_rows]
         constants = weights[..., network.n_weights - network.n_constants :, None]
         outputs[..., network.n_outputs :, :] = constants
-        return np.asarray(self.model.arrange(np, outputs))
+        return np.asarray(self.model.arrange(outputs))
 
 
 def predict(model: Model, weights: FloatArray, inputs: Inputs) -> FloatArray:

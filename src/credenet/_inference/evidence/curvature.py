@@ -37,7 +37,7 @@ def gauss_newton(model: Model, weights: FloatArray, data: Data) -> Quadratic:
     for chunk, forward in _passes(model, weights, data):
         chunk_error, slope, roots = chunk_terms(model, weights, chunk, forward)
         error += chunk_error
-        gradient += model.network.gradient(np, weights, forward, slope)
+        gradient += model.network.gradient(weights, forward, slope)
         for root in roots:
             curvature += root @ root.T
     return Quadratic(error, gradient, curvature)
@@ -47,7 +47,7 @@ def chunk_terms(
     model: Model, weights: FloatArray, chunk: Data, forward: Pass
 ) -> tuple[float, FloatArray, Iterator[FloatArray]]:
     """The error on some rows, its slope in their outputs, and matrices R with ΣR Rᵀ = Jᵀ F J."""
-    likelihood, outputs = model.likelihood, model.arrange(np, forward.outputs)
+    likelihood, outputs = model.likelihood, model.arrange(forward.outputs)
     error = -np.sum(chunk.weights * likelihood.log_density(np, outputs, chunk.targets))
     slope = -chunk.weights * likelihood.gradient(np, outputs, chunk.targets)
     directions = (np.sqrt(chunk.weights) * root for root in likelihood.fisher_roots(outputs))
@@ -69,4 +69,4 @@ def parameters_by_target(
 def _passes(model: Model, weights: FloatArray, data: Data) -> Iterator[tuple[Data, Pass]]:
     for rows in row_chunks(data.n_rows, len(weights)):
         chunk = data.take(rows)
-        yield chunk, model.network.forward(np, weights, chunk.inputs)
+        yield chunk, model.network.forward(weights, chunk.inputs)

@@ -83,7 +83,7 @@ class GroupEffects:
             own = offsets[level.of_row[rows]].T * level.factors[level.terms, rows]
             shifts += np.eye(len(shifts))[:, level.units] @ own
         hidden, output = np.split(shifts, [self._n_hidden])
-        forward = self.network.forward(np, weights, inputs, offsets=hidden if len(hidden) else None)
+        forward = self.network.forward(weights, inputs, offsets=hidden if len(hidden) else None)
         forward.outputs[:] += output
         return forward
 
@@ -102,7 +102,7 @@ class GroupEffects:
                 [network.deltas(weights, forward, slope)[0][: self._n_hidden], slope]
             )
             by_level = (one.design(one.slopes(by_bias, rows), rows).sum(1) for one in self.levels)
-            gradient += np.concatenate([network.gradient(np, weights, forward, slope), *by_level])
+            gradient += np.concatenate([network.gradient(weights, forward, slope), *by_level])
             for root in roots:
                 *others, own = (
                     one.design(one.slopes(root[biases], rows), rows) for one in self.levels

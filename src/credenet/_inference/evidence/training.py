@@ -98,9 +98,9 @@ class Objective:
     def outputs(self, weights: FloatArray) -> FloatArray:
         """The likelihood's parameters on all the rows."""
         if self.effects is None:
-            return np.asarray(self.model.outputs(np, weights, self.data.inputs))
+            return np.asarray(self.model.outputs(weights, self.data.inputs))
         forward = self.effects.forward(weights, self.data.inputs)
-        return np.asarray(self.model.arrange(np, forward.outputs))
+        return np.asarray(self.model.arrange(forward.outputs))
 
     def error(self, state: Iterate) -> float:
         """The negative log likelihood."""
