@@ -103,7 +103,8 @@ def test_five_rows_give_wide_bars(sampled):
 
 def test_five_rows_that_lie_almost_in_a_plane_are_not_taken_for_one(sampled):
     # They rightly suggest little noise. The bars must still leave room for the curve they miss.
-    distribution = sampler().fit(X[:5], y[:5]).predict_distribution(NEW)
+    # The noise then spans decades, which a very short chain does not cross.
+    distribution = sampler(effort=1.5).fit(X[:5], y[:5]).predict_distribution(NEW)
     assert np.all(distribution.std > sampled.predict_distribution(NEW).std)
     lower, upper = distribution.interval(0.9)
     assert np.mean((lower < curve(NEW)) & (curve(NEW) < upper)) > 0.7
