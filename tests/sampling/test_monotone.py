@@ -145,6 +145,13 @@ def test_rows_that_go_against_a_constraint_get_a_warning(rng, change, message):
         model.fit(X, change(X, 0.5 * rng.normal(size=400)))
 
 
+def test_a_few_groups_can_contradict_a_constraint(rng):
+    X = rng.normal(size=(60, 1))
+    model = BayesianMLPRegressor(monotonic_cst=[1], noise="constant", **QUICK)
+    with pytest.warns(CredenetWarning, match="contradict the constraint"):
+        model.fit(X, 0.3 * rng.normal(size=60) - X[:, 0], groups=np.arange(60) % 5)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -111,6 +111,9 @@ def _pulls(
 ) -> tuple[FloatArray, FloatArray]:
     """The slope of the log likelihood in each step, (steps, targets), and its standard error."""
     sums = np.array([[np.bincount(clusters, step * own) for own in scores] for step in steps])
+    # A pull that all groups share is no scatter, or a dozen of them could never be clear.
+    sizes = np.array([[np.bincount(clusters, step**2)] for step in steps]) + 1e-200
+    strays = sums - sums.sum(axis=2, keepdims=True) * sizes / sizes.sum(axis=2, keepdims=True)
     # Related rows raise the variance. A few quiet ones must not lower it.
     pooled = np.outer(np.sum(steps**2, axis=1), np.mean(scores**2, axis=1))
-    return sums.sum(axis=2), np.sqrt(np.maximum(np.sum(sums**2, axis=2), pooled)) + 1e-6
+    return sums.sum(axis=2), np.sqrt(np.maximum(np.sum(strays**2, axis=2), pooled)) + 1e-6

@@ -179,7 +179,7 @@ def _numbers(fitted: FittedModel, rows: FrameRows) -> _Outcomes:
     """A count is taken for a size of one, and has the more say the larger its row is."""
     sizes: FloatArray = np.ones(len(rows))
     unit = ""
-    for name in sorted({*fitted.likelihood.fields, *rows.fields}):
+    for name in dict.fromkeys([*rows.fields, *sorted(fitted.likelihood.fields)]):
         if not FIELDS[name].is_condition:
             raise CredenetError(
                 "An average effect does not go with ",

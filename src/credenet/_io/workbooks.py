@@ -63,8 +63,8 @@ def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
         raise
     except BaseException as error:  # A panic in the Rust library is not an Exception.
         raise CredenetError(
-            "The file is damaged, protected by a password, or an archive that is no workbook. "
-            "Save the table again as xlsx or CSV."
+            "The file is damaged, protected by a password, or an archive that is no workbook, such "
+            "as a model file. Save the table again as xlsx or CSV."
         ) from error
 
     for (first, column), (last, _) in merged:  # A cell that is merged down holds in each row.
