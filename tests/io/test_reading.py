@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from credenet._data.reading import read_file, read_table
 from credenet._errors import CredenetError, CredenetWarning
 from credenet._io import limits
+from credenet._io.cells import is_censored
 from credenet._io.options import ReadOptions
 
 HEADER = "size,count,city,day\n"
@@ -107,7 +108,7 @@ def test_no_header(save):
 @pytest.mark.parametrize("header", ['"a" "b"', '"" "a" "b"'])
 def test_row_names_from_r(save, header):
     table = read_file(save(header + '\n"1" 1.5 2\n"20" 3 4\n"35" 5 7\n'), ReadOptions())
-    assert table.kinds == {"rownames": "identifier", "a": "numeric", "b": "numeric"}
+    assert table.schema.kinds == {"rownames": "identifier", "a": "numeric", "b": "numeric"}
     assert table.frame["a"].to_list() == [1.5, 3, 5]
 
 
@@ -135,7 +136,7 @@ def test_categorical_and_drop(save):
     options = ReadOptions(categorical=["CODE"], drop=["*"])
     table = read_file(save("code,*,^b$\n007,1,1\n12,<2,2\nNA,3,3\n"), options)
     assert table.frame["code"].to_list() == ["007", "12", None]
-    assert table.kinds == {"code": "category", "^b$_": "numeric"}
+    assert table.schema.kinds == {"code": "category", "^b$_": "numeric"}
 
 
 def test_the_summary_is_json(save):
@@ -266,7 +267,8 @@ def test_limits_are_kept_in_a_target_and_refused_in_an_input(save):
     path = save("x;y\n" + "".join(f"{n};{n},5\n" for n in range(12)) + "1;< 0,6\n2;≥20\n3;NA\n")
     table = read_file(path, ReadOptions(), targets=["y"])
     assert table.frame["y"].to_list()[-4:] == ["11.5", "<0.6", ">20.0", None]
-    assert (table.censored, table.kinds["y"], table.warnings) == (["y"], "numeric", ())
+    censored = [column.name for column in table.frame if is_censored(column)]
+    assert (censored, table.schema.kinds["y"], table.warnings) == (["y"], "numeric", ())
     with pytest.warns(CredenetWarning, match="limits such as '<0.6'"):
         assert_frame_equal(read_table(path), table.frame)
     with pytest.raises(CredenetError, match="'< 0,6' in line 14"):

@@ -13,9 +13,8 @@ from credenet._data.targets import Targets
 from credenet._errors import Notice
 from credenet._evaluation import judging
 from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast
-from credenet._evaluation.outcomes import describe_outcome
 from credenet._evaluation.scores import Validation
-from credenet._evaluation.verdict import judge_skill, judge_trust
+from credenet._evaluation.verdict import describe_outcome, judge_skill, judge_trust
 from credenet._report.subject import Subject
 from credenet._wording import in_quotes, percent
 
@@ -72,7 +71,7 @@ def test_a_headline_rests_on_the_figure_that_it_quotes(rng):
     ranked = risks(rng, signal, slope=2.3)
     ranked.forecasts["naive"] = ClassForecast(np.full((300, 2), 0.5))
     finding = judge_skill(ranked, 0)
-    assert ranked.scores()["y"]["model"]["intervals"]["auc"][0] > 0.6
+    assert ranked.scores["y"]["model"]["intervals"]["auc"][0] > 0.6
     assert finding.headline.startswith(("Clearly better", "More accurate"))
 
 
@@ -101,7 +100,7 @@ def test_a_flawless_score_keeps_some_doubt():
     result = validation_of(
         truth, {"model": ClassForecast(0.1 + 0.8 * np.eye(2)[truth])}, ("a", "b")
     )
-    intervals = result.scores()["y"]["model"]["intervals"]
+    intervals = result.scores["y"]["model"]["intervals"]
     wilson = stats.binomtest(0, 50).proportion_ci(method="wilson")
     assert_allclose(intervals["error_rate"], wilson, atol=0.005)
     assert 0.6 < intervals["auc"][0] < 0.8

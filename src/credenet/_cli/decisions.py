@@ -1,9 +1,10 @@
-"""The decision flags: reading priors and costs, and the columns that they add."""
+"""Deciding from the command line: reading probabilities, priors and costs, and the new columns."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,13 +14,17 @@ from credenet._cli.messages import note
 from credenet._cli.options import DecisionFlags
 from credenet._data.reading import read_file
 from credenet._errors import CredenetError
-from credenet._io.names import quote, quote_all
+from credenet._io.body import Expected
+from credenet._io.conversion import convert
+from credenet._io.formats import open_file
+from credenet._io.names import quote, quote_all, resolve_columns
 from credenet._io.options import ReadOptions
 from credenet.decision import Decision
-from credenet.decision._checks import read_priors
+from credenet.decision._checks import read_priors, read_proba
 from credenet.decision._loss import read_loss
 from credenet.decision._shift import PriorShift
 
+_PREFIX = "p_"
 # A label may itself hold commas and equals signs, as "<=50K" does. A number ends the pair.
 _PAIR = re.compile(r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?\s*%?)\s*(?:[,;]|$)")
 
@@ -27,19 +32,13 @@ _PAIR = re.compile(r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?\s*%?)\s*(?:[,;]|$)")
 class Decider:
     """The flags, checked against the classes before any long work is done, and a tally."""
 
-    def __init__(
-        self, flags: DecisionFlags, classes: Sequence[Any], priors: Any, loss: pl.DataFrame | None
-    ) -> None:
-        self.flags, self.classes, self.priors, self.loss = flags, list(classes), priors, loss
+    def __init__(self, flags: DecisionFlags, classes: Sequence[Any]) -> None:
+        self.flags, self.classes = flags, list(classes)
+        self.priors: Any = "estimate" if flags.priors == ("estimate",) else None
+        if flags.priors and not self.must_estimate:
+            self.priors = parse_priors(flags.priors, classes, "--priors")
+        self.loss = None if flags.loss is None else _read_loss_file(flags.loss, classes)
         self._tally: Counter[str] = Counter()
-
-    @classmethod
-    def read(cls, flags: DecisionFlags, classes: Sequence[Any]) -> Self:
-        priors: Any = "estimate" if flags.priors == ("estimate",) else None
-        if flags.priors and priors is None:
-            priors = parse_priors(flags.priors, classes, "--priors")
-        loss = None if flags.loss is None else _read_loss_file(flags.loss, classes)
-        return cls(flags, classes, priors, loss)
 
     @property
     def must_estimate(self) -> bool:
@@ -92,3 +91,54 @@ def _read_loss_file(path: str, classes: Sequence[Any]) -> pl.DataFrame:
             "classes in its first column."
         ) from error
     return frame
+
+
+def read_probabilities(
+    path: str, options: ReadOptions, columns: Sequence[str], classes: Sequence[str]
+) -> tuple[pl.DataFrame, FloatArray, list[str]]:
+    """Return the file's own cells, probabilities of shape (rows, classes), and the classes."""
+    # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.
+    options = replace(options, header=options.header is not False)
+    [(layout, dialect)] = open_file(path, options, Expected())
+    note(*layout.guesses)
+    names = layout.cells.columns
+    if any(name.replace(",", ".").startswith(("0.", "1.0")) for name in names):
+        raise CredenetError(
+            "The first row holds probabilities, not the names of classes. Add a header, or use "
+            "--no-header."
+        )
+
+    def typed(wanted: Sequence[str], are_numbers: bool) -> pl.DataFrame:
+        part = replace(layout, cells=pl.DataFrame(map(layout.cells.get_column, wanted)))
+        return convert(
+            part, dialect, options, dict.fromkeys(wanted if are_numbers else (), "numbers")
+        )[0]
+
+    chosen = resolve_columns(columns, names) or [n for n in names if n.startswith(_PREFIX)]
+    chosen = chosen or [c.name for c in typed(names, False) if _could_be_probability(c)]
+    if not chosen:
+        raise CredenetError(
+            "No column holds probabilities, from 0 to 1. Name them p_CLASS, or give --columns."
+        )
+    values = typed(chosen, True).cast(pl.Float64).to_numpy()
+    if len(chosen) == 1:
+        if len(classes) != 2:
+            raise CredenetError(
+                f"Only {quote_all(chosen)} holds probabilities. If there are two classes, give "
+                "--classes A,B, where it is the probability of B."
+            )
+        values = np.column_stack([1 - values, values])
+    labels = [name.removeprefix(_PREFIX if layout.has_header else "x") for name in chosen]
+    try:
+        proba, labels = read_proba(values, classes or labels, "the table")
+    except CredenetError as error:
+        raise CredenetError(
+            f"Taking {quote_all(chosen)} as the probabilities (see --columns), with rows counted "
+            f"from 0: {error}"
+        ) from error
+    note(f"Read the probabilities of {quote_all(labels)} from {quote_all(chosen)}.")
+    return layout.cells, proba, labels
+
+
+def _could_be_probability(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and column.count() > 0 and column.is_between(0, 1).all()

@@ -58,7 +58,7 @@ class PoliteGroup(click.Group):
 
 
 def _show_warning(message: Warning | str, *details: Any, **more_details: Any) -> None:
-    warn(notice_of(message).for_command())
+    warn(notice_of(message))
 
 
 def _abandon_output() -> None:

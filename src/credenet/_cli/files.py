@@ -1,4 +1,4 @@
-"""Checking where a result will go before the work starts, and accounting for what was read."""
+"""A command's files: checking where a result will go, and accounting for what was read."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,8 @@ from credenet._cli.messages import note, warn
 from credenet._data.reading import read_for_model
 from credenet._data.table import Table
 from credenet._errors import CredenetError, Notice, RowPhrase, notice_of
+from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._estimators.loading import load
 from credenet._files import check_destination
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote_all
@@ -43,6 +45,11 @@ def check_model_output(output: str, inputs: Iterable[str | None]) -> None:
     check_output(output, inputs)
     if output == "-" or output.lower().endswith(_TABLE_SUFFIXES):
         raise CredenetError("-o names the model file, not a table. End its name in .credenet.")
+
+
+def open_model(path: str) -> tuple[BayesianEstimator, FittedModel]:
+    model = load(path)
+    return model, fitted_model(model)
 
 
 def pass_on_remarks(table: Table) -> None:

@@ -6,7 +6,7 @@ from credenet._arrays import FloatArray
 from credenet._cli.messages import note, say, say_table, warn
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
-from credenet._report.vocabulary import coefficient_rows, describe_model
+from credenet._report.vocabulary import coefficient_rows, describe_evidence, describe_model
 from credenet._wording import count
 
 _MOST_COEFFICIENTS = 40
@@ -52,10 +52,7 @@ def _describe_relevance(relevance: dict[str, float]) -> None:
 
 def _describe_expected_score(fitted: FittedModel) -> None:
     if fitted.evidence is not None:
-        say(
-            f"Log evidence {fitted.evidence.log_evidence:.1f} (higher is better, on the same rows),"
-            f" with {fitted.evidence.effective_parameters:.1f} weights that the data pin down."
-        )
+        say(f"Log evidence {describe_evidence(fitted.evidence)}.")
     estimate = fitted.own_estimate
     if estimate is None:
         say("To see how well it predicts new rows, use `credenet evaluate`.")

@@ -101,11 +101,7 @@ def split_by_target(named: Roles, n_targets: int) -> Roles:
 
 
 def job_to_fit(
-    path: str,
-    reading: ReadOptions,
-    goal: TargetFlags,
-    named: Roles,
-    settings: ModelFlags,
+    path: str, reading: ReadOptions, goal: TargetFlags, named: Roles, settings: ModelFlags
 ) -> Assignment:
     """Read a table to train on, and tell the user what was assumed about it."""
     task = _dictated_task(goal, named, settings)
@@ -166,11 +162,9 @@ def job_for_model(
             "and none that is also an input or is named by another flag."
         )
     # How the fit's rows were measured and related holds for these too. Their weights may not.
-    settled = {
-        "sample_weight",
-        *roles,
-        *(("censored", "event") * bool({"censored", "event"} & {*roles})),
-    }
+    settled = {"sample_weight", *roles}
+    if settled & {"censored", "event"}:
+        settled |= {"censored", "event"}
     usual = dict(fitted.origin.roles) if fitted.origin else {}
     if fitted.groups and fitted.groups.levels and not fitted.groups.are_replicates:
         usual.setdefault("groups", tuple(level.name for level in fitted.groups.levels))
@@ -183,9 +177,8 @@ def job_for_model(
         # A label is read as it is written, so that it is the same in every file.
         kind: Kind | None = "category" if role == "groups" else None
         others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else kind)
-    conventions = fitted.conventions
     reading = _with_limits(reading, usual | roles)
-    table = read_for_model(path, reading, fitted.schema, conventions, truths, others)
+    table = read_for_model(path, reading, fitted.schema, fitted.conventions, truths, others)
     pass_on_remarks(table)
 
     present = table.frame.columns

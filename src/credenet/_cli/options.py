@@ -1,13 +1,18 @@
-"""Flags that several commands share. Each group reaches its command as one named tuple."""
+"""Flags that several commands share, and which of them the user typed.
+
+Each group of flags reaches its command as one named tuple.
+"""
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from credenet._cli import values
-from credenet._errors import argument
+from credenet._errors import CredenetError, argument
 from credenet._io.options import ReadOptions
 from credenet._row_fields import CONDITIONS, FIELDS
 
@@ -174,7 +179,7 @@ model_options = _group(
         "--bounds",
         "What the target cannot pass, as 0,100. Either may be left empty.",
         metavar="LOW,HIGH",
-        callback=values.read_bounds,
+        callback=lambda _, __, text: None if text is None else values.read_ends(text, ","),
     ),
     _option("--order", "The classes from lowest to highest, as low,mid,high.", metavar="LABELS"),
     _option("--increasing", "Columns that never lower the target.", multiple=True, metavar="COLS"),
@@ -263,3 +268,41 @@ x_std_option = click.option(
     help="How far an input scatters about its setting, as a standard deviation.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for a program.")
+
+
+def given_flags(*names: str) -> list[str]:
+    """Those of the running command's named parameters that the user typed, as flags."""
+    context = click.get_current_context()
+    return [
+        parameter.opts[0]
+        for parameter in context.command.params
+        if parameter.name in names
+        and context.get_parameter_source(parameter.name) is ParameterSource.COMMANDLINE
+    ]
+
+
+def refuse_other_task(is_classifier: bool, of_numbers: tuple[str, ...] = ()) -> None:
+    of_classes = (*DecisionFlags._fields, "refer_below")
+    if unfit := given_flags(*(of_numbers if is_classifier else of_classes)):
+        predicted = "a class" if is_classifier else "a number"
+        raise CredenetError(f"This model predicts {predicted}, so leave out {' and '.join(unfit)}.")
+
+
+def typed_flags(without: tuple[str, ...]) -> list[str]:
+    """The other flags that the user typed, with their values but with no trace of folders."""
+    context = click.get_current_context()
+    words = []
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        if name in without or not given_flags(name):
+            continue
+        value = context.params[name]
+        if isinstance(value, bool):
+            words.append(parameter.opts[0] if value else parameter.secondary_opts[0])
+        else:
+            value = Path(value).name if name == "loss" else value
+            if name == "bounds":
+                value = ",".join("" if end is None else f"{end:.15g}" for end in value)
+            values = value if parameter.multiple else [value]
+            words.extend(f"{parameter.opts[0]}={one}" for one in values)
+    return words

@@ -22,6 +22,7 @@ from credenet._fitted.distributions.arguments import interval_levels
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.model import NOVEL, are_too_many_novel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
+from credenet._suggest.sheet import output_names
 from credenet._wording import count
 from credenet.decision import decide
 from credenet.decision._rules import rejecting
@@ -181,7 +182,7 @@ class Predictions:
         if self.background is None:
             return []
         fitted, used = self.fitted, np.flatnonzero(self.fitted.schema.is_used)
-        prefixes = [f"p_{name}" if fitted.is_classifier else name for name in fitted.output_names]
+        prefixes = output_names(fitted)
         first_output = int(len(fitted.targets.classes) == 2)  # The other class's are the negatives.
 
         def contribute(background: FloatArray, rows: slice) -> Columns:

@@ -50,10 +50,14 @@ def parse_widths(text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-def read_bounds(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> tuple[float | None, float | None] | None:
-    return None if text is None else read_ends(text, ",")
+def read_list(kind: Number) -> Callable[..., tuple[float, ...]]:
+    """A callback for a flag that may be repeated, or list its values with commas."""
+
+    def read(context: click.Context, flag: click.Parameter, texts: tuple[str, ...]) -> Any:
+        parts = [part for text in texts for part in text.split(",")]
+        return tuple(dict.fromkeys(kind.convert(part, flag, context) for part in parts))
+
+    return read
 
 
 def read_pairs(read: Callable[[str], Any]) -> Callable[..., dict[str, Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray
 from credenet._data.rows import Rows, Table
-from credenet._data.targets import Targets, read_limits
+from credenet._data.targets import Targets, read_numbers
 from credenet._errors import CredenetError, argument, row_at
 from credenet._row_fields import FIELDS, given_fields
 
@@ -19,7 +19,7 @@ def read_numeric_rows(
     table: Table, y: Any, weights: FloatArray, **fields: Any
 ) -> tuple[Targets, Rows[Table]]:
     """Bundle the rows. A value of size zero says nothing, and so becomes unmeasured."""
-    targets, values, signs = read_limits(y, len(weights))
+    targets, values, signs = read_numbers(y, len(weights))
     if signs is not None:
         if fields.get("censored") is not None:
             raise CredenetError(

@@ -157,6 +157,10 @@ class Schema:
         return [column.name for column in self.columns]
 
     @property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self.columns}
+
+    @property
     def is_used(self) -> BoolArray:
         return np.array([column.is_used for column in self.columns], dtype=bool)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from credenet._data.schema import Kind, Schema
+from credenet._data.schema import Schema
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.layout import Layout
 from credenet._io.names import quote, suggest
@@ -26,19 +26,10 @@ class Table(Layout):
     conventions: Conventions
 
     @cached_property
-    def censored(self) -> list[str]:
-        """The columns that stay text because they mix numbers with limits such as <0.6."""
-        return [column.name for column in self.frame if is_censored(column)]
-
-    @cached_property
     def schema(self) -> Schema:
-        """The columns of ``frame`` as an estimator will see them."""
-        numbers = (split_censored(self.frame[name])[0] for name in self.censored)
+        """The columns of ``frame`` as an estimator will see them, with <0.6 as a number."""
+        numbers = (split_censored(column)[0] for column in self.frame if is_censored(column))
         return Schema.learn(self.frame.with_columns(numbers))
-
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        return {column.name: column.kind for column in self.schema.columns}
 
     def lacks(self, name: str) -> str:
         return f"The table lacks {quote(name)}. {suggest(name, self.cells.columns)}"
@@ -49,7 +40,7 @@ class Table(Layout):
             "rows": self.frame.height,
             "columns": [
                 {"name": name, "kind": kind, "missing": self.frame[name].null_count()}
-                for name, kind in self.kinds.items()
+                for name, kind in self.schema.kinds.items()
             ],
             "dialect": asdict(self.dialect),
             "skipped": [{"line": line, "reason": why} for line, why in self.skipped.items()],

@@ -43,13 +43,11 @@ class Targets:
     order: tuple[int, ...] | None = None
 
 
-def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray]:
-    """Return the targets as floats of shape (rows, targets), with NaN where unmeasured."""
-    return _as_numbers(*_open(y, n_rows))
+def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray, FloatArray | None]:
+    """Return the targets as floats of shape (rows, targets), with NaN where unmeasured.
 
-
-def read_limits(y: Any, n_rows: int) -> tuple[Targets, FloatArray, FloatArray | None]:
-    """Like `read_numbers`, and if any cell is like ``<0.6`` or ``>9``, each one's -1, 1 or 0."""
+    If any cell is like ``<0.6`` or ``>9``, each one's -1, 1 or 0 comes with them.
+    """
     names, cells, is_gap = _open(y, n_rows)
     signs = None
     if cells.dtype.kind in "OU":
@@ -58,12 +56,6 @@ def read_limits(y: Any, n_rows: int) -> tuple[Targets, FloatArray, FloatArray | 
         if any(map(is_censored, columns)):
             numbers, signs = map(np.column_stack, zip(*map(split_censored, columns), strict=True))
             cells = numbers.reshape(cells.shape)
-    return *_as_numbers(names, cells, is_gap), signs
-
-
-def _as_numbers(
-    names: tuple[str, ...], cells: np.ndarray, is_gap: np.ndarray
-) -> tuple[Targets, FloatArray]:
     try:
         if cells.dtype.kind in "Mm":
             raise TypeError("dates and durations have no unit")
@@ -83,7 +75,7 @@ def _as_numbers(
         )
     for target in np.flatnonzero(np.isnan(values).all(axis=0))[:1]:
         raise CredenetError(f"Target {names[target]!r} is NaN in every row. Give it some values.")
-    return Targets(names, is_flat=cells.ndim == 1), values
+    return Targets(names, is_flat=cells.ndim == 1), values, signs
 
 
 def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Targets, FloatArray]:
@@ -120,7 +112,7 @@ def read_known_classes(y: Any, known: Targets, n_rows: int) -> FloatArray:
     places = {label: find_label(label, list(known.classes)) for label in dict.fromkeys(given)}
     for label in (label for label, place in places.items() if place is None):
         raise CredenetError(
-            f"The model's classes are {quote_all([*map(str, known.classes)])}, and not "
+            f"The model's classes are {quote_all(known.classes)}, and not "
             f"{quote(label)}. Spell the labels as in training, or fit again to learn a new class."
         )
     positions = np.full((n_rows, 1), np.nan)

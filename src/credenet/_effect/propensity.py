@@ -12,7 +12,7 @@ from credenet._errors import Notice
 from credenet._estimators.base import fit_quietly, fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
-from credenet._evaluation.rows import FrameRows, kinds_of
+from credenet._evaluation.rows import FrameRows
 from credenet._io.names import quote
 
 _MOST_ROWS = 5000
@@ -42,7 +42,7 @@ def fit_propensity(confounders: Schema, rows: FrameRows, contrast: Contrast) -> 
     estimator.set_params(method="hmc", hidden_layer_sizes=(16,), effort=0.1, n_jobs=1)
     y, weights = (y == y.max() if is_binary else y), some.weights / some.weights.mean()
     groups = some.groups if some.groups is not None and np.ptp(some.groups) else None
-    fit_quietly(estimator, some.table, y, weights, kinds_of(confounders), groups=groups)
+    fit_quietly(estimator, some.table, y, weights, confounders.kinds, groups=groups)
     fitted = fitted_model(estimator)
     expected = fitted.predictions(fitted.read(rows.table))[-1]
 

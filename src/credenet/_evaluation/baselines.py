@@ -13,7 +13,7 @@ from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, Estimator, fitted_model, with_fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
-from credenet._evaluation.rows import FrameRows, fit_rows, kinds_of
+from credenet._evaluation.rows import FrameRows, fit_rows
 from credenet._fitted.model import FittedModel
 from credenet._fitted.origin import Origin
 
@@ -37,7 +37,7 @@ def fit_baselines(
     The naive one is the linear one without any column.
     """
     rows = rows.take(some_rows(len(rows), _MOST_ROWS))
-    kinds = kinds_of(fitted_model(model).schema)
+    kinds = fitted_model(model).schema.kinds
     baselines = {}
     for name in names:
         used: dict[str, Kind] = kinds if name == "linear" else dict.fromkeys(kinds, "constant")

@@ -8,11 +8,10 @@ from credenet._data.groups import GROUPS
 from credenet._errors import Notice, Phrase, argument
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import Relations
-from credenet._evaluation.outcomes import describe_bias
 from credenet._evaluation.rows import FrameRows, is_fitted
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import mean_and_error
-from credenet._evaluation.verdict import judge_trust
+from credenet._evaluation.verdict import describe_bias, judge_trust
 from credenet._io.names import quote, quote_all
 from credenet._wording import in_quotes
 from credenet.metrics import prior_check
@@ -121,9 +120,8 @@ def of_classes(result: Validation) -> Iterator[Notice]:
         labels = [classes[index] for index in np.unique(true[is_unknown])]
         yield Notice.of(
             f"{is_unknown.sum()} row(s) have a class that was absent from training "
-            f"({quote_all([*map(str, labels)])}). Each counts as an error and costs 36 nats of "
-            "NLL. Check the "
-            "spelling, or merge rare classes.",
+            f"({quote_all(labels)}). Each counts as an error and costs 36 nats of "
+            "NLL. Check the spelling, or merge rare classes.",
             kind="classes",
         )
         return

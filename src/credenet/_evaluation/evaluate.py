@@ -8,12 +8,11 @@ import numpy as np
 
 from credenet._data.rows import misaligned
 from credenet._errors import warn
-from credenet._evaluation.outcomes import describe_outcome
 from credenet._evaluation.rows import read_rows
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.tables import describe
 from credenet._evaluation.validation import validate
-from credenet._evaluation.verdict import judge_skill, judge_trust
+from credenet._evaluation.verdict import describe_outcome, judge_skill, judge_trust
 from credenet._row_fields import given_fields, takes_fields
 from credenet._wording import in_quotes
 
@@ -103,15 +102,15 @@ class Evaluation:
             "independent_units": result.n_units,
             "classes": list(classes) or None,
             "positive_class": None if result.positive is None else classes[result.positive],
-            "scores": result.scores(),
+            "scores": result.scores,
             "verdict": {name: _verdict(result, at) for at, name in enumerate(result.targets.names)},
             "survival_calibration": {
                 name: {key: np.asarray(value).tolist() for key, value in found._asdict().items()}
                 for target, name in enumerate(result.targets.names)
-                if (found := result.survival_calibration(target))
+                if (found := result.risks[target])
             },
-            "subgroups": {label: _brief(part) for label, part in result.subgroups().items()},
-            "forward": forward and {"column": result.date_column, **_brief(forward)},
+            "subgroups": {label: part.brief for label, part in result.subgroups().items()},
+            "forward": forward and {"column": result.date_column, **forward.brief},
             "sources": result.sources,
             "warnings": [str(notice) for notice in result.notices],
         }
@@ -128,7 +127,3 @@ def _verdict(result: Validation, target: int) -> list[str]:
         judge_trust(result, target).opening_with(doubt),
     )
     return [in_quotes(f"{one.headline}. {one.detail}".rstrip()) for one in findings]
-
-
-def _brief(part: Validation) -> dict[str, Any]:
-    return {"rows": len(part.rows), "scores": part.scores()}

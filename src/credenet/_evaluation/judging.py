@@ -89,7 +89,7 @@ def clear_bias(part: Validation, target: int) -> float:
 
     For a censored target it is that of the chance of passing the median recorded value.
     """
-    if risks := part.survival_calibration(target):
+    if risks := part.risks[target]:
         said, seen = risks.predicted[0], risks.observed[0]
         is_off = not risks.lower[0] <= said <= risks.upper[0]
         return float(seen - said) if is_off and abs(seen - said) > _TOLERATED_RISK_GAP else 0.0

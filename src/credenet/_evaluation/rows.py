@@ -120,10 +120,6 @@ def is_fitted(model: BayesianEstimator) -> bool:
     return hasattr(model, "n_features_in_")
 
 
-def kinds_of(schema: Schema) -> dict[str, Kind]:
-    return {column.name: column.kind for column in schema.columns}
-
-
 def as_numbers(schema: Schema, rows: FrameRows) -> Rows[FloatArray]:
     """The rows as a fit sees them."""
     bundle: Rows[Any] = rows

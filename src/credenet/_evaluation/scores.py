@@ -90,10 +90,6 @@ class Validation:
             label: self.take(np.asarray(labels == label)) for label in _in_natural_order(labels)
         }
 
-    def scores(self) -> dict[str, dict[str, dict[str, Any]]]:
-        """By target and then by forecaster, in plain values. The model's have ``intervals``."""
-        return self._scores
-
     def measures(self, forecaster: str, target: int) -> dict[str, Measure]:
         """The scores as functions of the rows' weights. The target must be known in every row."""
         about = self.positive if self.targets.classes else target
@@ -103,12 +99,13 @@ class Validation:
             measures |= {name: lambda _: 0.5 for name in RANKINGS if name in measures}
         return measures
 
-    def survival_calibration(self, target: int) -> SurvivalCalibration | None:
-        """The model's risks against Kaplan-Meier, at the median of the recorded values."""
-        return self._survival_calibrations[target]
+    @property
+    def brief(self) -> dict[str, Any]:
+        return {"rows": len(self.rows), "scores": self.scores}
 
     @cached_property
-    def _survival_calibrations(self) -> list[SurvivalCalibration | None]:
+    def risks(self) -> list[SurvivalCalibration | None]:
+        """For each censored target, the model's risks against Kaplan-Meier at the median value."""
         return [self._calibrate_survival(target) for target in range(len(self.targets.names))]
 
     def _calibrate_survival(self, target: int) -> SurvivalCalibration | None:
@@ -128,7 +125,8 @@ class Validation:
         )
 
     @cached_property
-    def _scores(self) -> dict[str, dict[str, dict[str, Any]]]:
+    def scores(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """By target and then by forecaster, in plain values. The model's have ``intervals``."""
         parts = [self.measured(target) for target in range(len(self.targets.names))]
         return {
             name: {who: part._score(who, target) for who in self.forecasts}

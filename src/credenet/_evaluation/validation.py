@@ -32,7 +32,7 @@ from credenet._evaluation.folds import (
 )
 from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast, join, take
 from credenet._evaluation.judging import class_of_interest
-from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, kinds_of
+from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted
 from credenet._evaluation.scores import Scheme, Validation
 from credenet._fitted.model import FittedModel
 from credenet._inference.parallel import Progress, run_tasks, share
@@ -96,8 +96,11 @@ class _Study:
     def score_as_fitted(self) -> Validation:
         fitted, rows = fitted_model(self.model), self.rows
         stored = fitted.origin.baselines if fitted.origin else {}
-        _refuse_lack_of_size(fitted, rows)
-        forecasts = self._forecasts(self.model, stored, rows)
+        for name in set(SIZES).intersection(fitted.likelihood.fields) - rows.fields.keys():
+            raise CredenetError(
+                "The model predicts a rate, so the counts need their ", argument(name), " too."
+            )
+        forecasts = self.forecasts(self.model, stored, rows)
         sources = dict.fromkeys(forecasts, _FROM_TRAINING)
         for name, baseline in stored.items():
             if baseline.n_rows < fitted.n_rows:
@@ -200,34 +203,12 @@ class _Study:
         by_fold = (notice for own in notices for notice in own)
         return replace(result, n_folds=len(folds), notices=(*unsupported, *by_fold))
 
-    def run_fold(
-        self, folds: Sequence[Fold], n_jobs: int, index: int, tick: Progress
-    ) -> tuple[Forecasts, list[Notice]]:
-        training, held_out = map(self.rows.take, folds[index])
-        model = clone(self.model).set_params(verbose=False)
-        if hasattr(model, "n_jobs"):
-            model.set_params(n_jobs=n_jobs)
-        try:
-            fit_rows(model, self.targets, training, kinds_of(self.schema), progress=tick)
-        except CredenetError as error:
-            where = f"Without the rows of fold {index + 1}: "
-            notice = notice_of(error)  # A row's position among the fold's would mislead.
-            parts = ("one row" if isinstance(one, RowPhrase) else one for one in notice.parts)
-            raise CredenetError(where, *parts) from error
-        baselines = fit_baselines(model, self.targets, training, baselines_wanted(model, training))
-        notices = [
-            Notice.of(f"In fold {index + 1}: ", notice, kind="fold")
-            for notice in fitted_model(model).notices
-            if notice.kind not in _OF_THE_WHOLE_TABLE
-        ]
-        return self._forecasts(model, baselines, held_out), notices
-
     def _baselines_in(self, fold: Fold, names: tuple[str, ...]) -> Forecasts:
         training, held_out = map(self.rows.take, fold)
         baselines = fit_baselines(self.model, self.targets, training, names)
         return {name: self._forecast(baselines[name], held_out) for name in baselines}
 
-    def _forecasts(
+    def forecasts(
         self, model: BayesianEstimator, baselines: dict[str, FittedModel], rows: FrameRows
     ) -> Forecasts:
         fitted = fitted_model(model)
@@ -293,14 +274,24 @@ class _Study:
 def _run_fold(
     folds: Sequence[Fold], n_jobs: int, index: int, tick: Progress, study: _Study
 ) -> tuple[Forecasts, list[Notice]]:
-    return study.run_fold(folds, n_jobs, index, tick)
-
-
-def _refuse_lack_of_size(fitted: FittedModel, rows: FrameRows) -> None:
-    for name in set(SIZES).intersection(fitted.likelihood.fields) - rows.fields.keys():
-        raise CredenetError(
-            "The model predicts a rate, so the counts need their ", argument(name), " too."
-        )
+    training, held_out = map(study.rows.take, folds[index])
+    model = clone(study.model).set_params(verbose=False)
+    if hasattr(model, "n_jobs"):
+        model.set_params(n_jobs=n_jobs)
+    try:
+        fit_rows(model, study.targets, training, study.schema.kinds, progress=tick)
+    except CredenetError as error:
+        where = f"Without the rows of fold {index + 1}: "
+        notice = notice_of(error)  # A row's position among the fold's would mislead.
+        parts = ("one row" if isinstance(one, RowPhrase) else one for one in notice.parts)
+        raise CredenetError(where, *parts) from error
+    baselines = fit_baselines(model, study.targets, training, baselines_wanted(model, training))
+    notices = [
+        Notice.of(f"In fold {index + 1}: ", notice, kind="fold")
+        for notice in fitted_model(model).notices
+        if notice.kind not in _OF_THE_WHOLE_TABLE
+    ]
+    return study.forecasts(model, baselines, held_out), notices
 
 
 def _gather(by_fold: Sequence[Forecasts], folds: Sequence[Fold]) -> Forecasts:

@@ -1,4 +1,7 @@
-"""The verdicts on a model's skill and on its uncertainty. Each quotes the figure it rests on."""
+"""The verdict in words: a model's skill, its uncertainty, and what happens when it is used.
+
+Each finding quotes the figure that it rests on.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self, get_args
@@ -10,10 +13,11 @@ from credenet._evaluation.forecasts import LEVEL, RANKINGS, is_censored
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import FEWEST_UNITS, judge_share
 from credenet._evaluation.tables import spell
-from credenet._wording import class_name, count, figure, listed, named, percent
+from credenet._wording import class_name, count, figure, listed, named, percent, rounded
 
 Tone = Literal["bad", "caution", "neutral", "good"]
 
+_USUALLY = 0.8
 _ROUGH_COVERAGE = 0.78
 # The first of these that applies is the leading score.
 _OPENINGS = {
@@ -112,13 +116,13 @@ def _skill(validation: Validation, target: int) -> Finding:
 
 
 def _leading_score(validation: Validation, target: int) -> str | None:
-    scores = validation.scores()[validation.targets.names[target]]["model"]
+    scores = validation.scores[validation.targets.names[target]]["model"]
     return next((name for name in _OPENINGS if name in scores), None)
 
 
 def _quote(validation: Validation, target: int, score: str | None = None) -> str:
     """A score, by default the leading one, beside the baselines' and spelled as in the table."""
-    scores = validation.scores()[validation.targets.names[target]]
+    scores = validation.scores[validation.targets.names[target]]
     score = score or _leading_score(validation, target)
     if score is None or score not in scores["model"]:
         return ""
@@ -145,7 +149,7 @@ def _trust_in_error_bars(part: Validation, target: int) -> Finding:
     detail += f" On that evidence they hold between {held.lower:.0%} and {held.upper:.0%}."
     if judging.against_level(held) < 0:
         return Finding("bad" if held.share < 0.8 else "caution", "They are too narrow", detail)
-    if risks := part.survival_calibration(target):
+    if risks := part.risks[target]:
         detail += (
             f" It gives a value up to {figure(risks.horizon)} a chance of "
             f"{percent(risks.predicted[0])}, and the rows themselves (by Kaplan-Meier) give "
@@ -196,3 +200,93 @@ def _trust_in_probabilities(part: Validation, target: int) -> Finding:
         detail += " These rows are too few to rule out a twofold error."
         return Finding("neutral", "No clear fault, on a rough check", detail)
     return Finding("good", "They agree with what happened", detail)
+
+
+def describe_outcome(validation: Validation, target: int) -> Finding:
+    part, name = validation.measured(target), validation.targets.names[target]
+    if part.targets.classes:
+        finding = _of_choices(part)
+    elif is_censored(part.rows, target):
+        finding = _of_order(part, target, validation.scores[name]["model"].get("concordance"))
+    else:
+        finding = _of_errors(part, target)
+    if bias := describe_bias(part, target):
+        finding = finding.adding(bias)._replace(tone="caution")
+    if len(part.rows) < judging.FEWEST_ROWS:
+        finding = finding.adding(f"This rests on only {count(len(part.rows), 'row')}.")
+    return finding
+
+
+def _of_errors(part: Validation, target: int) -> Finding:
+    def within(forecaster: str, share: float) -> str:
+        errors = abs(part.forecasts[forecaster].mean - part.rows.y)[:, target]
+        return rounded(np.quantile(errors, share, weights=part.rows.weights, method="inverted_cdf"))
+
+    name = named(part.targets.names[target])
+    return Finding(
+        "neutral",
+        f"Usually within {within('model', _USUALLY)} of the true {name}",
+        f"That is so for {_of_100(_USUALLY)} rows, and half are within {within('model', 0.5)}. "
+        f"A guess without the inputs is usually within {within('naive', _USUALLY)}.",
+    )
+
+
+def describe_bias(part: Validation, target: int) -> str:
+    """Empty unless the predictions of a number are clearly off on the whole."""
+    if part.targets.classes or not (bias := judging.clear_bias(part, target)):
+        return ""
+    name, side = named(part.targets.names[target]), "high" if bias > 0 else "low"
+    if (risks := part.risks[target]) is None:
+        return f"The predictions of {name} have a bias: on average {figure(abs(bias))} too {side}."
+    return (
+        f"The predictions of {name} have a bias, and are too {side}: it expects "
+        f"{_of_100(risks.predicted[0])} values to be at most {figure(risks.horizon)}, and "
+        f"{_of_100(risks.observed[0])} were."
+    )
+
+
+def _of_choices(part: Validation) -> Finding:
+    true, weights, classes = part.rows.y[:, 0].astype(int), part.rows.weights, part.targets.classes
+    is_wrong, is_wrong_blindly = (
+        part.forecasts[name].proba.argmax(axis=1) != true for name in ("model", "naive")
+    )
+    present = np.unique(true)
+    missed = {k: np.average(is_wrong[true == k], weights=weights[true == k]) for k in present}
+    shown = max(missed, key=lambda k: (k == part.positive, missed[k]))
+    label, name = named(classes[shown]), named(part.targets.names[0])
+    detail = "That is when each row is given its most probable class."
+    if part.positive is None:
+        detail += " No other class is missed more often."
+    elif len(present) == 2:
+        detail += f" It wrongly says {label} for {_of_100(missed[1 - shown])} other rows."
+    blindly = _of_100(np.average(is_wrong_blindly, weights=weights))
+    return Finding(
+        "neutral",
+        f"Wrong on {_of_100(np.average(is_wrong, weights=weights))} rows; misses "
+        f"{_of_100(missed[shown])} whose {name} is {label}",
+        f"{detail} Always naming the commonest class would be wrong on {blindly}.",
+    )
+
+
+def _of_order(part: Validation, target: int, concordance: float | None) -> Finding:
+    name, risks = named(part.targets.names[target]), part.risks[target]
+    if concordance is None:
+        return Finding("neutral", f"Too few values of {name} were seen to judge by")
+    detail = "A coin would get 50 right."
+    if risks is not None and len(risks.observed) > 1:
+        detail += (
+            f" A value up to {figure(risks.horizon)} came to {_of_100(risks.observed[-1])} of the "
+            f"rows that it rated most at risk, and to {_of_100(risks.observed[1])} of those least."
+        )
+    headline = (
+        f"Of two rows, it picks the one with the higher {name} in {_of_100(concordance)} tries"
+    )
+    return Finding("neutral", headline, detail)
+
+
+def _of_100(share: float | np.floating) -> str:
+    """Or of a larger number, so that a rare thing never reads as none, nor a usual one as all."""
+    whole = 100
+    while 0 < min(share, 1 - share) * whole < 1 - 1e-6 and whole < 10**6:
+        whole *= 10
+    return f"{share * whole:,.0f} of {whole:,}"

@@ -65,7 +65,7 @@ class TopRows:
             raise CredenetError("The file is empty. Check that the table was saved in full.")
         self.kinds, self.widths = self._kinds_of(grid, self.rows), grid.widths[self.rows]
         self.runs = self._find_runs()
-        self.body = max(reversed(self.runs), key=self._weight)
+        self.body: slice = max(reversed(self.runs), key=self._weight)
         self.width = int(self.widths[self.body.start])
         self.holds_values = self._value_columns(self.body)
         self.n_filled = float(np.median(np.sum(self.kinds[self.body] != _GAP, axis=1)))
@@ -134,18 +134,14 @@ class TopRows:
 
     def _earliest_run(self) -> slice:
         """A faulty row cuts the body in two. The first part is told from settings by its header."""
-        n_value_columns = self.holds_values.sum()
         for run in self.runs:
             has_the_shape = self.widths[run.start] == self.width and not self._is_remark(run.start)
             if has_the_shape and np.all(self._value_columns(run) >= self.holds_values):
                 is_headed = any(map(self._is_heading, range(run.start)))
-                if (
-                    is_headed
-                    or run == self.body
-                    or (n_value_columns > 1 and run.stop - run.start > 2)
-                ):
+                is_long = self.holds_values.sum() > 1 and run.stop - run.start > 2
+                if is_headed or is_long or run == self.body:
                     return run
-        return slice(self.body.start, self.body.stop)
+        return self.body
 
     def _count(self, at: int, kind: int) -> int:
         return int(np.sum(self.kinds[at, self.holds_values] == kind))
@@ -156,11 +152,9 @@ class TopRows:
     def _is_full(self, at: int) -> bool:
         """Whether the row spans the table, as a title does not."""
         n_cells = len([cell for cell in self.cells(at) if cell])
-        least = (
-            self.n_filled
-            if not self.holds_values.any()
-            else max(self.n_filled / 2, min(self.n_filled, 2))
-        )
+        least = self.n_filled
+        if self.holds_values.any():
+            least = max(least / 2, min(least, 2))
         return bool(n_cells >= least) and not (self._is_remark(at) and self.widths[at] < self.width)
 
     def _is_data(self, at: int) -> bool:
@@ -199,12 +193,10 @@ class TopRows:
         if 2 * max(matches.values()) > len(wanted):
             return max(matches, key=matches.__getitem__)
         if header is None and not expected.header:
-            above = [
-                at
-                for at in self._headings(first)
-                if self._count(at, _WORD) == self.holds_values.sum()
-            ]
-            return above[0] if above else None
+            n_values = self.holds_values.sum()
+            return next(
+                (at for at in self._headings(first) if self._count(at, _WORD) == n_values), None
+            )
         if headings := self._headings(first):
             return self._choose_among(headings)
         return first if header or self._is_unlike_the_rest(first) else None

@@ -15,7 +15,7 @@ def quote(text: object, limit: int = 60) -> str:
     return repr(text if len(text) <= limit else text[: limit - 3] + "...")
 
 
-def quote_all(texts: Sequence[str], limit: int = 8) -> str:
+def quote_all(texts: Sequence[object], limit: int = 8) -> str:
     shown = ", ".join(quote(text) for text in texts[:limit])
     return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit} more"
 

@@ -20,8 +20,7 @@ _ROLES = {"sample_weight": "Weights"} | {name: field.title for name, field in FI
 
 def data_section(subject: Subject) -> Section:
     fitted, rows = subject.fitted, subject.rows
-    facts = list(_row_facts(subject))
-    blocks: list[Block] = [Facts([*facts, *_model_facts(fitted)])]
+    blocks: list[Block] = [Facts([*_row_facts(subject), *_model_facts(fitted)])]
     used = [index for index, column in enumerate(fitted.schema.columns) if column.is_used]
     if is_long := len(used) > _MOST_OPEN_COLUMNS + 4:
         used.sort(key=lambda index: -fitted.relevance[index])
@@ -39,7 +38,10 @@ def data_section(subject: Subject) -> Section:
         blocks.append(Tabular(header, rest, "ttnt", folded=count(len(rest), "more input")))
     elif lines:
         blocks.append(Tabular(header, lines, "ttnt"))
-    return Section("data", "How the data were read", blocks + list(_asides(subject)))
+    notices = [one for one in fitted.column_notices if one.kind != "repeated_key"]
+    if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
+        blocks.append(Paragraph(" ".join(map(subject.word, notices)), is_aside=True))
+    return Section("data", "How the data were read", blocks)
 
 
 def _row_facts(subject: Subject) -> Iterator[tuple[str, str]]:
@@ -78,12 +80,6 @@ def _model_facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
         yield _ROLES.get(role, role.capitalize()), listed([named(name) for name in columns])
     if fitted.origin and (dropped := fitted.origin.conventions.dropped):
         yield "Dropped", listed([named(name) for name in dropped], 12)
-
-
-def _asides(subject: Subject) -> Iterator[Block]:
-    notices = [one for one in subject.fitted.column_notices if one.kind != "repeated_key"]
-    if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
-        yield Paragraph(" ".join(map(subject.word, notices)), is_aside=True)
 
 
 def _seen(column: Column, values: FloatArray) -> tuple[str, str]:

@@ -1,18 +1,16 @@
 """The section on a decision policy: what it is, and what comes of it."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._evaluation.judging import class_of_interest
 from credenet._evaluation.standard_errors import judge_share, mean_and_error
 from credenet._report.parts import Block, Facts, Heading, Paragraph, Section, Tabular
 from credenet._report.subject import Policy, Subject
 from credenet._wording import class_name, count, listed, named, percent, rounded
-from credenet.decision import Decision, adjust_priors, decide
+from credenet.decision import adjust_priors
 from credenet.decision._loss import read_loss
 
 _CASES = 1000
@@ -23,7 +21,7 @@ def decisions_section(subject: Subject, policy: Policy) -> Section:
     classes = list(subject.fitted.targets.classes)
     matrix, actions = read_loss(policy.loss, classes)
     names = [*(named(action, 30) for action in actions), "Rejected"]
-    blocks: list[Block] = [Facts(list(_rules(subject, policy, names)))]
+    blocks: list[Block] = [Facts(list(_rules(policy, names)))]
     if policy.loss is not None:
         costs = [[f"{cost:,.10g}" for cost in row] for row in matrix]
         blocks += [Heading("The cost of each action"), _grid(classes, names[:-1], costs)]
@@ -31,8 +29,8 @@ def decisions_section(subject: Subject, policy: Policy) -> Section:
     return Section("decisions", "The decision policy", blocks)
 
 
-def _rules(subject: Subject, policy: Policy, names: list[str]) -> Iterator[tuple[str, str]]:
-    targets = subject.fitted.targets
+def _rules(policy: Policy, names: list[str]) -> Iterator[tuple[str, str]]:
+    targets = policy.targets
     if policy.priors is None:
         yield "Class frequencies", "As in training"
     else:
@@ -51,37 +49,15 @@ def _rules(subject: Subject, policy: Policy, names: list[str]) -> Iterator[tuple
         reasons.append(f"every action is expected to cost more than {policy.reject_loss:,.10g}")
     if reasons:
         yield "Rejection", f"Where {', or '.join(reasons)}"
-    if len(targets.classes) == 2 and targets.class_prior is not None:
-        index = class_of_interest(targets.class_prior if policy.priors is None else policy.priors)
-        event = named(class_name(targets.classes[index]))
+    if len(targets.classes) == 2:
+        event = named(class_name(targets.classes[policy.event]))
         yield "In effect", f"The probability of {event}, at those frequencies, decides:"
-        yield from (("", line) for line in _ranges(subject, policy, index, names))
-
-
-def _ranges(subject: Subject, policy: Policy, index: int, names: list[str]) -> Iterator[str]:
-    for low, high, choice in stretches(subject, policy, index):
-        yield f"{100 * low:.4g}% to {100 * high:.4g}% → {_action(names, choice)}"
-
-
-def stretches(subject: Subject, policy: Policy, index: int) -> Iterator[tuple[float, float, int]]:
-    """The ranges of the probability of one of two classes, each with its action."""
-    n_steps = 100_000
-    chances = (np.arange(n_steps) + 0.5) / n_steps
-    proba = np.column_stack([chances, 1 - chances][:: -1 if index else 1])
-    start = 0
-    for choice, run in groupby(_decide(subject, policy, proba).choice.tolist()):
-        end = start + len(list(run))
-        yield start / n_steps, end / n_steps, choice
-        start = end
+        for low, high, choice in policy.stretches(policy.event):
+            yield "", f"{100 * low:.4g}% to {100 * high:.4g}% → {_action(names, choice)}"
 
 
 def _action(names: list[str], choice: int) -> str:
     return "rejection" if choice == len(names) - 1 else names[choice]
-
-
-def _decide(subject: Subject, policy: Policy, proba: FloatArray) -> Decision:
-    classes = subject.fitted.targets.classes
-    return decide(proba, policy.loss, policy.reject_below, policy.reject_loss, classes=classes)
 
 
 def _outcomes(
@@ -93,7 +69,7 @@ def _outcomes(
         yield Paragraph(remedy, is_aside=True)
         return
     true, proba, weights, units = scored
-    decision = _decide(subject, policy, proba)
+    decision = policy.decide(proba)
     cases = np.zeros((len(classes), len(names)))
     np.add.at(cases, (true, decision.choice), _CASES * weights / weights.sum())
     n_shown = len(names) - (policy.reject_below is None and policy.reject_loss is None)
@@ -105,7 +81,7 @@ def _outcomes(
     yield Paragraph(f"From the {count(len(true), 'scored row')}{reweighted}.{rejected}")
     yield _grid(classes, names[:n_shown], cells)
     if len(classes) == 2:
-        yield from _detection(subject, policy, true, decision.choice, weights, units)
+        yield from _detection(policy, true, decision.choice, weights, units)
 
     if decision.rejected.any() and policy.reject_loss is None:
         yield Paragraph("Rejection has no stated cost, so there is no mean cost.", is_aside=True)
@@ -124,19 +100,11 @@ def _outcomes(
 
 
 def _detection(
-    subject: Subject,
-    policy: Policy,
-    true: IntArray,
-    choice: IntArray,
-    weights: FloatArray,
-    units: IntArray,
+    policy: Policy, true: IntArray, choice: IntArray, weights: FloatArray, units: IntArray
 ) -> Iterator[Block]:
     """A row counts as flagged if it gets any action but the one for the lowest risks."""
-    targets = subject.fitted.targets
-    assert targets.class_prior is not None
-    index = class_of_interest(targets.class_prior if policy.priors is None else policy.priors)
-    _, threshold, idle = next(stretches(subject, policy, index))
-    is_event, is_flagged = true == index, choice != idle
+    _, threshold, idle = next(policy.stretches(policy.event))
+    is_event, is_flagged = true == policy.event, choice != idle
     measures = {
         "Sensitivity": (is_flagged, is_event),
         "Specificity": (~is_flagged, ~is_event),
@@ -148,7 +116,7 @@ def _detection(
         if among.any():
             share, lower, upper = judge_share(holds[among], weights[among], units[among])
             lines.append([name, f"{share:.1%}", f"{lower:.1%} to {upper:.1%}"])
-    event = named(class_name(targets.classes[index]))
+    event = named(class_name(policy.targets.classes[policy.event]))
     yield Tabular(
         [f"For {event}, flagged above {100 * threshold:.4g}%", "Share", "95% interval"],
         lines,

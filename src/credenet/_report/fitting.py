@@ -9,7 +9,7 @@ from credenet import plot
 from credenet._report.parts import Block, Commands, Facts, Gallery, Paragraph, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
-from credenet._report.vocabulary import coefficient_rows, describe_model
+from credenet._report.vocabulary import coefficient_rows, describe_evidence, describe_model
 from credenet._wording import count, named, percent, visible
 
 _MOST_OPEN_COEFFICIENTS = 20
@@ -51,14 +51,7 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     yield "Its own checks", checks.summary if checks.ok else "They gave the warnings at the top."
     yield from ((topic, visible(words)) for topic, words in describe_model(fitted))
     if fitted.evidence is not None:
-        yield (
-            "Log evidence",
-            f"{fitted.evidence.log_evidence:.1f} (higher is better, on the same rows)",
-        )
-        yield (
-            "Effective parameters",
-            f"{fitted.evidence.effective_parameters:.1f} weights pinned down",
-        )
+        yield "Log evidence", describe_evidence(fitted.evidence)
     if checks.error_traces is not None:
         yield (
             "Networks kept",

@@ -33,7 +33,7 @@ def inputs_section(subject: Subject) -> Section | None:
     if not names:
         return None
     blocks: list[Block] = []
-    relevance = None
+    relevance, unpooled = None, names[: len(names) - bool(n_others)]
     if len(names) > 1:
         meaning = (
             "Each input's share of the change in the predictions when its values are swapped "
@@ -43,7 +43,7 @@ def inputs_section(subject: Subject) -> Section | None:
         bounds = []
         if subject.rows is not None and len(subject.rows) >= FEWEST_ROWS and any(shares):
             relevance = Relevance(fitted, subject.matrix)
-            bounds = _bounds(relevance, names[: len(names) - bool(n_others)], shares)
+            bounds = _bounds(relevance, unpooled, shares)
             meaning += " Each line is a 90% interval."
         bars = Bars([named(name) for name in names], shares, bool(n_others), bounds)
         blocks += [Paragraph(meaning), bars] if any(shares) else []
@@ -55,10 +55,7 @@ def inputs_section(subject: Subject) -> Section | None:
     else:
         blocks += _effects(subject)
     if relevance is not None:
-        blocks += [
-            *_by_output(relevance, names[: len(names) - bool(n_others)]),
-            *_pairs(subject, relevance),
-        ]
+        blocks += [*_by_output(relevance, unpooled), *_pairs(subject, relevance)]
     return Section("inputs", "Which inputs matter", blocks)
 
 

@@ -20,7 +20,6 @@ from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet._report.html import render
 from credenet._report.subject import Files, Policy, Subject
-from credenet.decision import decide
 from credenet.decision._checks import read_priors
 
 
@@ -90,17 +89,14 @@ def settle_policy(
         raise CredenetError(
             "This model predicts a number, so it takes no priors, loss or rejection."
         )
-    reject_below, reject_loss = rejection
-    decide([fitted.targets.class_prior], loss, reject_below, reject_loss, classes=fitted.classes)
-    if is_estimated := isinstance(priors, str) and priors == "estimate":
+    policy = Policy(fitted.targets, None, False, loss, *rejection)
+    policy.decide([fitted.targets.class_prior])
+    if isinstance(priors, str) and priors == "estimate":
         assert rows is not None
         table = fitted.read(rows.table)
-        priors = estimate_shift(
-            fitted, fitted.predictions(table).T, fitted.batch().add(table)
-        ).priors
-    elif priors is not None:
-        priors = read_priors(priors, fitted.classes)
-    return Policy(priors, is_estimated, loss, reject_below, reject_loss)
+        shift = estimate_shift(fitted, fitted.predictions(table).T, fitted.batch().add(table))
+        return policy._replace(priors=shift.priors, are_priors_estimated=True)
+    return policy if priors is None else policy._replace(priors=read_priors(priors, fitted.classes))
 
 
 @single_threaded_blas()

@@ -13,7 +13,6 @@ from credenet._evaluation.forecasts import is_censored
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.survival import Lifetimes, kaplan_meier, mean_curve
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
-from credenet._report.decisions import stretches
 from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
@@ -34,10 +33,7 @@ def scores_section(subject: Subject, basis: str) -> Section:
     validation = subject.validation
     assert validation is not None
     names = validation.targets.names
-    subgroups = {
-        named(label, 40): {"rows": len(part.rows), "scores": part.scores()}
-        for label, part in validation.subgroups().items()
-    }
+    subgroups = {named(label, 40): part.brief for label, part in validation.subgroups().items()}
     blocks: list[Block] = [Paragraph(_describe_rivals(validation))]
     for target, name in enumerate(names):
         if len(names) > 1:
@@ -57,7 +53,7 @@ def scores_section(subject: Subject, basis: str) -> Section:
             blocks.append(
                 Tabular(["Subgroup", "Rows", *header[2:]], lines, "t".ljust(len(header), "n"))
             )
-        if validation.forward is not None and validation.forward.scores()[name]["model"]:
+        if validation.forward is not None and validation.forward.scores[name]["model"]:
             blocks.append(Heading(f"Forward in time by {named(validation.date_column)}"))
             later = count(len(validation.forward.rows), "later row")
             blocks.append(_score_grid(validation.forward, name, later))
@@ -66,7 +62,7 @@ def scores_section(subject: Subject, basis: str) -> Section:
 
 def _score_grid(validation: Validation, name: str, basis: str) -> Tabular:
     shown = [one for one in FORECASTERS if one in validation.forecasts]
-    lines = score_rows([validation.scores()[name][one] for one in shown], intervals=True)
+    lines = score_rows([validation.scores[name][one] for one in shown], intervals=True)
     first, *rest = (_TITLES[one] for one in shown)
     return Tabular(
         [basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a"
@@ -260,7 +256,7 @@ def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
 def _draw_decision_curve(subject: Subject, part: Validation, position: int, ax: Axes) -> None:
     policy, true, marks = subject.policy, part.rows.y[:, 0].astype(int), []
     if policy is not None and policy.priors is None and len(subject.fitted.targets.classes) == 2:
-        marks = [low for low, _, _ in stretches(subject, policy, position)][1:]
+        marks = [low for low, _, _ in policy.stretches(position)][1:]
     highest = np.quantile(part.forecasts["model"].proba[:, position], 0.99)
     thresholds = np.linspace(0, min(max(highest, 0.01, *(1.2 * mark for mark in marks)), 0.95), 100)
     curves = {

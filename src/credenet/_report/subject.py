@@ -1,7 +1,9 @@
 """What a report is about."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,11 +11,14 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._data.rows import fingerprints
 from credenet._data.table import Table
+from credenet._data.targets import Targets
 from credenet._errors import Notice
 from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._evaluation.judging import class_of_interest
 from credenet._evaluation.rows import FrameRows
 from credenet._evaluation.scores import Validation
 from credenet._fitted.model import FittedModel
+from credenet.decision import Decision, decide
 
 if TYPE_CHECKING:
     from credenet.plot._response import Response
@@ -22,11 +27,31 @@ if TYPE_CHECKING:
 class Policy(NamedTuple):
     """How probabilities become actions. ``priors`` is in the order of the model's classes."""
 
+    targets: Targets
     priors: FloatArray | None
     are_priors_estimated: bool
     loss: Any
     reject_below: float | None
     reject_loss: float | None
+
+    @property
+    def event(self) -> int:
+        """Of two classes, the one that is looked for."""
+        shares = self.targets.class_prior if self.priors is None else self.priors
+        assert shares is not None
+        return class_of_interest(shares)
+
+    def decide(self, proba: Any) -> Decision:
+        classes = self.targets.classes
+        return decide(proba, self.loss, self.reject_below, self.reject_loss, classes=classes)
+
+    def stretches(self, index: int) -> Iterator[tuple[float, float, int]]:
+        """The ranges of the probability of one of two classes, each with its action."""
+        n_steps = 100_000
+        chances = (np.arange(n_steps) + 0.5) / n_steps
+        choices = self.decide(np.column_stack([chances, 1 - chances][:: -1 if index else 1])).choice
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(choices)) + 1, n_steps]):
+            yield start / n_steps, end / n_steps, int(choices[start])
 
 
 class Files(NamedTuple):

@@ -7,10 +7,10 @@ import polars as pl
 
 from credenet._data.suspicions import find_leaks
 from credenet._errors import Notice, argument
-from credenet._evaluation.outcomes import describe_outcome
+from credenet._evaluation.judging import FEWEST_ROWS
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import mean_and_error
-from credenet._evaluation.verdict import Finding, Tone, judge_skill, judge_trust
+from credenet._evaluation.verdict import Finding, Tone, describe_outcome, judge_skill, judge_trust
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.model import NOVEL, are_too_many_novel
 from credenet._report.directions import directions
@@ -21,7 +21,6 @@ from credenet.plot._inputs import leading_columns
 
 _MOST_TARGETS = 4
 _NEGLIGIBLE_SHARE = 0.01
-_FEW_ROWS = 30
 _FEW_CLASS_ROWS = 10
 _MOST_CHECKED_ROWS = 5000
 
@@ -146,9 +145,8 @@ def _worries(subject: Subject) -> Iterator[Notice]:
         yield Notice.of(by_fold[0], more * (len(by_fold) > 1))
     yield from (notice for notice in subject.fitted.column_notices if notice.kind == "repeated_key")
     yield from subject.fitted.notices
-    yield from (
-        subject.fitted.tail_notices(subject.matrix[:_MOST_CHECKED_ROWS]) if subject.rows else ()
-    )
+    if subject.rows:
+        yield from subject.fitted.tail_notices(subject.matrix[:_MOST_CHECKED_ROWS])
     yield from map(Notice.of, _of_scarcity(subject.fitted))
 
 
@@ -199,7 +197,7 @@ def _of_rows(subject: Subject) -> Iterator[Notice]:
 
 def _of_scarcity(fitted: FittedModel) -> Iterator[str]:
     n_used = fitted.schema.n_used
-    if fitted.n_rows < max(_FEW_ROWS, 2 * n_used):
+    if fitted.n_rows < max(FEWEST_ROWS, 2 * n_used):
         yield (
             f"It learned from only {count(fitted.n_rows, 'row')}, with {count(n_used, 'input')}. "
             "Other rows could well give another picture of which inputs matter."

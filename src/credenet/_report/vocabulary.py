@@ -5,6 +5,7 @@ from itertools import combinations
 
 from credenet._arrays import FloatArray
 from credenet._fitted.coefficients import coefficients
+from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
 from credenet._row_fields import FIELDS
@@ -59,6 +60,13 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
         yield "Groups", sentence
     if fitted.update:
         yield "Updated", str(fitted.update)
+
+
+def describe_evidence(evidence: Evidence) -> str:
+    return (
+        f"{evidence.log_evidence:.1f} (higher is better, on the same rows), with "
+        f"{evidence.effective_parameters:.1f} weights that the data pin down"
+    )
 
 
 def kind_of_model(fitted: FittedModel) -> str:

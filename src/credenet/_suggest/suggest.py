@@ -286,11 +286,8 @@ def _read_goal(model: FittedModel, goal: Any, limits: Sequence[Constraint]) -> d
         ]
         aims = dict.fromkeys([1] if model.is_classifier else free or range(len(names)), goal)
     for aim in aims.values() or [goal]:
-        if not (
-            aim in ("max", "min")
-            if isinstance(aim, str)
-            else isinstance(aim, Real) and np.isfinite(float(aim))
-        ):
+        is_value = isinstance(aim, Real) and np.isfinite(float(aim))
+        if not (aim in ("max", "min") if isinstance(aim, str) else is_value):
             raise CredenetError(
                 f"The goal {quote(aim)} is unknown. Give max, min, learn or a wanted value, or one "
                 "for each output as ",
@@ -315,17 +312,13 @@ def _allowed(
     """The positions of the candidates that keep to the ranges and the constraints."""
     if not 0 < len(table) <= _MOST_CANDIDATES:
         raise CredenetError(f"There are {len(table):,} candidates. Give 1 to {_MOST_CANDIDATES:,}.")
-    tests = {
-        f"the range of {quote(model.schema.names[at])}": axis._replace(
-            step=np.nan_to_num(axis.step)
-        ).holds(table[:, at])
-        for at, axis in axes.items()
-    }
+    tests = []
+    for at, axis in axes.items():
+        holds = axis._replace(step=np.nan_to_num(axis.step)).holds(table[:, at])
+        tests.append((f"the range of {quote(model.schema.names[at])}", holds))
+    tests += [(quote(one.text), are_met([one], table)) for one in constraints]
     is_allowed = np.ones(len(table), bool)
-    for words, holds in [
-        *tests.items(),
-        *((quote(c.text), are_met([c], table)) for c in constraints),
-    ]:
+    for words, holds in tests:
         if not (is_allowed := is_allowed & holds).any():
             raise CredenetError(f"No candidate is left that meets {words}. Relax it, or add some.")
     return np.flatnonzero(is_allowed)

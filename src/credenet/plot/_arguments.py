@@ -2,15 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from credenet._arrays import FloatArray
-from credenet._data.targets import read_numbers
 from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.model import FittedModel
-from credenet._io.names import match_names, quote_all, resolve_column
-from credenet.decision._labels import class_positions, distinct_labels
+from credenet._io.names import quote_all, resolve_column
+from credenet.decision._labels import class_positions
 
 
 def plotted_model(model: Any, *, numbers_only: bool = False) -> FittedModel:
@@ -37,23 +33,6 @@ def output_position(fitted: FittedModel, target: Any) -> int:
     if target is None and len(names) > 1:
         raise CredenetError(f"The model predicts {quote_all(names)}. Name one with target=.")
     return 0 if target is None else names.index(resolve_column(target, names))
-
-
-def read_truth(fitted: FittedModel, y: Any, n_rows: int) -> FloatArray:
-    """True values of shape (rows, targets), or indicators of shape (rows, classes)."""
-    names, classes = fitted.targets.names, list(fitted.targets.classes)
-    if classes:
-        labels, codes = distinct_labels(y, "y")
-        if len(codes) != n_rows:
-            raise CredenetError(f"X has {n_rows} rows, but y has {len(codes)}.")
-        return np.eye(len(classes))[class_positions(labels, classes, "y")[codes]]
-    given, values = read_numbers(y, n_rows)
-    if values.shape[1] != len(names):
-        raise CredenetError(
-            f"y has {values.shape[1]} column(s). Give one for each of {quote_all(names)}."
-        )
-    found = [position for position in match_names(names, given.names) if position is not None]
-    return values[:, found] if len(found) == len(names) else values
 
 
 def only_input(fitted: FittedModel) -> int | None:

@@ -7,10 +7,12 @@ from matplotlib.axes import Axes
 
 from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._data.rows import some_rows
+from credenet._data.targets import read_known_classes
 from credenet._errors import CredenetError
+from credenet._evaluation.rows import read_rows
 from credenet._fitted.model import FittedModel
 from credenet.plot import _style as style
-from credenet.plot._arguments import only_input, output_position, plotted_model, read_truth
+from credenet.plot._arguments import only_input, output_position, plotted_model
 from credenet.plot._inputs import output_label
 from credenet.plot._response import known_values, sweep
 
@@ -32,7 +34,7 @@ def fit(model: Any, X: Any, y: Any = None, *, target: Any = None, ax: Axes | Non
         Which of several targets, or which class: by default the last.
     """
     fitted = plotted_model(model)
-    output, index, rows, points = _lay_out(fitted, X, y, target, 200)
+    output, index, rows, points = _lay_out(model, X, y, target, 200)
     curve = sweep(fitted, rows[:1], index, rows[:, index], n_functions=2000)
     ax = style.styled(ax)
     x = style.along(ax, curve.column, curve.grid)
@@ -63,7 +65,7 @@ def density(
     shaded relative to its own peak. The arguments are those of :func:`fit`.
     """
     fitted = plotted_model(model, numbers_only=True)
-    output, index, rows, points = _lay_out(fitted, X, y, target, 120)
+    output, index, rows, points = _lay_out(model, X, y, target, 120)
     belief = fitted.numbers(rows)
     ends = belief.quantile([0.01, 0.99]).reshape(2, len(rows), -1)[..., output]
     edges = np.linspace(ends.min(), ends.max(), 121)
@@ -88,9 +90,10 @@ def density(
 
 
 def _lay_out(
-    fitted: FittedModel, X: Any, y: Any, target: Any, n_steps: int
+    model: Any, X: Any, y: Any, target: Any, n_steps: int
 ) -> tuple[int, int, FloatArray, FloatArray]:
     """The output's and the input's positions, rows that span its range, and the given points."""
+    fitted = plotted_model(model)
     output, index = output_position(fitted, target), only_input(fitted)
     if index is None:
         raise CredenetError(
@@ -98,8 +101,11 @@ def _lay_out(
             "column with plot.effect."
         )
     table, points = fitted.read(X), np.empty((0, 2))
-    if y is not None:
-        points = np.c_[table[:, index], read_truth(fitted, y, len(table))[:, output]]
+    if y is not None and fitted.is_classifier:
+        true = read_known_classes(y, fitted.targets, len(table))
+        points = np.c_[table[:, index], np.where(np.isnan(true), np.nan, true == output)]
+    elif y is not None:
+        points = np.c_[table[:, index], read_rows(model, X, y)[1].y[:, output]]
     values = known_values(fitted.schema.columns[index], table[:, index])
     margin = 0.02 * (np.ptp(values) or 1.0)
     rows = np.repeat(table[:1], n_steps, axis=0)

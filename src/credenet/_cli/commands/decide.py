@@ -40,8 +40,7 @@ def decide(
 
     from credenet import decision
     from credenet._cli import files
-    from credenet._cli.decisions import Decider, parse_priors
-    from credenet._cli.probabilities import read_probabilities
+    from credenet._cli.decisions import Decider, parse_priors, read_probabilities
     from credenet.decision._shift import doubt_shift, prior_shift
 
     if bool(rules.priors) != bool(train_priors):
@@ -52,7 +51,7 @@ def decide(
     files.check_table_output(output, [probabilities, rules.loss])
     named = [label.strip() for label in classes.split(",")] if classes else []
     cells, proba, labels = read_probabilities(probabilities, reading, columns, named)
-    decider = Decider.read(rules, labels)
+    decider = Decider(rules, labels)
     results = []
     if train_priors:
         old = parse_priors(train_priors, labels, "--train-priors")

@@ -42,13 +42,11 @@ def effect(
     """
     import numpy as np
 
+    from credenet._cli.files import open_model
     from credenet._cli.job import job_for_model, named_roles
     from credenet._effect.average import estimate_effect
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
 
-    model = load(model_path)
-    fitted = fitted_model(model)
+    model, fitted = open_model(model_path)
     # The effect is that over the population which the model was fitted for.
     trained_with = fitted.origin.roles.get("sample_weight", ()) if fitted.origin else ()
     weight = goal.weight or next(iter(trained_with), None)

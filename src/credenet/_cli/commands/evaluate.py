@@ -3,7 +3,6 @@
 import click
 
 from credenet._cli import options
-from credenet._cli.invocation import given_flags
 from credenet._cli.messages import say_result
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
@@ -39,10 +38,8 @@ def evaluate(
     With MODEL, TABLE holds labelled rows that it was not trained on. Without, TABLE is
     cross-validated, and the flags are those of `credenet fit`.
     """
-    from credenet._cli.files import naming_lines
+    from credenet._cli.files import naming_lines, open_model
     from credenet._cli.job import for_refits, job_for_model, job_to_fit, named_roles
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
     from credenet._evaluation.evaluate import Evaluation
     from credenet._evaluation.folds import USUAL_FOLDS
     from credenet._evaluation.tables import describe
@@ -51,13 +48,14 @@ def evaluate(
     named = named_roles(goal.weight, roles, by)
     if len(paths) == 2:
         of_the_model = (name for name in settings._fields if name != "jobs")
-        if settled := given_flags(*of_the_model, "task", "drop", "categorical"):
+        if settled := options.given_flags(*of_the_model, "task", "drop", "categorical"):
             raise CredenetError(
                 f"The model has already settled {' and '.join(settled)}. Leave out those flags, "
                 "or leave out the model to cross-validate with them."
             )
-        model = for_refits(load(paths[0]), settings.jobs)
-        job = job_for_model(fitted_model(model), paths[1], reading, goal.targets, named)
+        model, fitted = open_model(paths[0])
+        model = for_refits(model, settings.jobs)
+        job = job_for_model(fitted, paths[1], reading, goal.targets, named)
     elif len(paths) == 1 and goal.targets:
         job = job_to_fit(paths[0], reading, goal, named, settings)
         model, n_folds = job.estimator(settings), n_folds or USUAL_FOLDS

@@ -29,13 +29,11 @@ def export(
     .txt hold a small stand-in for the model, as a workbook, a C function or an equation. TABLE
     holds rows on which it should be faithful, such as the training rows. None is written out.
     """
-    from credenet._cli.files import check_output, read_inputs
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
+    from credenet._cli.files import check_output, open_model, read_inputs
     from credenet._export.export import write_export
 
     check_output(output, [model_path, table])
-    model = load(model_path)
-    X = None if table is None else read_inputs(fitted_model(model), table, reading)
+    model, fitted = open_model(model_path)
+    X = None if table is None else read_inputs(fitted, table, reading)
     write_export(model, output, X, level, Path(model_path).expanduser())
     note(f"Wrote {output} ({max(Path(output).stat().st_size / 1000, 1):,.0f} kB).")

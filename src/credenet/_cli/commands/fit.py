@@ -8,7 +8,6 @@ import click
 
 from credenet._cli import options
 from credenet._cli.commands.report import check_report, write
-from credenet._cli.invocation import typed_flags
 from credenet._cli.messages import say, say_saved
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
@@ -72,7 +71,7 @@ def fit(
         start = time.perf_counter()
         fit_rows(model, targets, rows)
         seconds = time.perf_counter() - start
-    command = ("credenet", "fit", job.name, *typed_flags(_UNRECORDED))
+    command = ("credenet", "fit", job.name, *options.typed_flags(_UNRECORDED))
     named = tuple((role, name) for role in job.roles if role != "by" for name in job.roles[role])
     origin: Origin[Any] = Origin(job.table.conventions, command, None, None, job.name, named)
     model = with_origin(model, targets, rows, origin).set_params(verbose=False, n_jobs=-1)
@@ -83,11 +82,8 @@ def fit(
     say_saved("model", output)
     if report is not None:
         words = [*command, "-o", Path(output).name, "--report", Path(report).name]
-        words += [
-            f"--{name}={value}"
-            for name, value in (("cv", n_folds), ("by", by))
-            if value is not None
-        ]
+        given = {"--cv": n_folds, "--by": by}
+        words += [f"{flag}={value}" for flag, value in given.items() if value is not None]
         with running_on(scheduler):
             write(report, model, output, [words], job, n_folds, settings.jobs)
 

@@ -1,29 +1,16 @@
 """``credenet predict``"""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 from credenet._cli import options
-from credenet._cli.invocation import given_flags
 from credenet._cli.messages import note
-from credenet._cli.values import LEVEL, PROBABILITY, Number
-from credenet._errors import CredenetError
+from credenet._cli.values import LEVEL, PROBABILITY, Number, read_list
 from credenet._io.options import ReadOptions
 from credenet._row_fields import FIELDS, SIZES
 
 _MOST_BACKGROUND_ROWS = 50
-
-
-def _listed(kind: Number) -> Callable[..., tuple[float, ...]]:
-    """Read a flag that may be repeated, or list its values with commas."""
-
-    def read(context: click.Context, flag: click.Parameter, texts: tuple[str, ...]) -> Any:
-        parts = [part for text in texts for part in text.split(",")]
-        return tuple(dict.fromkeys(kind.convert(part, flag, context) for part in parts))
-
-    return read
 
 
 @click.command()
@@ -40,7 +27,7 @@ def _listed(kind: Number) -> Callable[..., tuple[float, ...]]:
 @click.option(
     "--quantiles",
     multiple=True,
-    callback=_listed(LEVEL),
+    callback=read_list(LEVEL),
     metavar="LEVELS",
     help="Add these quantiles, such as 0.1,0.5,0.9.",
 )
@@ -61,7 +48,7 @@ def _listed(kind: Number) -> Callable[..., tuple[float, ...]]:
 @click.option(
     "--survival",
     multiple=True,
-    callback=_listed(Number()),
+    callback=read_list(Number()),
     metavar="TIMES",
     help="Add the chance of passing each of these, such as 30,90,365, with the model's doubt.",
 )
@@ -111,17 +98,11 @@ def predict(
     from credenet._cli.job import named_roles, split_by_target
     from credenet._cli.predictions import Predictions
     from credenet._data.reading import batches_for_model
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
 
     files.check_table_output(output, [model_path, table, rules.loss, background])
-    fitted = fitted_model(load(model_path))
+    _, fitted = files.open_model(model_path)
     of_numbers = ("quantiles", "above", "below", "survival", "within", *conditions)
-    if unfit := given_flags(
-        *(of_numbers if fitted.is_classifier else (*rules._fields, "refer_below"))
-    ):
-        predicted = "a class" if fitted.is_classifier else "a number"
-        raise CredenetError(f"This model predicts {predicted}, so leave out {' and '.join(unfit)}.")
+    options.refuse_other_task(fitted.is_classifier, of_numbers)
 
     measurement = split_by_target(named_roles(None, conditions), len(fitted.targets.names))
     for size in set(SIZES).intersection(fitted.likelihood.fields) - measurement.keys():
@@ -131,12 +112,11 @@ def predict(
             note(f"The counts are for {FIELDS[size].unit}. To give each row's own, use --{size}.")
     groups = groups or fitted.known_levels
     typical = None if background is None else _read_background(fitted, background, reading)
-    decider, has_level = Decider.read(rules, fitted.targets.classes), bool(given_flags("level"))
+    decider, has_level = Decider(rules, fitted.targets.classes), bool(options.given_flags("level"))
     request = Predictions(fitted, decider, has_level, measurement, typical, groups, **wanted)
     others: dict[str, Any] = {name: "numeric" for own in measurement.values() for name in own}
     others |= dict.fromkeys(groups, "category")
-    conventions = fitted.conventions
-    batches = batches_for_model(table, reading, fitted.schema, conventions, others)
+    batches = batches_for_model(table, reading, fitted.schema, fitted.conventions, others)
     files.write_results(request.answer(files.remarking(batches)), output, defuse)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from credenet._cli import options
-from credenet._cli.invocation import given_flags, typed_flags
 from credenet._cli.messages import command_line, note
 from credenet._errors import CredenetError
 from credenet._io.options import ReadOptions
@@ -43,21 +42,18 @@ def report(
     cross-validated. Without it, the report has only what the model file remembers.
     """
     from credenet._cli.decisions import Decider
+    from credenet._cli.files import open_model
     from credenet._cli.job import job_for_model, named_roles
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
 
     output = output or Path(model_path).stem + ".html"
     check_report(output, [model_path, table, rules.loss])
-    idle = given_flags("targets", "weight", "by", *roles, *ReadOptions.__dataclass_fields__)
+    idle = options.given_flags("targets", "weight", "by", *roles, *ReadOptions.__dataclass_fields__)
     idle += ["--cv"] * bool(n_folds) + ["--priors estimate"] * (rules.priors == ("estimate",))
     if table is None and idle:
         raise CredenetError(f"Give a TABLE after the model, or leave out {' and '.join(idle)}.")
-    model = load(model_path)
-    fitted = fitted_model(model)
-    if not fitted.is_classifier and (unfit := given_flags(*rules._fields)):
-        raise CredenetError(f"This model predicts a number, so leave out {' and '.join(unfit)}.")
-    decider = Decider.read(rules, fitted.targets.classes) if rules.is_wanted else None
+    model, fitted = open_model(model_path)
+    options.refuse_other_task(fitted.is_classifier)
+    decider = Decider(rules, fitted.targets.classes) if rules.is_wanted else None
 
     job = None
     if table is not None:
@@ -65,7 +61,7 @@ def report(
         job = job_for_model(fitted, table, reading, goal.targets, named, needs_truth=bool(n_folds))
     name = Path(model_path).name
     files = [name, *([job.name] if job else []), "-o", Path(output).name]
-    flags = typed_flags(without=("model_path", "table", "output", "jobs"))
+    flags = options.typed_flags(without=("model_path", "table", "output", "jobs"))
     commands = [[*fitted.origin.command, "-o", name]] if fitted.origin else []
     commands.append(["credenet", "report", *files, *flags])
     write(output, model, model_path, commands, job, n_folds, jobs, decider)

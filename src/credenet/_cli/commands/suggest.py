@@ -75,15 +75,13 @@ def suggest(
     evenly over each --range.
     """
     from credenet._cli import files
-    from credenet._estimators.base import fitted_model
-    from credenet._estimators.loading import load
     from credenet._suggest.suggest import suggest
 
     files.check_table_output(output, [model_path, table, candidates])
     model = schema = runs = failed = None
     pool: Any = candidates
     if model_path is not None:
-        fitted = fitted_model(model := load(model_path))
+        model, fitted = files.open_model(model_path)
         schema = fitted.schema
         if table is not None:
             runs, failed = _read_runs(fitted, table, reading, are_candidates=False)

@@ -28,15 +28,14 @@ def update(
     It learns how the process has moved in level, slopes and noise. If MODEL was fitted with --group
     and TABLE has that column, it learns those groups' own effects instead.
     """
-    from credenet._cli.files import check_model_output, naming_lines
+    from credenet._cli.files import check_model_output, naming_lines, open_model
     from credenet._cli.job import job_for_model, named_roles
     from credenet._estimators.base import fitted_model, update_quietly
-    from credenet._estimators.loading import load
     from credenet._evaluation.rows import as_numbers
     from credenet._io.names import quote
 
     check_model_output(output, [model_path, table])
-    fitted = fitted_model(model := load(model_path))
+    model, fitted = open_model(model_path)
     job = job_for_model(fitted, table, reading, goal.targets, named_roles(goal.weight, roles))
     targets, rows = job.rows(model)
     for label in targets.classes[len(fitted.targets.classes) :]:
