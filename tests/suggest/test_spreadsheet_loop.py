@@ -82,6 +82,20 @@ def test_a_run_number_is_no_factor_in_any_order(name, rng):
     assert kinds({name: 100 + rng.permutation(12)}) == {name: "identifier"}
 
 
+@pytest.mark.parametrize(
+    "ours",
+    [
+        "y_mean y_lower y_upper y_q0.1 y_above_30 y_below_-2 y_below_2.5 y_beyond_follow_up",
+        "y_lower y_upper y_survival_30 y_survival_30_lower y_survival_30_upper y_base y_from_x",
+        "y_predicted p_a p_b decision expected_loss agreement",
+    ],
+)
+def test_no_column_that_predict_adds_becomes_an_input(ours, rng):
+    names = [*ours.split(), "novelty"]
+    pasted = kinds({name: rng.random(12) for name in ("x", *names)})
+    assert pasted == {"x": "numeric"} | dict.fromkeys(names, "result")
+
+
 def test_a_users_own_columns_may_be_named_like_ours(rng):
     own = {name: rng.random(12) for name in ("t_mean", "t_lower", "t_upper", "exp")}
     own |= {"trial": np.arange(12) % 4, "test": [3, 9, 14, 20, 21, 25, 30, 31, 33, 38, 40, 47]}

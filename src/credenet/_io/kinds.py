@@ -45,7 +45,11 @@ _ACCOUNT_NAME = re.compile(
 )
 _PROSE_NAME = re.compile(r"(.* )?(comment|note|remark)s?")
 _MARKS = ("novelty", "p_better", "p_within")
-_RESULT_ENDINGS = r"_(mean|lower|upper|(noise_|model_)?std|(q|above_|below_)[-+\d.e]+)"
+# A whole number at the end of a name is set aside first, since it may only number a repeat.
+_RESULT_ENDINGS = (
+    r"_(mean|lower|upper|(noise_|model_)?std|base|from_.+|beyond_follow_up|q[-+\d.e]+"
+    r"|(above|below|survival)(_[-+\d.e]+)?)"
+)
 
 
 def guess_kind(column: pl.Series) -> Kind:
@@ -120,6 +124,7 @@ def find_results(names: Sequence[str], column: Callable[[str], pl.Series]) -> li
     family = [*_MARKS, *(re.escape(stem) + _RESULT_ENDINGS for stem in stems)]
     if any(name.startswith("p_") for name in stems) or any(n.endswith("_predicted") for n in taken):
         family += ["p_.+", ".+_predicted"]
+        family += ["decision|expected_loss|agreement"] * ("expected_loss" in taken)
     pattern = re.compile("|".join(family))
     gaps = {n: as_labels(column(n)).is_null() for n in names if pattern.fullmatch(plain[n])}
     # With the marks deleted, what is left still starts below the first runs.
