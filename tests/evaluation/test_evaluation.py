@@ -148,13 +148,13 @@ def test_labels_are_matched_however_they_are_spelled(rng):
 
 def folds_of(monkeypatch):
     """The x of the training and held-out rows of every refit."""
-    seen, run = [], validation._Study.run_fold
+    seen, run = [], validation._run_fold
 
-    def spy(study, folds, n_jobs, index, tick):
+    def spy(folds, n_jobs, index, tick, study):
         seen.append([set(study.rows.table["x"].gather(rows)) for rows in folds[index]])
-        return run(study, folds, n_jobs, index, tick)
+        return run(folds, n_jobs, index, tick, study)
 
-    monkeypatch.setattr(validation._Study, "run_fold", spy)
+    monkeypatch.setattr(validation, "_run_fold", spy)
     return seen
 
 
