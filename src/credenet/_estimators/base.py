@@ -26,6 +26,7 @@ from credenet._estimators.progress import progress_bar
 from credenet._explain.relevance import Relevance
 from credenet._explain.shapley import Explanation, explain
 from credenet._fitted.coefficients import Coefficients, coefficients
+from credenet._fitted.gradients import input_gradients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Drift
 from credenet._io.names import quote_all
@@ -117,8 +118,7 @@ class BayesianEstimator(BaseEstimator):
 
         About 1% of new rows from the training source score above 0.99.
         """
-        table = self._read(X)
-        return self._fitted.novelty.score(table)
+        return fitted_model(self).novelty.score(self._read(X))
 
     def drift(self, X: Any) -> Drift:
         """Test, column by column, whether a batch has moved from the training rows.
@@ -127,8 +127,7 @@ class BayesianEstimator(BaseEstimator):
         result prints as sentences, is true if any column moved, and has ``moved``, ``p_values``
         and ``outside``. An unchanged batch raises a false alarm at most one time in twenty.
         """
-        table = self._read(X)
-        return self._fitted.batch().add(table).drift()
+        return fitted_model(self).batch().add(self._read(X)).drift()
 
     def input_gradients(self, X: Any) -> FloatArray:
         """The slope of the predicted mean, or of each probability, in the user's units.
@@ -138,8 +137,7 @@ class BayesianEstimator(BaseEstimator):
         array of shape (rows, columns) or (rows, targets or classes, columns)
             Zero for a column that was left out, and NaN for a category, a date or a gap.
         """
-        table = self._read(X)
-        return self._fitted.input_gradients(table)
+        return input_gradients(fitted_model(self), self._read(X))
 
     def explain(self, X: Any, background: Any) -> Explanation:
         """Split each row's prediction into Shapley contributions of the columns, with intervals.
@@ -157,8 +155,9 @@ class BayesianEstimator(BaseEstimator):
         >>> model.explain([[1, 2]], background=[[0, 0]]).values.round(2)
         array([[ 3., -2.]])
         """
-        warn(*fitted_model(self).tail_notices(self._read(X)))
-        return explain(fitted_model(self), self._read(X), self._read(background), self._n_jobs)
+        fitted, table = fitted_model(self), self._read(X)
+        warn(*fitted.tail_notices(table))
+        return explain(fitted, table, self._read(background), self._n_jobs)
 
     def relevance(self, X: Any) -> Relevance:
         """``relevance_`` on the rows of ``X``: with intervals, by output, and for pairs."""

@@ -1,7 +1,8 @@
 """Rank architectures on all the rows, with none held out."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import softmax
@@ -19,14 +20,104 @@ from credenet._estimators.base import (
     read_training_rows,
 )
 from credenet._estimators.classifier import BayesianMLPClassifier
-from credenet._estimators.ranking import Candidate, Comparison, Task, name_of
 from credenet._estimators.regressor import BayesianMLPRegressor
+from credenet._fitted.diagnostics import LeaveOneOut
 from credenet._io.sources import as_series, open_source
+from credenet._wording import text_table
 
 USUAL_CANDIDATES = ((), (2,), (4,), (8,), (16,), (8, 8))
 
-
 Models = dict[tuple[int, ...], BayesianEstimator]
+Task = Literal["regression", "classification"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One architecture, fitted and scored. A figure that its method does not give is None.
+
+    Attributes
+    ----------
+    hidden_layer_sizes : tuple of int
+    model : estimator
+        The fitted model, ready to predict.
+    log_evidence : float
+        The log probability of the targets given the architecture, in their own units.
+    log_occam_factor : float
+        The part of it that pays for complexity. The rest is the best fit's log likelihood.
+    effective_parameters : float
+        How many weights the data pin down.
+    probability : float
+        The posterior probability, if all the candidates were equally probable beforehand.
+    leave_one_out : object with ``nll``, ``standard_error``, ``unreliable_share``, ``is_reliable``
+        For a sampled model, an estimate of the negative log likelihood on new rows.
+    """
+
+    hidden_layer_sizes: tuple[int, ...]
+    model: BayesianEstimator = field(repr=False)
+    log_evidence: float | None = None
+    log_occam_factor: float | None = None
+    effective_parameters: float | None = None
+    probability: float | None = None
+    leave_one_out: LeaveOneOut | None = None
+
+    @property
+    def name(self) -> str:
+        return _name_of(self.hidden_layer_sizes)
+
+
+def _name_of(hidden_layer_sizes: tuple[int, ...]) -> str:
+    return "-".join(map(str, hidden_layer_sizes)) + " hidden" if hidden_layer_sizes else "linear"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """A sequence of candidates, the best first, that prints as a table.
+
+    ``notes`` says what was assumed, what was left out, and which scores cannot be trusted.
+    """
+
+    candidates: tuple[Candidate, ...]
+    task: Task
+    _notices: tuple[Notice, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self._notices))
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return iter(self.candidates)
+
+    def __getitem__(self, rank: int) -> Candidate:
+        return self.candidates[rank]
+
+    def __repr__(self) -> str:
+        rows = [[*_cells(self.best)], *([*_cells(one).values()] for one in self)]
+        table = text_table(rows, "<".ljust(len(rows[0]), ">"))
+        return "\n".join([*table, *self.notes])
+
+
+def _cells(one: Candidate) -> dict[str, str]:
+    if (score := one.leave_one_out) is not None:
+        return {
+            "Model": one.name,
+            "Leave-one-out NLL": f"{score.nll:.3f}",
+            "Standard error": f"{score.standard_error:.3f}",
+            "Reliable": "yes" if score.is_reliable else "no",
+        }
+    return {
+        "Model": one.name,
+        "Log evidence": f"{one.log_evidence:.1f}",
+        "Log Occam factor": f"{one.log_occam_factor:.1f}",
+        "Effective parameters": f"{one.effective_parameters:.1f}",
+        "Probability": f"{one.probability:.3f}",
+    }
 
 
 def compare_models(
@@ -97,7 +188,7 @@ def rank_architectures(
             if candidates is not None or not sizes:
                 raise
             del models[sizes]
-            notes.append(Notice.of(f"{name_of(sizes)} was left out, for having too many weights."))
+            notes.append(Notice.of(f"{_name_of(sizes)} was left out, for having too many weights."))
 
     ranked = _by_evidence(models) if method == "evidence" else _by_leave_one_out(models)
     task: Task = "classification" if isinstance(template, BayesianMLPClassifier) else "regression"
@@ -132,10 +223,7 @@ def _unfitted(template: BayesianEstimator, candidates: Any) -> Models:
 
 
 def _common_weights(
-    template: BayesianEstimator,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
+    template: BayesianEstimator, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Any, list[Notice]]:
     """Discount copied rows for every candidate, as a network does by itself and a line does not.
 
@@ -184,12 +272,8 @@ def _caveats(ranked: list[Candidate]) -> list[Notice]:
     for candidate in ranked:
         notices = list(fitted_model(candidate.model).notices)
         if candidate.leave_one_out is not None and not candidate.leave_one_out.is_reliable:
-            notices.append(
-                Notice.of(
-                    "Its leave-one-out score is unreliable, and probably too good. Cross-validate "
-                    "to be sure."
-                )
-            )
+            doubt = "Its leave-one-out score is unreliable, and probably too good."
+            notices.append(Notice.of(f"{doubt} Cross-validate to be sure."))
         for notice in notices:
             concerned.setdefault(notice, []).append(candidate.name)
     return [Notice.of(f"{', '.join(names)}: ", notice) for notice, names in concerned.items()]

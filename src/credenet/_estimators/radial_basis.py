@@ -29,13 +29,10 @@ class BayesianRBFRegressor(BayesianRegressor):
         than there are distinct rows.
     radius : float, optional
         The bumps' standard deviation, for standardised columns. None infers it.
-    prior_precision, noise_precision : float, optional
-        One over the variance of the weights and of the noise, for standardised targets. None
-        infers it.
     random_state : int, NumPy generator or None
         Places the centres.
-    verbose : bool
-        Whether to show a progress bar.
+    prior_precision, noise_precision, verbose
+        As for `BayesianMLPRegressor`.
 
     Attributes
     ----------

@@ -82,13 +82,10 @@ class Relevance:
 
         plain, alone = predict(), {column: predict(column) for column in leading}
         variance = plain.var(axis=1).sum() or 1.0
-        strengths = {
-            (names[i], names[j]): np.mean(
-                (plain - alone[i] - alone[j] + predict(i, j)) ** 2, axis=1
-            )
-            for i, j in combinations(leading, 2)
-        }
-        shares = {pair: float(one.sum() / 4 / variance) for pair, one in strengths.items()}
+        shares = {}
+        for i, j in combinations(leading, 2):
+            mixed = plain - alone[i] - alone[j] + predict(i, j)
+            shares[names[i], names[j]] = float(np.mean(mixed**2, axis=1).sum() / 4 / variance)
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
     @cached_property
@@ -98,10 +95,8 @@ class Relevance:
         plain = mean_and_draws(self._model, self._rows)
         effects = np.zeros((*plain.shape[:2], self._rows.shape[1]))
         for column in np.flatnonzero(self._model.schema.is_used):
-            changes = (
-                mean_and_draws(self._model, self._swapped(int(column))) - plain
-            ) / self._scale
-            effects[..., column] = np.mean(changes**2, axis=-1)
+            changes = mean_and_draws(self._model, self._swapped(int(column))) - plain
+            effects[..., column] = np.mean((changes / self._scale) ** 2, axis=-1)
         return effects
 
     @property

@@ -12,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy import sparse, special
 
-from credenet._arrays import BoolArray, FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import BoolArray, FloatArray, IntArray, chunks, single_threaded_blas
 from credenet._data.rows import some_rows
 from credenet._fitted.distributions.arguments import interval_levels
 from credenet._fitted.model import FittedModel
@@ -86,8 +86,7 @@ def explain(
 
     def contributions(row: FloatArray) -> FloatArray:
         total: Any = 0.0
-        for first in range(0, len(plan.donors), _CHUNK_ROWS):
-            part = slice(first, first + _CHUNK_ROWS)
+        for part in chunks(len(plan.donors), _CHUNK_ROWS):
             blends = background[plan.donors[part]]
             blends[:, used] = np.where(plan.is_own[part], row[used], blends[:, used])
             worths = mean_and_draws(model, blends)
@@ -105,9 +104,8 @@ def explain(
 def mean_and_draws(model: FittedModel, table: FloatArray) -> FloatArray:
     """The prediction and then some plausible functions, of shape (1 + functions, outputs, rows)."""
     if not isinstance(model.posterior, SampledPosterior):
-        return np.concatenate(
-            [model.predictions(table)[None], model.functions(table, _N_FUNCTIONS)]
-        )
+        draws = model.functions(table, _N_FUNCTIONS)
+        return np.concatenate([model.predictions(table)[None], draws])
     # Sampled networks are such functions already, and the prediction is their mean.
     draws = model.in_units(model.likelihood.expectations(model.predictor.central_outputs(table)))
     return np.concatenate([draws.mean(axis=0, keepdims=True), draws])

@@ -159,9 +159,8 @@ def _fit(
         loss = _IntervalLoss(scales, answers, level)
         layers = fit_network(encoded, widths, loss.slopes, size.n_steps)
         if not size.hidden:  # So that a linear model's equation has its very coefficients.
-            layers[0][::3] = np.linalg.lstsq(np.c_[np.ones(len(table)), encoded.T], loss.mean.T)[
-                0
-            ].T
+            design = np.c_[np.ones(len(table)), encoded.T]
+            layers[0][::3] = np.linalg.lstsq(design, loss.mean.T)[0].T
     # Every format then holds exactly these weights, in few characters.
     return StandIn(fields, inputs, [w.round(7 if w is layers[-1] else 4) for w in layers], scales)
 
@@ -190,10 +189,8 @@ class _IntervalLoss:
         if not scales[0].is_whole:
             # An end just short of a bound would miss all the rows that lie on it.
             (least, most), margin = scales[0].support, _widths(lower, upper) / 3
-            lower, upper = (
-                lower - margin * (answers[1::3] <= least),
-                upper + margin * (answers[2::3] >= most),
-            )
+            lower = lower - margin * (answers[1::3] <= least)
+            upper = upper + margin * (answers[2::3] >= most)
         self.widths, self.score = _widths(lower, upper), ndtri(0.5 + level / 2)
         self.usual = np.median(self.widths, axis=1, keepdims=True)
         self.offsets = (lower + upper) / 2 - self.mean

@@ -101,10 +101,8 @@ def write_export(
     fields = with_familiar_values(fitted, fields)
     is_monotone = getattr(model, "monotonic_cst", None) is not None
     request = Request(fitted, fields, level, table, name, _fingerprint(model, source), is_monotone)
-    write = {".onnx": _onnx, ".html": _page}.get(
-        ending, partial(_stand_in, ending, Path(path).stem)
-    )
-    content, notices = write(request)
+    stand_in = partial(_stand_in, ending, Path(path).stem)
+    content, notices = {".onnx": _onnx, ".html": _page}.get(ending, stand_in)(request)
     with atomic_write(path) as stream:
         stream.write(content)
     if ending != ".html":  # The page says so itself, for each row that it concerns.
@@ -164,9 +162,8 @@ def _onnx(request: Request) -> tuple[bytes, list[Notice]]:
         for old, new in zip(wanted, names, strict=True)
         if old != new
     ]
-    return emit_onnx(program, fields, names, model.has_one_output, about), list(
-        map(Notice.of, remarks)
-    )
+    content = emit_onnx(program, fields, names, model.has_one_output, about)
+    return content, list(map(Notice.of, remarks))
 
 
 def _page(request: Request) -> tuple[bytes, list[Notice]]:
@@ -235,17 +232,17 @@ def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Not
 
 
 def _notes(model: FittedModel) -> list[str]:
-    notes = {
-        f"Counts are for {FIELDS[name].unit}.": name in model.likelihood.fields for name in SIZES
-    }
-    notes |= {
-        "Some training values were censored, so a mean may rest on a tail that was never seen.": (
-            model.likelihood.is_censored and model.follow_up is None
-        ),
-        "The model's file is too old to hold the training ranges, so two standard deviations each "
-        "way from the mean stand in for them.": model.novelty.marginals is None,
-    }
-    return [note for note, holds in notes.items() if holds] + _tails(model)
+    notes = [f"Counts are for {FIELDS[n].unit}." for n in SIZES if n in model.likelihood.fields]
+    if model.likelihood.is_censored and model.follow_up is None:
+        notes.append(
+            "Some training values were censored, so a mean may rest on a tail that was never seen."
+        )
+    if model.novelty.marginals is None:
+        notes.append(
+            "The model's file is too old to hold the training ranges, so two standard deviations "
+            "each way from the mean stand in for them."
+        )
+    return notes + _tails(model)
 
 
 def _tails(model: FittedModel) -> list[str]:

@@ -21,15 +21,14 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from credenet._arrays import Array
+from credenet._export.special import betainc, log_ndtr
+from credenet._model.likelihoods.special import sigmoid
 from credenet._tracing import Round
 
 ELEMENTWISE = (
     *("add", "subtract", "multiply", "divide", "maximum", "minimum", "less", "equal"),
     *("exp", "log", "sqrt", "absolute", "floor", "sin", "cos", "tanh", "arcsinh"),
 )
-
-RULES: dict[str, Callable[..., Array]] = {}
-"""How each other function of NumPy and SciPy is made from those, by its name."""
 
 _serials = itertools.count()
 
@@ -274,7 +273,8 @@ def _quantile(node: Node, levels: Array, axis: int) -> Array:
     return below + (places % 1).reshape(-1, *[1] * (node.ndim - 1)) * (above - below)
 
 
-RULES |= {
+# How each other function of NumPy and SciPy is made from the few operations, by its name.
+RULES: dict[str, Callable[..., Array]] = {
     "matmul": _matmul,
     "where": _where,
     "concatenate": _concatenate,
@@ -304,4 +304,8 @@ RULES |= {
     "log1p": lambda x: np.log(1 + x),
     "expm1": lambda x: np.exp(x) - 1,
     "logaddexp": lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))),
+    "expit": lambda x: sigmoid(np, x),
+    "log_ndtr": log_ndtr,
+    "ndtr": lambda x: np.exp(log_ndtr(x)),
+    "betainc": betainc,
 }

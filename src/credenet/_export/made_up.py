@@ -83,13 +83,10 @@ def _near(
     search = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(given)), algorithm="brute")
     neighbours = search.fit(points).kneighbors(points, return_distance=False)
     first = rng.integers(len(given), size=n_rows)
-    own, other = (
-        given[first],
-        given[neighbours[first, rng.integers(neighbours.shape[1], size=n_rows)]],
-    )
+    second = neighbours[first, rng.integers(neighbours.shape[1], size=n_rows)]
+    own, other = given[first], given[second]
     mixed = np.where(rng.random(own.shape) < rng.random((n_rows, 1)), other, own)
     is_number = [column.kind in ("numeric", "date") for column in model.schema.columns]
     between = own + rng.uniform(-0.5, 1, own.shape) * (other - own)
-    return np.where(
-        (rng.random((n_rows, 1)) < 0.5) & is_number & ~np.isnan(between), between, mixed
-    )
+    is_moved = (rng.random((n_rows, 1)) < 0.5) & is_number & ~np.isnan(between)
+    return np.where(is_moved, between, mixed)

@@ -88,17 +88,13 @@ def _outputs(model: FittedModel) -> Iterator[dict[str, Any]]:
         elif (follow_up := model.follow_up) is None:
             yield {"name": name}
         else:
-            low, high = (
-                x if np.isfinite(x) else None for x in (follow_up.low[at], follow_up.high[at])
-            )
+            ends = follow_up.low[at], follow_up.high[at]
+            low, high = (end if np.isfinite(end) else None for end in ends)
             mean, std = model.summary.means[at], model.summary.stds[at]
             start = 0.0 if 0 < mean < 10 * std else round(mean - 4 * std, decimals_for(std))
             tail = {"low": low, "high": high, "sentence": follow_up.sentence(at, name)}
-            yield {
-                "name": name,
-                "followUp": tail,
-                "lifetimes": None if high is None else (start, high),
-            }
+            lifetimes = None if high is None else (start, high)
+            yield {"name": name, "followUp": tail, "lifetimes": lifetimes}
 
 
 def _limits(model: FittedModel, outputs: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:

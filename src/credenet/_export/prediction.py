@@ -5,13 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from credenet._arrays import Array, FloatArray
-from credenet._export import special
 from credenet._export.fields import Field
 from credenet._export.graph import Node
 from credenet._export.program import Program, compile_graph
 from credenet._fitted.model import FittedModel
-
-special.register()
 
 
 def prediction_program(
@@ -21,7 +18,10 @@ def prediction_program(
 
     A regressor's program ``with_survival`` has one more input, and the chance of exceeding it.
     """
-    table, level = traced_table(model, fields), float(np.ptp(levels))
+    columns: list[Array] = [np.zeros(1)] * len(model.schema.columns)
+    for at, field in enumerate(fields):  # An emitter supplies each as `Schema.read` would.
+        columns[field.position] = Node("input", (1,), field=at)
+    table, level = np.stack(columns).T, float(np.ptp(levels))
     results: dict[str, Array]
     if model.is_classifier:
         classes = model.probabilities(table)
@@ -37,11 +37,3 @@ def prediction_program(
         results["survival"] = numbers.survival(np.stack([limit] * len(model.output_names)).T)
     is_flat = model.has_one_output
     return compile_graph({name: one[None] if is_flat else one.T for name, one in results.items()})
-
-
-def traced_table(model: FittedModel, fields: Sequence[Field]) -> Array:
-    """An emitter supplies each field as `Schema.read` would: a number, days, or a code."""
-    columns: list[Array] = [np.zeros(1)] * len(model.schema.columns)
-    for at, field in enumerate(fields):
-        columns[field.position] = Node("input", (1,), field=at)
-    return np.stack(columns).T

@@ -3,18 +3,17 @@
 import numpy as np
 
 from credenet._arrays import Array
-from credenet._export.graph import RULES
-from credenet._model.likelihoods.special import LOG_TWO_PI, sigmoid, stirling_error
+from credenet._model.likelihoods.special import LOG_TWO_PI, stirling_error
 from credenet._model.likelihoods.tails import beta_tail, normal_tail
 
 _LARGE_SHAPE = 200
 
 
-def _log_ndtr(x: Array) -> Array:
+def log_ndtr(x: Array) -> Array:
     return normal_tail(np, -np.clip(x, -1e30, 1e30)).log_probability
 
 
-def _betainc(a: Array, b: Array, x: Array) -> Array:
+def betainc(a: Array, b: Array, x: Array) -> Array:
     x, total = np.clip(x, 1e-300, 1 - 1e-16), a + b
     log_density = (
         a * np.log(x * total / a)
@@ -29,13 +28,4 @@ def _betainc(a: Array, b: Array, x: Array) -> Array:
     deviance = s * np.log(s / (n * (1 - x))) + t * np.log(t / (n * x))
     lead = (s + 1 / 6 - (n + 1 / 3) * (1 - x)) / (abs(s - n * (1 - x)) + 1e-9)
     score = lead * np.sqrt(2 * abs(deviance) / (1 + 1 / (6 * n)))
-    return np.exp(np.where(np.minimum(a, b) > _LARGE_SHAPE, _log_ndtr(score), fraction))
-
-
-def register() -> None:
-    RULES.update(
-        expit=lambda x: sigmoid(np, x),
-        log_ndtr=_log_ndtr,
-        ndtr=lambda x: np.exp(_log_ndtr(x)),
-        betainc=_betainc,
-    )
+    return np.exp(np.where(np.minimum(a, b) > _LARGE_SHAPE, log_ndtr(score), fraction))

@@ -43,10 +43,8 @@ def _functions(part: parts.Part) -> Iterator[tuple[float, Callable[[Array], Arra
         case parts.Scaled():
             yield 1.0, partial(_scaled, part)
         case parts.Logarithm():
-            yield (
-                1.0,
-                lambda value: np.arcsinh(value / part.knee) / float(f"{part.scaled.scale:.2g}"),
-            )
+            scale = float(f"{part.scaled.scale:.2g}")
+            yield 1.0, lambda value: np.arcsinh(value / part.knee) / scale
         case parts.OneHot():
             for code, share in enumerate(part.shares):
                 yield share, partial(_indicator, code)

@@ -4,12 +4,25 @@ import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Scaled
+from credenet._fitted.model import FittedModel
 from credenet._fitted.predictor import Predictor
 
 _RELATIVE_STEP = 1e-5
 
 
-def input_gradients(predictor: Predictor, table: FloatArray, part: Scaled) -> FloatArray:
+def input_gradients(model: FittedModel, table: FloatArray) -> FloatArray:
+    """The slopes of the means or probabilities, as the estimators' method describes them."""
+    gradients = np.zeros((len(table), len(model.output_names), table.shape[1]))
+    gradients[..., model.schema.is_used] = np.nan
+    for part in model.encoding.parts:
+        if isinstance(part, Scaled) and model.schema.columns[part.column].kind == "numeric":
+            gradients[..., part.column] = _slopes(model.predictor, table, part)
+    if model.scaling is not None:
+        gradients *= model.scaling.scale[:, None]
+    return gradients[:, 0] if model.has_one_output else gradients
+
+
+def _slopes(predictor: Predictor, table: FloatArray, part: Scaled) -> FloatArray:
     """The slope of the standardised mean or of the probabilities, (rows, targets or classes).
 
     Central differences pass through any encoding and any posterior, and at a kink between two

@@ -22,7 +22,6 @@ from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.follow_up import FollowUp
-from credenet._fitted.gradients import input_gradients
 from credenet._fitted.groups import GroupSummary, LevelSummary
 from credenet._fitted.novelty.drift import Batch
 from credenet._fitted.novelty.model import NoveltyModel
@@ -243,18 +242,6 @@ class FittedModel:
         if self.scaling is None:
             return standardized
         return self.scaling.center[:, None] + self.scaling.scale[:, None] * standardized
-
-    def input_gradients(self, table: FloatArray) -> FloatArray:
-        """The slopes of the means or probabilities, as the estimators' method describes them."""
-        gradients = np.zeros((len(table), len(self.output_names), table.shape[1]))
-        gradients[..., self.schema.is_used] = np.nan
-        for part in self.encoding.parts:
-            if isinstance(part, Scaled) and self.schema.columns[part.column].kind == "numeric":
-                gradients[..., part.column] = input_gradients(self.predictor, table, part)
-        if self.scaling is None:
-            return gradients
-        gradients *= self.scaling.scale[:, None]
-        return gradients[:, 0] if self.targets.is_flat else gradients
 
     def within_follow_up(self) -> Self:
         """The model of each value as far as the training rows were followed, and no further."""

@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Self
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
+from credenet._arrays import Array, FloatArray, IntArray, chunks, floats, single_threaded_blas
+from credenet._data.encoding import Encoding
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.posteriors.interface import Ensemble, Posterior
-from credenet._fitted.posteriors.pooling import has_role, member_variances, normal_points, pool
+from credenet._fitted.posteriors.pooling import (
+    added_variance,
+    can_widen,
+    has_role,
+    normal_points,
+    pool,
+)
 from credenet._fitted.posteriors.sampled import SampledPosterior
 from credenet._fitted.unknown_cells import StandIns
-from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import Likelihood
 from credenet._tracing import repeat_by_row
 
 # Rows times members in one chunk: small enough for the processor's cache, and memory stays flat.
@@ -26,19 +33,11 @@ _LONG_CHUNK_OUTPUTS = 2**20
 FEWEST_FUNCTIONS = 256
 
 
-class Encodes(Protocol):
-    def encode(self, table: FloatArray) -> Array:
-        """Turn a table of shape (rows, columns) into inputs of shape (inputs, rows)."""
-
-    def sparse(self, table: FloatArray, dtype: Any) -> Array:
-        """The same as `Inputs`."""
-
-
 @dataclass(frozen=True)
 class Predictor:
     """The methods of a `Posterior`, for tables of shape (rows, columns) and not for inputs."""
 
-    encoding: Encodes
+    encoding: Encoding
     posterior: Posterior
     likelihood: Likelihood
     stand_ins: StandIns | None = None
@@ -74,7 +73,7 @@ class Predictor:
             n_outputs = self.posterior.n_members * self._n_outputs
             most = min(max(len(table) // 64, 2048), 8192)  # Enough chunks remain to share out.
             size = min(max(_LONG_CHUNK_OUTPUTS // n_outputs, 256), most)
-        return (slice(first, min(first + size, len(table))) for first in range(0, len(table), size))
+        return chunks(len(table), size)
 
     def map(self, function: Callable[[slice], Array], table: FloatArray, *leading: int) -> Array:
         """Join what ``function`` gives for each of the `batches`, of shape (*leading, rows)."""
@@ -117,7 +116,9 @@ class Predictor:
 
     def _averaged(self, table: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
         outputs, spread = run(self._encoded(table))
-        has_unknown, variance = self._has_unknown(table), floats(np.zeros((1, len(table))))
+        has_unknown, variance = np.zeros(len(table), bool), floats(np.zeros((1, len(table))))
+        if self.stand_ins is not None:
+            has_unknown = self.stand_ins.is_unknown(table.T).any(axis=0)
         if self.extrapolation is not None and len(self.extrapolation.columns):
             variance = self.extrapolation.variance(table)
         is_beyond = (variance > 0).any(axis=0)
@@ -126,27 +127,18 @@ class Predictor:
 
         def pooled(columns: FloatArray, *_: Array) -> list[Array]:
             # The stand-ins multiply the rows, so fewer go at a time.
-            parts = (columns[:, at : at + 128] for at in range(0, columns.shape[1], 128))
+            parts = (columns[:, rows] for rows in chunks(columns.shape[1], 128))
             pieces = (self._pooled(self._variants(part, run)) for part in parts)
             return [False, *(np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))]
 
-        def extrapolated(variance: FloatArray, outputs: FloatArray, spread: Array) -> list[Array]:
-            outputs, added = self._extrapolated(outputs, variance)
-            return [False, outputs, spread + added]
-
         state = [outputs, np.zeros(outputs.shape[1:]) if spread is None else spread]
         state = repeat_by_row(pooled, has_unknown, state, [table.T])
-        return Ensemble(*repeat_by_row(extrapolated, is_beyond, state, [variance]))
+        return Ensemble(*repeat_by_row(self._extrapolated, is_beyond, state, [variance]))
 
     def _encoded(self, table: FloatArray) -> Array:
         if self.is_long:
             return self.encoding.sparse(table, np.float32)
         return self.encoding.encode(table)
-
-    def _has_unknown(self, table: FloatArray) -> Array:
-        if self.stand_ins is None:
-            return np.zeros(len(table), bool)
-        return self.stand_ins.is_unknown(table.T).any(axis=0)
 
     def _variants(self, columns: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
         """The ensemble for each set of stand-ins, along a new axis before that of the members."""
@@ -172,12 +164,15 @@ class Predictor:
         within = 0.0 if spreads is None else spreads.mean(axis=0)
         return pool(self.likelihood, outputs), between + within
 
-    def _extrapolated(self, outputs: FloatArray, variance: FloatArray) -> tuple[FloatArray, Array]:
-        """The same for more ``variance``, (targets, rows), in the locations."""
-        if noise := self.likelihood.plain:
-            return _widened(noise, outputs, variance)
-        points = normal_points(outputs.shape[1], self._n_outputs + 1)[:, 1:]
-        return self._shifted(outputs, variance, points), 0.0
+    def _extrapolated(self, variance: FloatArray, outputs: Array, spread: Array) -> list[Array]:
+        """The same for more ``variance``, (targets, rows), in the locations, as a single round."""
+        if (noise := self.likelihood.plain) is None:
+            points = normal_points(outputs.shape[1], self._n_outputs + 1)[:, 1:]
+            return [False, self._shifted(outputs, variance, points), spread]
+        if not can_widen(noise):
+            return [False, outputs, spread + variance]
+        widened = noise.doubted(outputs, np.broadcast_to(variance, outputs.shape[1:]))
+        return [False, widened, spread + added_variance(noise, outputs, widened)]
 
     @property
     def _n_outputs(self) -> int:
@@ -196,14 +191,3 @@ def _picked(variants: FloatArray, picks: IntArray) -> FloatArray:
     n_parameters, n_variants, n_members, *rest = variants.shape
     places = picks % n_variants * n_members + np.arange(n_members)
     return variants.reshape(n_parameters, -1, *rest)[:, places]
-
-
-def _widened(
-    noise_model: NoiseModel, outputs: FloatArray, variance: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Outputs with more variance in their locations, and what that adds to the target's own."""
-    if not has_role(noise_model, "scale").any():
-        return outputs, variance
-    widened = noise_model.doubted(outputs, np.broadcast_to(variance, outputs.shape[1:]))
-    added = member_variances(noise_model, widened) - member_variances(noise_model, outputs)
-    return widened, np.maximum(added, 0.0)

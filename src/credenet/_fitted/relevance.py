@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from credenet._arrays import Array, FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray, chunks
 
 _ROWS_AT_ONCE = 2048
 
@@ -32,9 +32,8 @@ def swap_changes(
     differences = np.roll(inputs, 1, axis=1) - inputs
     changes = np.zeros((len(baseline), n_columns))
     used = np.unique(input_columns[input_columns >= 0])
-    size = max(_ROWS_AT_ONCE // n_rows, 1)
-    for first in range(0, len(used), size):
-        columns = used[first : first + size]
+    for block in chunks(len(used), max(_ROWS_AT_ONCE // n_rows, 1)):
+        columns = used[block]
         own = np.flatnonzero(np.isin(input_columns, columns))
         copy = np.searchsorted(columns, input_columns[own])
         cells = np.broadcast_arrays(own[:, None], copy[:, None] * n_rows + np.arange(n_rows))

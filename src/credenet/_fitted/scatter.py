@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, chunks
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError, argument
 from credenet._fitted.posteriors.interface import Ensemble
@@ -35,8 +35,7 @@ class ScatteredPredictor(Predictor):
     n_points = _BLOCK_POINTS
 
     def batches(self, table: FloatArray) -> Iterator[slice]:
-        firsts = range(0, len(table), _BATCH_ROWS)
-        return (slice(first, min(first + _BATCH_ROWS, len(table))) for first in firsts)
+        return chunks(len(table), _BATCH_ROWS)
 
     def ensemble(self, table: FloatArray) -> Ensemble:
         return Ensemble(self.central_outputs(table))

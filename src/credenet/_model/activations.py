@@ -48,4 +48,4 @@ VALUES_ONLY: dict[str, Activation] = {
     "silu": _silu_without_slope,
     "cos": lambda xp, drive: (xp.cos(drive), None),
 }
-"""For predictions, which need no slopes. Nor does the wide design, whose units are cosines."""
+"""For predictions, which need no slopes. Only older files have units that are cosines."""

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import Array, FloatArray, chunks
 from credenet._data.inputs import Inputs
 from credenet._records import record
 
@@ -44,7 +44,7 @@ class CosineLayer:
         if not isinstance(inputs, Inputs):
             return readout @ self.units(inputs)
         # With so many units, a dense product beats the look-ups, a cacheful of rows at a time.
-        parts = (inputs.take(slice(at, at + 128)) for at in range(0, inputs.shape[1], 128))
+        parts = map(inputs.take, chunks(inputs.shape[1], 128))
         return np.hstack([readout @ self.units(part.toarray()) for part in parts])
 
     def units(self, inputs: Array) -> Array:

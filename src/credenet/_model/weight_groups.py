@@ -18,11 +18,11 @@ GroupKind = Literal[
 class WeightGroup(NamedTuple):
     """Weights that share one precision.
 
-    ``kind`` says where they start: at a column's plain inputs, its ramps or a spare input; at
-    the indicator of a group of rows; at
-    the constant 1 (a hidden unit's ``bias`` or an output's ``intercept``); or at hidden units,
-    on the way to more of them (``hidden``) or to an ``output``. ``role`` is that of the output
-    which they feed, or None if they feed a hidden unit. ``effect`` tells group effects apart.
+    ``kind`` says where they start: at a column's plain inputs, its ramps or a spare input; at the
+    indicator of a group of rows; at the constant 1 (a hidden unit's ``bias`` or an output's
+    ``intercept``); or at hidden units, on the way to more of them (``hidden``) or to an ``output``.
+    ``role`` is that of the output which they feed, or None if they feed a hidden unit. ``effect``
+    tells group effects apart.
     """
 
     kind: GroupKind

@@ -20,6 +20,10 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_DOCUMENT_BYTES = 2**26
 
 
+class UnsuitableError(CredenetError):
+    """A file that need not be damaged: it is too large, too new, or not for this program."""
+
+
 def write_archive(stream: BinaryIO, document: Any, arrays: Mapping[str, np.ndarray]) -> None:
     """Write the same bytes for the same contents, whenever and wherever this runs."""
     members = {DOCUMENT: json.dumps(document, indent=1, allow_nan=False).encode()}
@@ -48,15 +52,11 @@ def read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
 
 def _check_sizes(sizes: Mapping[str, int]) -> None:
     if sum(sizes.values()) > MAX_UNPACKED_BYTES or sizes[DOCUMENT] > MAX_DOCUMENT_BYTES:
-        raise OversizedError(
+        raise UnsuitableError(
             f"The model is larger than the limit for a model file: {MAX_UNPACKED_BYTES:,} bytes "
             f"unpacked, of which {MAX_DOCUMENT_BYTES:,} for JSON. Fit with less effort or fewer "
             "hidden units (or, in Python, save what model.thin gives)."
         )
-
-
-class OversizedError(CredenetError):
-    """A model past the limits, which need not be damaged."""
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

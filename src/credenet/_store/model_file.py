@@ -71,7 +71,7 @@ def read_model_file(path: str | os.PathLike[str], build: Callable[[Contents], Bu
     with stream, warnings.catch_warnings(action="ignore"):
         try:
             return build(_read(stream, str(path)))
-        except (_UnsuitableError, container.OversizedError):
+        except container.UnsuitableError:
             raise
         except Exception as error:
             # zipfile, JSON, NumPy and the records' own checks each fail in ways of their own.
@@ -87,12 +87,8 @@ def read_model_file(path: str | os.PathLike[str], build: Callable[[Contents], Bu
             ) from error
 
 
-class _UnsuitableError(CredenetError):
-    """A file that is not for this program, as opposed to a damaged one."""
-
-
 def _read(stream: BinaryIO, name: str) -> Contents:
-    foreign = _UnsuitableError(
+    foreign = container.UnsuitableError(
         f"{name} is not a credenet model file. Give a file written by `credenet fit` or model.save."
     )
     if stream.read(2) != b"PK":
@@ -107,7 +103,7 @@ def _read(stream: BinaryIO, name: str) -> Contents:
         if type(version) is not int or version < 1:
             raise ValueError("it states no version")
         if version > VERSION:
-            raise _UnsuitableError(
+            raise container.UnsuitableError(
                 f"{name} is in version {version} of the model format, which is newer than this "
                 f"credenet reads ({VERSION}). Upgrade credenet."
             )

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from credenet._errors import CredenetError
-from credenet._estimators.ranking import Comparison
+from credenet._estimators.comparison import Comparison
 from credenet.plot import _style as style
 from credenet.plot._arguments import plotted_model
 

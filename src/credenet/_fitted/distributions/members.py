@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray, chunks
 from credenet._fitted.distributions.copula import box_probability, correlated_levels
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.quantiles import quantiles
@@ -55,9 +55,7 @@ class Members:
     def mixtures(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
         """One target's mixture over all members, for consecutive ranges of the rows."""
         whole = PredictiveMixture.over_members(self.components, self.weights, self._shape, target)
-        size = max(_MIXTURE_CELLS // len(whole.weights), 1)
-        for first in range(0, len(whole), size):
-            rows = slice(first, min(first + size, len(whole)))
+        for rows in chunks(len(whole), max(_MIXTURE_CELLS // len(whole.weights), 1)):
             yield rows, whole[..., rows]
 
     def probability(self, low: FloatArray, high: FloatArray, correlation: FloatArray) -> Array:
@@ -80,19 +78,18 @@ class Members:
         """Draw (draws, targets, rows) from the members ``chosen``, of shape (draws, rows or 1)."""
         n_parts, _, n_targets, n_rows = self._shape
         cells = chosen[:, None, :], np.arange(n_targets)[:, None], np.arange(n_rows)
+        components = self.components.map(lambda field: np.broadcast_to(field, self._shape))
+        weights = np.broadcast_to(self.weights, self._shape)
+
+        def flat(field: Array) -> Array:
+            return field[:, *cells].reshape(n_parts, -1)
+
         if np.triu(correlation, 1).any():
-
-            def flat(field: Array) -> Array:
-                return np.broadcast_to(field, self._shape)[:, *cells].reshape(n_parts, -1)
-
             levels = correlated_levels(correlation, len(chosen), n_rows, rng)
-            mixture = PredictiveMixture(self.components.map(flat), flat(self.weights))
+            mixture = PredictiveMixture(components.map(flat), flat(weights))
             return quantiles(mixture, levels.reshape(1, -1)).reshape(levels.shape)
         part: Array = 0
         if n_parts > 1:
-            passed = np.cumsum(np.broadcast_to(self.weights, self._shape)[:-1], axis=0)[:, *cells]
+            passed = np.cumsum(weights[:-1], axis=0)[:, *cells]
             part = np.sum(rng.random(passed.shape[1:]) > passed, axis=0)
-        picked = self.components.map(
-            lambda field: np.broadcast_to(field, self._shape)[part, *cells]
-        )
-        return picked.draw(rng)
+        return components.map(lambda field: field[part, *cells]).draw(rng)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from credenet._arrays import Array, FloatArray, IntArray
+from credenet._arrays import Array, FloatArray, IntArray, chunks
 
 # The error allowed to the coarser of two rules on one panel, relative to the row's integral. The
 # finer rule, whose result is kept, does far better.
@@ -21,9 +21,8 @@ def _clenshaw_curtis(n_nodes: int) -> FloatArray:
     """Weights on Chebyshev nodes that integrate polynomials over [-1, 1] exactly."""
     integrals = np.zeros(n_nodes)
     integrals[::2] = 2 / (1 - np.arange(0, n_nodes, 2) ** 2)
-    return np.linalg.solve(
-        chebyshev.chebvander(chebyshev.chebpts2(n_nodes), n_nodes - 1).T, integrals
-    )
+    values = chebyshev.chebvander(chebyshev.chebpts2(n_nodes), n_nodes - 1)
+    return np.linalg.solve(values.T, integrals)
 
 
 # The nodes include both ends of a panel, so a step in the function cannot hide outside them.
@@ -56,7 +55,7 @@ def integrate(
             break
         middle, half = (low + high) / 2, (high - low) / 2
         points = middle + half * _NODES[:, None]
-        batches = (slice(first, first + n_rows) for first in range(0, len(rows), n_rows))
+        batches = chunks(len(rows), n_rows)
         values = np.hstack([function(rows[batch], points[:, batch]) for batch in batches]).T.copy()
         fine = half * np.sum(values * _FINE, axis=1)
         coarse = half * np.sum(values[:, ::2] * _COARSE, axis=1)

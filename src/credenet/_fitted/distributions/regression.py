@@ -155,9 +155,7 @@ class RegressionDistribution(ScoresObservations):
         low = np.select([low <= self._bounds[0], low > self._bounds[1]], [-np.inf, np.inf], low)
         low = np.ceil(low) - 1 if self._noise_model.is_discrete else low
         with np.errstate(over="ignore"):
-            ends = np.stack(
-                [self._scaling.standardize(end) for end in (low, self._unbounded(high))]
-            )
+            ends = np.stack([*map(self._scaling.standardize, (low, self._unbounded(high)))])
         ends = np.where(abs(ends) < _FARTHEST, ends, np.copysign(np.inf, ends))
 
         def of_batch(rows: slice) -> Array:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._arrays import BoolArray, FloatArray, IntArray, chunks
 from credenet._data.schema import Schema
 from credenet._fitted.novelty.mixture import GaussianMixture
 from credenet._records import record
@@ -173,13 +173,13 @@ class Density:
         """Each row's anomaly score, of shape (rows,)."""
         size = max(_CHUNK_CELLS // sum(mixture.means.size for mixture in self.mixtures), 64)
         result = np.empty(len(table))
-        for first in range(0, len(table), size):
-            features, alone = self.describe(table[first : first + size])
+        for rows in chunks(len(table), size):
+            features, alone = self.describe(table[rows])
             blocks = np.array_split(features, len(self.mixtures))
             together = -sum(m.log_density(b) for m, b in zip(self.mixtures, blocks, strict=True))
             # The spread of a log density grows as the root of the dimension. Undoing that lets
             # one column's penalty count among thousands.
-            result[first : first + size] = alone + together / np.sqrt(len(features))
+            result[rows] = alone + together / np.sqrt(len(features))
         return result
 
     def sample(self, n_rows: int, n_columns: int, rng: np.random.Generator) -> FloatArray:

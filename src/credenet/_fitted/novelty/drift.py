@@ -70,11 +70,9 @@ class Batch:
     def add(self, table: FloatArray) -> Self:
         """Count the rows of a table, as `Schema.read` gives it."""
         self.n_rows += len(table)
-        if self.marginals is not None:
-            self.counts += count_cells(
-                table, self.schema, self.marginals.edges, np.ones(len(table))
-            )
-            beyond = np.sum((table < self.marginals.low) | (table > self.marginals.high), axis=0)
+        if (marginals := self.marginals) is not None:
+            self.counts += count_cells(table, self.schema, marginals.edges, np.ones(len(table)))
+            beyond = np.sum((table < marginals.low) | (table > marginals.high), axis=0)
             self.counts[:, OTHER] += beyond
             is_category = [column.kind == "category" for column in self.schema.columns]
             self.n_outside += beyond + is_category * np.sum(table <= UNSEEN, axis=0)
@@ -95,15 +93,13 @@ class Batch:
         outside = [j for j in np.argsort(-self.n_outside, kind="stable") if self.n_outside[j]]
         notices = []
         if outside:
-            text = listed([self._describe_outside(j) for j in outside])
+            text = f"Outside the training range: {listed([*map(self._describe_outside, outside)])}"
             advice = "Predictions for such rows are extrapolations."
-            notices.append(Notice.of(f"Outside the training range: {text}. {advice}", kind="range"))
+            notices.append(Notice.of(f"{text}. {advice}", kind="range"))
         if findings:
-            text = listed(list(findings.values()))
+            text = f"Columns have moved from training: {listed([*findings.values()])}"
             advice = "Check their units and coding, and that the model suits these rows."
-            notices.append(
-                Notice.of(f"Columns have moved from training: {text}. {advice}", kind="drift")
-            )
+            notices.append(Notice.of(f"{text}. {advice}", kind="drift"))
         return Drift(
             tuple(findings),
             {names[j]: float(p_values[j]) for j in np.flatnonzero(is_used)},

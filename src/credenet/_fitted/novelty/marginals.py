@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray, IntArray
+from credenet._arrays import BoolArray, FloatArray, IntArray, chunks
 from credenet._data.rows import Rows
 from credenet._data.schema import Column, Schema
 from credenet._records import record
@@ -86,10 +86,9 @@ class Marginals:
         ends, tails = np.full((2, 2, n_columns), np.nan)
         edges = np.full((n_columns, N_BINS - 1), np.nan)
         numeric = np.flatnonzero([column.kind in ("numeric", "date") for column in schema.columns])
-        width = max(_CHUNK_CELLS // len(rows), 1)
         whole: list[int] = []
-        for first in range(0, len(numeric), width):
-            block = numeric[first : first + width]
+        for some in chunks(len(numeric), max(_CHUNK_CELLS // len(rows), 1)):
+            block = numeric[some]
             ordered = np.sort(rows.table.T[block].clip(-1e300, 1e300), axis=1)
             ends[:, block], tails[:, block], edges[block] = _order_statistics(ordered)
             whole += block[~(ordered % 1 > 0).any(axis=1)].tolist()
@@ -147,9 +146,8 @@ def count_cells(
     categories = np.flatnonzero([column.kind == "category" for column in schema.columns])
     n_levels = np.array([len(schema.columns[j].levels) for j in categories])
     counts = np.zeros(n_columns * N_CELLS)
-    size = max(_CHUNK_CELLS // n_columns, 1)
-    for first in range(0, len(table), size):
-        values = table[first : first + size, :n_columns]
+    for rows in chunks(len(table), max(_CHUNK_CELLS // n_columns, 1)):
+        values = table[rows, :n_columns]
         cells = np.zeros(values.shape, dtype=np.int8)
         for edge in edges.T:
             cells += values > edge
@@ -159,9 +157,7 @@ def count_cells(
         cells[:, categories] = np.where((codes >= 0) & (codes < n_levels), codes % N_BINS, OTHER)
         cells[np.isnan(values)] = GAP
         positions = (cells + N_CELLS * np.arange(n_columns)).ravel()
-        counts += np.bincount(
-            positions, weights[first : first + size].repeat(n_columns), len(counts)
-        )
+        counts += np.bincount(positions, weights[rows].repeat(n_columns), len(counts))
     return counts.reshape(n_columns, N_CELLS)
 
 

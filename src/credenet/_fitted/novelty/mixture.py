@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from credenet._arrays import BoolArray, FloatArray
+from credenet._model.likelihoods.special import log_sum_exp
 from credenet._records import record
 
 _KMEANS_STEPS = 5
@@ -107,9 +108,7 @@ class GaussianMixture:
 
     def log_density(self, features: FloatArray) -> FloatArray:
         """The log density of ``features`` (features, rows), up to a constant."""
-        log_joint = self._log_joint(features)
-        best = log_joint.max(axis=0)
-        return np.asarray(best + np.log(np.exp(log_joint - best).sum(axis=0)))
+        return np.asarray(log_sum_exp(np, self._log_joint(features)))
 
     def _log_joint(self, features: FloatArray) -> FloatArray:
         whitened = self.whiteners @ features

@@ -4,13 +4,13 @@ A density flatters the rows that it was fitted to. So each training row is score
 that has not seen it, and new rows are ranked among those scores.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import FloatArray, IntArray, chunks
 from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._fitted.novelty.density import MOST_INDICATORS, Density
@@ -51,19 +51,14 @@ class NoveltyModel:
             raise ValueError("A novelty model needs one share for each knot.")
 
     @classmethod
-    def empty(cls) -> Self:
-        """A model to which no row is novel."""
-        return cls(None, np.zeros(1), np.zeros(1), 1.0)
-
-    @classmethod
     def fit(
         cls, table: FloatArray, schema: Schema, seed: int, weights: FloatArray, marginals: Marginals
     ) -> Self:
         """Learn from a ``table`` (rows, columns) as ``schema.read`` gives it."""
         rng = np.random.default_rng(seed)
         rows = rng.permutation(np.flatnonzero(weights > 0))
-        if not schema.n_used or len(rows) < 2:
-            return replace(cls.empty(), marginals=marginals)
+        if not schema.n_used or len(rows) < 2:  # No row is then novel.
+            return cls(None, np.zeros(1), np.zeros(1), 1.0, marginals)
         width = sum(min(len(c.levels), MOST_INDICATORS) or 1 for c in schema.columns if c.is_used)
         n_fitted = min(max(_MOST_CELLS // width, 200), _MOST_ROWS)
         rows = rows[: 3 * n_fitted]
@@ -84,16 +79,15 @@ class NoveltyModel:
         novelty = np.zeros(len(table))
         if self.density is None:
             return novelty
-        for first in range(0, len(table), _CHUNK_ROWS):
-            chunk = table[first : first + _CHUNK_ROWS]
-            anomaly = self.density.anomaly(chunk)
+        for rows in chunks(len(table), _CHUNK_ROWS):
+            anomaly = self.density.anomaly(table[rows])
             beyond = (anomaly - self.knots[-1]).clip(0) / self.tail_scale
             log_share = np.interp(anomaly, self.knots, self.log_shares)
             share = np.exp(log_share - _TAIL_POWER * np.log1p(beyond / _TAIL_POWER))
             if self.marginals is not None:
                 # A density fades smoothly, and so misses the hard ends that many columns have.
-                share = np.minimum(share, self.marginals.share_further_out(chunk))
-            novelty[first : first + _CHUNK_ROWS] = 1 - share
+                share = np.minimum(share, self.marginals.share_further_out(table[rows]))
+            novelty[rows] = 1 - share
         return novelty
 
 

@@ -75,12 +75,8 @@ class LinearizedNetwork:
         if self.noise_variance is not None and likelihood.learned_noise_floor is not None:
             network = replace(network, n_constants=network.n_outputs)
             center = np.append(center, likelihood.scale_output(self.noise_variance))
-        weights = center + np.pad(
-            moves, [(0, 0), (0, network.n_constants - self.network.n_constants)]
-        )
-        spreads = tuple(
-            one if steps is None else one.drawn(len(steps) // 2) for one in self.spreads
-        )
+        weights = center + np.pad(moves, [(0, 0), (0, len(center) - len(self.center))])
+        spreads = tuple(s if steps is None else s.drawn(len(steps) // 2) for s in self.spreads)
         tangent_at = center if network.hidden_layer_sizes else None
         return Networks(Model(network, likelihood), weights, spreads, tangent_at=tangent_at)
 
@@ -123,17 +119,14 @@ class LinearizedPosterior:
 
     @property
     def n_members(self) -> int:
-        return len(self.members) * (_POINTS_PER_NETWORK if self._has_classes else 1)
+        return len(self.members) * (1 if self.likelihood.is_numeric else _POINTS_PER_NETWORK)
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
         inputs, centers = self._read(inputs)
-        if not self._has_classes:
-            variances = np.stack(
-                [member.of_loadings(_variances, inputs) for member in self.members]
-            )
-            return Ensemble(
-                self._as_parameters(centers, inputs, self._each(), variances), variances
-            )
+        if self.likelihood.is_numeric:
+            variances = np.stack([one.of_loadings(_variances, inputs) for one in self.members])
+            outputs = self._as_parameters(centers, inputs, self._each(), variances)
+            return Ensemble(outputs, variances)
         # The same points are spread over every row's Gaussian, so that no row affects another.
         covariances = np.stack([one.of_loadings(self._covariances, inputs) for one in self.members])
         logits = centers[:, None] + _scattered(covariances, fixed_points(*centers.shape[:2]))
@@ -164,10 +157,6 @@ class LinearizedPosterior:
 
     def thinned(self, n_networks: int) -> Self:
         return replace(self, members=self.members[:n_networks])
-
-    @property
-    def _has_classes(self) -> bool:
-        return not self.likelihood.is_numeric
 
     def _read(self, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
         """What the networks read, and their outputs at their centres."""

@@ -76,6 +76,11 @@ def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> Array:
     return np.sum(weights * (variances + deviations**2), axis=0)
 
 
+def added_variance(noise: NoiseModel, before: FloatArray, after: FloatArray) -> Array:
+    """What widening the outputs has added to the target's own variance."""
+    return np.maximum(member_variances(noise, after) - member_variances(noise, before), 0.0)
+
+
 def smoothed(noise_model: NoiseModel, outputs: FloatArray, share: float) -> tuple[Array, Array]:
     """Trade a share of the variance between members for width in each, and say how much that is.
 
@@ -86,5 +91,4 @@ def smoothed(noise_model: NoiseModel, outputs: FloatArray, share: float) -> tupl
     pull = (1 - np.sqrt(1 - share)) * (means - means.mean(axis=0))
     drawn_in = outputs - role_mask(noise_model, "location", outputs) * pull
     widened = noise_model.widened(drawn_in, share * means.var(axis=0))
-    added = member_variances(noise_model, widened) - member_variances(noise_model, outputs)
-    return widened, np.maximum(added, 0.0)
+    return widened, added_variance(noise_model, outputs, widened)

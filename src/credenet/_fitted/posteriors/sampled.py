@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, IntArray, floats, single_threaded_blas
+from credenet._arrays import Array, FloatArray, IntArray, chunks, floats, single_threaded_blas
 from credenet._data.inputs import Inputs
 from credenet._fitted.posteriors.group_effects import Spread, in_groups, loadings_of
 from credenet._fitted.posteriors.interface import Ensemble
@@ -76,9 +76,7 @@ class Networks:
     def shifted(self, inputs: Array, spread: Spread | None = None) -> FloatArray:
         """The plain outputs, or those in made-up groups: (parameters, groups, networks, ...)."""
         shifts: Array = spread and spread.shifts(inputs)
-        read: Array = (
-            inputs[: self.model.network.n_inputs] if self.front is None else self.front(inputs)
-        )
+        read: Array = self.front(inputs) if self.front else inputs[: self.model.network.n_inputs]
         if spread is None and self._suits_machine_code(read):
             # Loading a model imports no compiler, and nor does predicting a short table.
             from credenet._inference.compiled.model import predict
@@ -106,11 +104,10 @@ class Networks:
         n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
         # Megabytes of copied weights would be fresh pages every time, which cost more than a row.
         size, pieces = max(_BATCH_CELLS // max(n_cells, network.n_weights // 3), 1), []
-        for start in range(0, len(weights), size):
-            batch = weights[start : start + size].astype(inputs.dtype)
-            offsets = None if shifts is None else shifts[:, start : start + size, :n_first]
-            forward = network.forward(batch, inputs, to_predict=True, offsets=offsets)
-            pieces.append(forward.outputs)
+        for some in chunks(len(weights), size):
+            batch = weights[some].astype(inputs.dtype)
+            offsets = None if shifts is None else shifts[:, some, :n_first]
+            pieces.append(network.forward(batch, inputs, to_predict=True, offsets=offsets).outputs)
         outputs = np.concatenate(pieces, axis=-3)
         if shifts is None or not network.hidden_layer_sizes:
             return outputs
@@ -148,8 +145,7 @@ class SampledPosterior:
         return Ensemble(outputs)
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
-        likelihood = self.chains[0].model.likelihood
-        if not likelihood.is_mean_linear:  # Smoothing moves such a mean.
+        if not self.chains[0].model.likelihood.is_mean_linear:  # Smoothing moves such a mean.
             return self.ensemble(inputs).outputs
         return self._outputs(inputs)
 

@@ -67,13 +67,8 @@ class Count(NoiseModel):
     ) -> tuple[Self, TargetScaling]:
         asker = argument("noise", cls.name) if sizes is None else argument("exposure")
         need = Notice.of(asker, " needs whole numbers from zero up")
-        remedy = Notice.of(
-            "Use ",
-            argument("noise", "positive"),
-            " for positive amounts, or else ",
-            argument("noise", "auto"),
-            ".",
-        )
+        positive, auto = argument("noise", "positive"), argument("noise", "auto")
+        remedy = Notice.of("Use ", positive, " for positive amounts, or else ", auto, ".")
         if sizes is not None:
             remedy = Notice.of("Give the count itself as the target, and not the rate.")
         refuse_values(y, (y < 0) | (np.floor(y) < y), weights, need, remedy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -47,12 +47,7 @@ class Gaussian(FlooredNoise):
 
     @classmethod
     def set_up(
-        cls,
-        y: FloatArray,
-        weights: FloatArray | None,
-        sizes: FloatArray | None = None,
-        *,
-        varies: bool = True,
+        cls, y: FloatArray, weights: FloatArray | None, sizes: Any = None, *, varies: bool = True
     ) -> tuple[Self, TargetScaling]:
         floor, scaling = robust_scaling(y, weights)
         return cls(floor, varies), scaling

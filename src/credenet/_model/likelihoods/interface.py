@@ -230,19 +230,11 @@ class NoiseModel(Likelihood):
         """Raise an error for any row field, or ``"bounds"``, that it does not take."""
         for name in (name for name in names if name not in self.takes):
             own = Notice.of(argument("noise", self.name), f", which is {self.description}")
+            why = Notice.of(" does not go with counts under ", own, ". Leave it out.")
             if name in SIZES:
-                right = argument("noise", FIELDS[name].size_for)
-                raise CredenetError(
-                    argument(name),
-                    " is for counts under ",
-                    right,
-                    ", and not for ",
-                    own,
-                    ". Leave one out.",
-                )
-            raise CredenetError(
-                argument(name), " does not go with counts under ", own, ". Leave it out."
-            )
+                right = Notice.of(" is for counts under ", argument("noise", FIELDS[name].size_for))
+                why = Notice.of(right, ", and not for ", own, ". Leave one out.")
+            raise CredenetError(argument(name), why)
 
     def as_limits(
         self, y: FloatArray, censored: FloatArray | None, y_upper: FloatArray | None = None

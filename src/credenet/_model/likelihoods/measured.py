@@ -17,7 +17,6 @@ from typing import Any, Self
 import numpy as np
 
 from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
-from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.interface import INTERVAL, NoiseModel
 from credenet._model.likelihoods.tails import Tail
 from credenet._model.scaling import TargetScaling
@@ -59,12 +58,13 @@ class Measured(NoiseModel):
     is_gaussian = _of_noise("is_gaussian")
     is_multimodal = _of_noise("is_multimodal")
     parameters = _of_noise("parameters")
-    # This is the information of an exact value, which a censored one cannot exceed.
-    curvature = _of_noise("curvature")
+    components = _of_noise("components")
     log_tail = _of_noise("log_tail")
     linear_predictor = _of_noise("linear_predictor")
     widened = _of_noise("widened")
     doubted = _of_noise("doubted")
+    # This is the information of an exact value, which a censored one cannot exceed.
+    curvature = _of_noise("curvature")
 
     def __post_init__(self) -> None:
         if (self.bounds is None) != (self.standard_bounds is None):
@@ -138,9 +138,6 @@ class Measured(NoiseModel):
         components, weights = self.components(outputs)
         means, _ = components.clipped_moments(*self.standard_bounds)
         return floats(np.sum(weights * means, axis=0))
-
-    def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        return self.noise.components(outputs)
 
     def _layer(self, targets: Array, name: str) -> Array:
         return targets[SIDE + 1 + self.fields.index(name)]

@@ -54,9 +54,8 @@ class Ordinal(ClassLikelihood):
         above = xp.where(rank < self.n_classes - 1, sigmoid(xp, -upper), 0.0)
         slopes = [below - above]
         for inner in range(1, self.n_classes - 1):
-            by_width = xp.where(rank >= inner, above, -above) - xp.where(
-                rank > inner, below, -below
-            )
+            by_upper = xp.where(rank >= inner, above, -above)
+            by_width = by_upper - xp.where(rank > inner, below, -below)
             own = xp.where(rank == inner, sigmoid(xp, -outputs[inner]), 0.0)
             slopes.append(0.5 * by_width * sigmoid(xp, outputs[inner]) + own)
         return xp.stack(slopes)

@@ -57,13 +57,8 @@ class Positive(FlooredNoise):
         cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
     ) -> tuple[Self, TargetScaling]:
         need = Notice.of(argument("noise", "positive"), " needs targets above zero")
-        remedy = Notice.of(
-            "Use ",
-            argument("noise", "count"),
-            " for counts that include zero, or else ",
-            argument("noise", "auto"),
-            ".",
-        )
+        count, auto = argument("noise", "count"), argument("noise", "auto")
+        remedy = Notice.of("Use ", count, " for counts that include zero, or else ", auto, ".")
         refuse_values(y, y <= 0, weights, need, remedy)
         amounts = tallies(y, weights)
         logarithms = scaling_of(
