@@ -67,6 +67,22 @@ def test_a_tiny_wavy_table_is_left_to_the_wide_layer(rng, noise):
     assert coverage(belief, truth) > 0.8
 
 
+@pytest.mark.parametrize("noise", ["constant", "varying"])
+def test_past_its_rows_a_layer_stays_sane_beside_a_precise_target(rng, monkeypatch, noise):
+    force_weights(monkeypatch, smooth_wide_layer=1.0)
+    X, past = rng.uniform(-1, 1, (60, 2)), np.array([[1.3, 0], [-1.6, 0], [2, 0]])
+    y = np.c_[np.sin(5 * X[:, 0]), X.prod(axis=1)] + [0.05, 0.001] * rng.normal(size=(60, 2))
+    belief = BayesianMLPRegressor(noise=noise, effort=0.1).fit(X, y).predict_distribution(past)
+    assert np.all(abs(belief.mean[:, 0] - np.sin(5 * past[:, 0])) < 2.5 * belief.std[:, 0])
+    assert belief.std.max() < 20
+
+
+def test_a_target_that_was_measured_once_draws_a_warning(rng):
+    y = pd.DataFrame({"often": rng.normal(size=20), "once": [3.0] + [np.nan] * 19})
+    with pytest.warns(credenet.CredenetWarning, match="'once' has only one value"):
+        BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(y[["often"]] ** 2, y)
+
+
 def test_a_peak_on_a_positive_target_is_fitted_in_its_logarithm(rng):
     X, new = np.split(rng.uniform(-2, 2, (440, 2)), [40])
     y, truth = (np.exp(np.sin(2 * x[:, 0]) - x[:, 1] ** 2) for x in (X, new))

@@ -37,8 +37,8 @@ _WILDEST = 6.0  # standard deviations, beyond which a target pulls least squares
 _SLOPE_STDS = (0.2, 3.0)  # A number's score is already on its scale, and a class's is not.
 _UNITS_PER_ROW, _FEWEST_UNITS, _MOST_UNITS = 8, 512, 4096
 _MOST_LOG_SCALE = 2.0  # from the median, in the weight of a row
-_SMOOTH_UNITS = 1024
-_SEARCH_ROWS, _SEARCH_UNITS = 400, 1024
+_SMOOTH_UNITS, _SCALE_STRENGTH = 1024, 50.0
+_SEARCH_ROWS, _SEARCH_UNITS, _SEARCH_TARGETS = 400, 1024, 6
 _RELEVANCE_POWERS, _DISTANCES, _STRENGTHS = (0.25, 0.5), (0.3, 1.0, 3.0), (0.5, 3.0, 18.0)
 _SWEEP_BUDGET = 3e10  # floating-point operations
 
@@ -74,15 +74,19 @@ def smooth_layer(task: Task) -> tuple[CosineLayer, Solver]:
     """A few dozen rows cannot teach a deep network where to bend. This has a bump everywhere."""
     plain = task.encoding.without_ramps()
     columns = np.unique(plain.input_columns, return_inverse=True)[1]
-    scales, is_matern, strength = learn_kernel(
-        task.inputs[: plain.n_inputs], columns, _pooled(task.cases)
-    )
-    return _layer(task, scales, is_matern, _SMOOTH_UNITS, [strength])
+    inputs = task.inputs[: plain.n_inputs]
+    kernels = [
+        learn_kernel(inputs[:, one.weights > 0], columns, one.take(one.weights > 0))
+        for one in task.cases[:_SEARCH_TARGETS]
+    ]
+    # The roughest serves every target. A compromise would fit some only by swinging wildly.
+    scales, are_matern, strengths = zip(*kernels, strict=True)
+    return _layer(task, np.max(scales, axis=0), any(are_matern), _SMOOTH_UNITS, sorted(strengths))
 
 
 def rough_layer(task: Task) -> tuple[CosineLayer, Solver]:
     """For jagged functions, and tables on which a row's near neighbours say the most about it."""
-    encoding, cases = task.encoding, _pooled(task.cases).first(_SEARCH_ROWS)
+    encoding, cases = task.encoding, _pooled(task.cases).take(slice(_SEARCH_ROWS))
     inputs, columns = task.inputs[:, :_SEARCH_ROWS].astype(np.float32), encoding.input_columns
     are_numbers = [isinstance(part, Scaled | Logarithm) for part in encoding.parts]
     is_number = np.repeat(are_numbers, [part.width for part in encoding.parts])
@@ -111,13 +115,16 @@ def rough_layer(task: Task) -> tuple[CosineLayer, Solver]:
 def _layer(
     task: Task, scales: FloatArray, is_matern: bool, n_units: int, strengths: list[float]
 ) -> tuple[CosineLayer, Solver]:
-    def solver(rng: np.random.Generator, units: FloatArray, cases: Cases, count: int) -> Solution:
-        # Single precision is twice as quick, and enough for a weak prior.
-        units = cases.whiten(units.astype(np.float32 if strengths[-1] < 100 else float, copy=False))
-        return solve(rng, cases.best(Regression(units, strengths[0]), strengths)[1], cases, count)
+    layer = CosineLayer(scales, is_matern, int(task.rng.integers(2**31)), np.empty((0, n_units)))
+    return layer, partial(_solve_layer, strengths)
 
-    seed = int(task.rng.integers(2**31))
-    return CosineLayer(scales, is_matern, seed, np.empty((0, n_units))), solver
+
+def _solve_layer(
+    strengths: list[float], rng: np.random.Generator, units: FloatArray, cases: Cases, count: int
+) -> Solution:
+    # Single precision is twice as quick, and enough for a weak prior.
+    units = cases.whiten(units.astype(np.float32 if strengths[-1] < 100 else float, copy=False))
+    return solve(rng, cases.best(Regression(units, strengths[0]), strengths)[1], cases, count)
 
 
 def _pooled(cases: list[Cases]) -> Cases:
@@ -166,7 +173,10 @@ class ClosedForm:
         features = front.units(inputs.astype(np.float32)) if front else plain
         tick(0.5)
 
-        solution, centers = _solve_each(rng, solver, features, cases + scale_cases, job.n_networks)
+        # A layer that followed the log of the noise closely would run wild just past the rows.
+        gentle = partial(_solve_layer, [_SCALE_STRENGTH]) if front else solver
+        tasks = [(solver, one) for one in cases] + [(gentle, one) for one in scale_cases]
+        solution, centers = _solve_each(rng, tasks, features, job.n_networks)
         seen = data.take(np.arange(solution.means.shape[1]))._replace(inputs=solution.means)
         slopes, intercepts = self._draw_head(rng, seen, solution.variances, job.n_networks)
         intercepts -= np.einsum("os,nsd,sd->no", slopes, solution.mixing, centers, optimize=True)
@@ -195,10 +205,8 @@ class ClosedForm:
         )
         # A target that the fold leaves no value of is as good as constant.
         weights = data.weights + ~data.weights.any(axis=1, keepdims=True)
-        scales, is_scale = (
-            [],
-            [one == ("scale", True) for one in (p[:2] for p in likelihood.parameters)],
-        )
+        is_scale = [one.role == "scale" and one.varies for one in likelihood.parameters]
+        scales = []
         if guides and sum(is_scale) == 1:
             outputs = np.hstack([guide.outputs(data.inputs)[is_scale] for guide in guides])
             logs = np.median(outputs[0], axis=0)
@@ -223,13 +231,13 @@ class ClosedForm:
 
 
 def _solve_each(
-    rng: np.random.Generator, solver: Solver, features: FloatArray, cases: list[Cases], count: int
+    rng: np.random.Generator, tasks: list[tuple[Solver, Cases]], features: FloatArray, count: int
 ) -> tuple[Solution, FloatArray]:
     """One solution for all targets with centred scores, and their centres (scores, directions)."""
     bases, mixings, means, variances, centers = [], [], [], [], []
-    for one in cases:
+    for solver, one in tasks:
         is_measured = one.weights > 0
-        own = Cases(*(array[..., is_measured] for array in one))
+        own = one.take(is_measured)
         read = features if is_measured.all() else features[:, is_measured]
         basis, mixing, *left_out = solver(rng, read, own, count)
         center = own.center(read)

@@ -24,6 +24,7 @@ from credenet._wording import figure
 # The figures are averages over rows, which a sample gives well enough.
 _MOST_ROWS = 1500
 _MOST_CONVERGENCE_ROWS = 128
+_FEWEST_EQUAL_VALUES = 5  # for a target to pass as a constant
 # A prediction that is off by r times its spread costs r ** 2 / 2 nats: here, an eighth.
 _MOST_MONTE_CARLO_ERROR = 0.5
 # Chains that stand still can agree, and yet show too little of the posterior.
@@ -65,6 +66,7 @@ def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) ->
         notices += _advice_on_shares(proba, sample.rows.y.T, data.weights, targets.classes)
     else:
         notices += _advice_on_means(sample, data, outputs, targets.names)
+        notices += _advice_on_constants(problem, targets.names)
     by_chain = [fit.networks.outputs(data.inputs) for fit in outcome.chains]
     estimate = _estimate(problem, outcome, sample, data, by_chain)
     if estimate is not None and problem.schema.keys:  # Any row may have relatives.
@@ -279,6 +281,20 @@ def _advice_on_means(
         )
         for name, bias in zip(names, biases, strict=True)
         if bias
+    )
+
+
+def _advice_on_constants(problem: Problem, names: tuple[str, ...]) -> tuple[Notice, ...]:
+    """A target that never varies is given no noise, which a few values do not justify."""
+    text = (
+        "{} has only one value, on too few rows to show that it cannot vary. Its error bars mean "
+        "nothing: measure it more often, or leave it out."
+    )
+    return tuple(
+        Notice.of(text.format(quote(name)), kind="few_values")
+        for name, y in zip(names, problem.rows.y.T, strict=True)
+        if np.nanmin(y) == np.nanmax(y) and np.isfinite(y).sum() < _FEWEST_EQUAL_VALUES
+        if not (problem.likelihood.is_discrete or problem.likelihood.is_censored)
     )
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from credenet._arrays import FloatArray
+from credenet._arrays import BoolArray, FloatArray
 
 N_LEFT_OUT = 1000  # rows, which are enough to judge by
 
@@ -92,8 +92,8 @@ class Cases(NamedTuple):
         """The number of cases, less the one that goes to the intercept."""
         return max(float(self.repeats.sum()) - 1, 1.0)
 
-    def first(self, n_rows: int) -> "Cases":
-        return Cases(*(array[..., :n_rows] for array in self))
+    def take(self, rows: slice | BoolArray) -> "Cases":
+        return Cases(*(array[..., rows] for array in self))
 
     def center(self, values: FloatArray) -> FloatArray:
         return np.asarray(values @ (self.weights / self.weights.sum()).astype(values.dtype))
@@ -120,7 +120,7 @@ class Cases(NamedTuple):
 
     def best(self, regression: Regression, strengths: Sequence[float]) -> tuple[float, Regression]:
         """The least squared error by leave-one-out as the strength rises, and which has it."""
-        first, least = self.first(N_LEFT_OUT), np.inf
+        first, least = self.take(slice(N_LEFT_OUT)), np.inf
         for candidate in map(regression.at, strengths):
             misses = self.left_out(candidate, N_LEFT_OUT)[0] - first.responses
             if (error := float(np.sum(first.weights * misses**2))) > least:
