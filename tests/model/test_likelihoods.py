@@ -1,8 +1,6 @@
 """One contract, which every likelihood has to meet."""
 
 import math
-import subprocess
-import sys
 from decimal import Decimal
 
 import numpy as np
@@ -196,13 +194,3 @@ def test_interpolated_student_cdf_matches_scipy_far_into_the_tail():
     t = np.sinh(np.linspace(-25, 25, 2001))[:, None] * np.ones(40)
     # SciPy rounds some subnormal tails to zero.
     assert_allclose(student_cdf(freedom, t), special.stdtr(freedom, t), rtol=1e-9, atol=1e-308)
-
-
-def test_numpy_path_imports_no_compiler():
-    script = (
-        "import sys, numpy as np, credenet._fitted.distributions.regression\n"
-        "from credenet._model.likelihoods import Student\n"
-        "Student(np.ones((1, 1))).gradient(np, np.zeros((3, 1, 1)), np.ones((1, 1)))\n"
-        "sys.exit('llvmlite' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

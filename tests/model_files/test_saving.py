@@ -86,14 +86,16 @@ def test_a_full_disk_leaves_the_earlier_file(model, path, monkeypatch):
 
 def test_use_needs_no_engine_and_a_kill_leaves_the_earlier_file(path):
     script = """
-import os, sys, zipfile
+import os, sys, zipfile, numpy as np
 from credenet import load
+from credenet._model.likelihoods import Student
 from model_files.make_samples import SAMPLES, answers
 
 for sample in SAMPLES.glob("*/*.credenet"):
     model = load(sample)
     answers(model)
-engines = ("jax", "numba", "credenet._inference")
+Student(np.ones((1, 1))).gradient(np, np.zeros((3, 1, 1)), np.ones((1, 1)))
+engines = ("jax", "numba", "llvmlite", "credenet._inference")
 print(any(name.startswith(engines) for name in sys.modules), flush=True)
 zipfile.ZipFile.close = lambda archive: os._exit(9) if archive.mode == "w" else None
 model.save(sys.argv[1])

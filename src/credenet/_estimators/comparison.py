@@ -1,7 +1,7 @@
 """Rank architectures on all the rows, with none held out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -165,7 +165,7 @@ def compare_models(
     template.set_params(method=method, **arguments)
     comparison = rank_architectures(template, X, y, candidates, sample_weight)
     warn(*fitted_model(comparison.best.model).column_notices)
-    return Comparison(comparison.candidates, comparison.task, notes + comparison._notices)
+    return replace(comparison, _notices=notes + comparison._notices)
 
 
 def rank_architectures(

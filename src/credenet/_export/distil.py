@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from credenet._arrays import FloatArray, IntArray, single_threaded_blas
-from credenet._export.fields import Field, decimals_for
+from credenet._export.fields import Request, decimals_for
 from credenet._export.made_up import made_up_rows, with_oddities
 from credenet._export.small_network import fit_network
 from credenet._export.stand_in import Scale, StandIn, Writer, encode
@@ -48,10 +48,9 @@ class Distilled(NamedTuple):
     is_poor: bool
 
 
-def distil(
-    model: FittedModel, fields: Sequence[Field], level: float, given: FloatArray | None
-) -> Distilled:
-    """A stand-in for rows like the training rows, or like the ``given`` ones."""
+def distil(request: Request) -> Distilled:
+    """A stand-in for rows like the training rows, or like those that the request gives."""
+    model, fields, level, given = request.model, request.fields, request.level, request.table
     rng = np.random.default_rng(0)
     if given is not None and len(given) >= _FEWEST_TO_HOLD_OUT:
         test, given = np.split(rng.permutation(given), [min(len(given) // 5, _N_TRIAL_ROWS)])
@@ -59,7 +58,7 @@ def distil(
     else:
         test, which = made_up_rows(model, _N_TRIAL_ROWS, rng, given), "made-up rows"
     most_relevant = sorted(fields, key=lambda field: -model.relevance[field.position])[:MOST_FIELDS]
-    stand_in = _smallest(model, sorted(most_relevant), level, given, rng)
+    stand_in = _smallest(request._replace(fields=sorted(most_relevant), table=given), rng)
     answers, wanted = stand_in.predict(test), answers_of(model, test, level)
     departure = f"On {len(test):,} {which} that it was not fitted to, "
     departure += describe_departure(model, answers - wanted)
@@ -85,14 +84,9 @@ def describe_departure(model: FittedModel, misses: FloatArray) -> str:
     return "; ".join(phrases) + "."
 
 
-def _smallest(
-    model: FittedModel,
-    fields: Sequence[Field],
-    level: float,
-    given: FloatArray | None,
-    rng: np.random.Generator,
-) -> StandIn:
+def _smallest(request: Request, rng: np.random.Generator) -> StandIn:
     """The first size that is close enough, or else the closest."""
+    model, fields, level, given = request.model, request.fields, request.level, request.table
     trial = made_up_rows(model, _N_TRIAL_ROWS, rng, given)
     table = with_oddities(made_up_rows(model, SIZES[-1].n_rows, rng, given), fields, rng)
     wanted = answers_of(model, trial, level)
@@ -101,7 +95,7 @@ def _smallest(
         if len(more := table[answers.shape[1] : size.n_rows]):
             answers = np.hstack([answers, answers_of(model, more, level)])
         with single_threaded_blas():
-            stand_in = _fit(model, fields, level, table[: size.n_rows], answers, size)
+            stand_in = _fit(request, table[: size.n_rows], answers, size)
         tried.append((_distance(model, stand_in.predict(trial), wanted, level), stand_in))
         if tried[-1][0] < _CLOSE_ENOUGH:
             break
@@ -137,14 +131,8 @@ def _harm(model: FittedModel, answers: FloatArray, wanted: FloatArray, level: fl
     return float(np.sqrt((np.sum([mean**2, inwards], axis=-1) / np.sum(spreads**2, -1)).max()))
 
 
-def _fit(
-    model: FittedModel,
-    fields: Sequence[Field],
-    level: float,
-    table: FloatArray,
-    answers: FloatArray,
-    size: Size,
-) -> StandIn:
+def _fit(request: Request, table: FloatArray, answers: FloatArray, size: Size) -> StandIn:
+    model, fields = request.model, request.fields
     inputs = choose_inputs(model, fields, size.has_ramps, len(answers))
     encoded = np.array(encode(fields, inputs, table.T[[one.position for one in fields]], Writer()))
     widths = *size.hidden, len(answers)
@@ -156,7 +144,7 @@ def _fit(
         scales, layers = [], fit_network(encoded, widths, cross_entropy, size.n_steps)
     else:
         scales = [_scale(model, own) for own in np.split(answers, len(answers) // 3)]
-        loss = _IntervalLoss(scales, answers, level)
+        loss = _IntervalLoss(scales, answers, request.level)
         layers = fit_network(encoded, widths, loss.slopes, size.n_steps)
         if not size.hidden:  # So that a linear model's equation has its very coefficients.
             design = np.c_[np.ones(len(table)), encoded.T]

@@ -197,7 +197,7 @@ def _page(request: Request) -> tuple[bytes, list[Notice]]:
 
 def _stand_in(ending: str, name: str, request: Request) -> tuple[bytes, list[Notice]]:
     model, level = request.model, request.level
-    stand_in, departure, is_poor = distil(model, request.fields, level, request.table)
+    stand_in, departure, is_poor = distil(request)
     labels = [f"Probability of {class_name(label)}" for label in model.targets.classes] or [
         f"{target}: {what}"
         for target in model.targets.names

@@ -10,7 +10,7 @@ from credenet._fitted.distributions.copula import box_probability, correlated_le
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.quantiles import quantiles
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import has_role, over_points
+from credenet._fitted.posteriors.pooling import can_widen, over_points
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.likelihoods.gaussian import Normal
 
@@ -27,7 +27,7 @@ class Members:
         self._shape = (len(self.weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._bounds = noise_model.standard_bounds
         self._weight_variance = ensemble.weight_variance
-        if self._weight_variance is not None and not has_role(noise_model, "scale").any():
+        if self._weight_variance is not None and not can_widen(noise_model):
             # There is no scale output that could have carried the weights' spread.
             variance = self.components.moments()[1] + self._weight_variance
             self.components = Normal(outputs, np.sqrt(variance))

@@ -1,7 +1,7 @@
 """The beta-binomial distribution, for successes out of trials that are not quite independent."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,7 +18,7 @@ from credenet._model.likelihoods.count import (
     size_and_slope,
     slope_in_size,
 )
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import InUnits, NoiseModel, Parameter
 from credenet._model.likelihoods.special import capped_exp, sigmoid
 from credenet._model.scaling import TargetScaling
 from credenet._records import record
@@ -109,9 +109,7 @@ class Binomial(NoiseModel):
         (chance, miss), (size, _) = self._chances(np, outputs[:1]), self._size(np, outputs)
         return BetaBinomial(self.trials, size * chance, size * miss), np.ones(1)
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
+    def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
         return np.asarray(self.center + self.spread * locations)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:

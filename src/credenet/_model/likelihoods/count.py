@@ -1,7 +1,7 @@
 """The negative binomial distribution, for counts that vary more than a Poisson's."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -11,7 +11,7 @@ from scipy import special
 from credenet._arrays import Array, FloatArray, Namespace, floats
 from credenet._errors import Notice, argument
 from credenet._model.likelihoods.components import Components, CountComponents
-from credenet._model.likelihoods.interface import NoiseModel, Parameter
+from credenet._model.likelihoods.interface import InUnits, NoiseModel, Parameter
 from credenet._model.likelihoods.special import (
     LOG_TWO_PI,
     capped_exp,
@@ -131,9 +131,7 @@ class Count(NoiseModel):
         mean = np.maximum(self.mean(outputs), NO_MEAN)
         return NegativeBinomial(mean[None], size), np.ones(1)
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
+    def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
         return np.asarray(np.log(self.typical) + self.spread * locations)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:

@@ -18,6 +18,8 @@ from credenet._row_fields import CONDITIONS, FIELDS, SIZES
 # The side of a value that lies between two limits. See `NoiseModel.as_limits`.
 INTERVAL = 2.0
 
+InUnits = Callable[[FloatArray], FloatArray]  # from standardised targets to the user's own
+
 
 class Parameter(NamedTuple):
     """One of a likelihood's own parameters, which the network supplies as an output.
@@ -158,9 +160,7 @@ class Likelihood(ABC):
         """Whether limits hid some training values, or selected them."""
         return not set(self.fields) <= set(CONDITIONS)
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
+    def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
         """What the location outputs stand for: the target, or its logarithm or log odds."""
         return in_units(locations)
 

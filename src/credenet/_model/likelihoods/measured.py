@@ -123,14 +123,10 @@ class Measured(NoiseModel):
         return replace(self, noise=self.noise.given(xp, conditions))
 
     def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        noise = self.at_rows(xp, targets).noise
-        exact = noise.log_density(xp, outputs, self.values(targets))
-        return self._as_seen(xp, noise, outputs, targets, exact, is_slope=False)
+        return self._as_seen(xp, outputs, targets, is_slope=False)
 
     def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        noise = self.at_rows(xp, targets).noise
-        exact = noise.gradient(xp, outputs, self.values(targets))
-        return self._as_seen(xp, noise, outputs, targets, exact, is_slope=True)
+        return self._as_seen(xp, outputs, targets, is_slope=True)
 
     def mean(self, outputs: FloatArray) -> FloatArray:
         if self.standard_bounds is None:
@@ -142,18 +138,11 @@ class Measured(NoiseModel):
     def _layer(self, targets: Array, name: str) -> Array:
         return targets[SIDE + 1 + self.fields.index(name)]
 
-    def _as_seen(
-        self,
-        xp: Namespace,
-        noise: NoiseModel,
-        outputs: Array,
-        targets: Array,
-        exact: Array,
-        is_slope: bool,
-    ) -> Array:
+    def _as_seen(self, xp: Namespace, outputs: Array, targets: Array, is_slope: bool) -> Array:
         """From the log density of an exact value to that of what was seen, or so for the slopes."""
-        limits, sides = targets[VALUE], targets[SIDE]
-        seen = exact
+        noise, limits, sides = self.at_rows(xp, targets).noise, targets[VALUE], targets[SIDE]
+        of_exact = noise.gradient if is_slope else noise.log_density
+        seen = exact = of_exact(xp, outputs, self.values(targets))
         if "y_upper" in self.fields:
             widths = self._layer(targets, "y_upper")
             within, is_narrow = _between(xp, noise, outputs, limits, widths, sides)

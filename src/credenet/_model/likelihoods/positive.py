@@ -1,7 +1,6 @@
 """Log-normal noise, for skewed targets that are strictly positive."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,7 +12,7 @@ from credenet._errors import Notice, argument
 from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, normal_log_density
-from credenet._model.likelihoods.interface import FlooredNoise, Parameter
+from credenet._model.likelihoods.interface import FlooredNoise, InUnits, Parameter
 from credenet._model.likelihoods.special import capped_exp
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._model.scaling import (
@@ -108,9 +107,7 @@ class Positive(FlooredNoise):
         variance, _, _ = self._log_variance(np, outputs)
         return LogNormal(self._log_median(outputs)[None], np.sqrt(variance)[None]), np.ones(1)
 
-    def linear_predictor(
-        self, locations: FloatArray, in_units: Callable[[FloatArray], FloatArray]
-    ) -> FloatArray:
+    def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
         return np.asarray(np.log(in_units(np.ones_like(locations))) + self.spread * locations)
 
     def as_locations(self, targets: FloatArray) -> FloatArray:
