@@ -125,7 +125,7 @@ def test_the_demo_does_the_whole_job(run, text_of):
     commands = [line.split()[2] for line in output.splitlines() if line.startswith("$ credenet")]
     assert commands == ["fit", "predict", "evaluate", "report", "export"]
     assert "Held-out rows. The scores come from 100" in text_of(Path("tour/diabetes.html"))
-    assert "leave-one-out" in output
+    assert "Expected on new rows, by " in output
     rows = pl.read_csv("tour/diabetes-predictions.csv")
     assert (
         rows["progression"].is_between(rows["progression_lower"], rows["progression_upper"]).mean()

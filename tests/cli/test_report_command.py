@@ -30,6 +30,13 @@ def test_held_out_scores_are_those_of_evaluate(run, text_of):
     assert "P00" not in text
 
 
+def test_copies_do_not_narrow_the_band_of_chance(run, text_of):
+    pl.concat([pl.read_csv("new.csv")] * 5).write_csv("copies.csv")
+    run("report level.credenet copies.csv")
+    n_rows = re.search(r"amounts to (\d+) independent rows", text_of(Path("level.html")))[1]
+    assert abs(int(n_rows) - 60) <= 2
+
+
 def test_training_rows_are_cross_validated_or_not_scored(run, text_of):
     pl.read_csv("train.csv").reverse().write_csv("renamed.csv")
     assert "--cv 0" in run("report level.credenet renamed.csv --jobs 1").stderr

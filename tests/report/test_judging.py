@@ -95,6 +95,12 @@ def test_what_happens_is_counted_in_rows_and_in_the_units_of_the_target():
     assert "would be wrong on 40 of 100" in finding.detail
 
 
+def test_rounding_error_is_no_bias():
+    scores = numbers(np.array([0.1, 0.2, -0.3]), model=(0, 1), naive=(1e-6, 1)).scores["y"]
+    assert scores["model"]["bias"] == 0
+    assert_allclose(scores["naive"]["bias"], 1e-6)
+
+
 def test_a_flawless_score_keeps_some_doubt():
     truth = np.repeat([0, 1], [40, 10])
     result = validation_of(

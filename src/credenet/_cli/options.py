@@ -165,7 +165,7 @@ model_options = _group(
     ModelFlags,
     _option(
         "--method",
-        "evidence takes seconds, hmc predicts best, minibatch is for long tables.",
+        "auto blends kinds of model, hmc and minibatch sample networks, evidence is quickest.",
         type=click.Choice(["auto", "hmc", "evidence", "minibatch"]),
         default="auto",
     ),

@@ -111,15 +111,16 @@ class BayesianMLPRegressor(BayesianRegressor):
     Parameters
     ----------
     method : {"auto", "hmc", "evidence", "minibatch"}
-        Hamiltonian Monte Carlo, MacKay's Gaussian approximation, or Langevin dynamics on batches
-        of rows. "auto" takes the first, or the last for a long table.
+        "auto" blends sampled networks, linear models and wide layers, by how they predict held-out
+        rows. The others fit networks alone: by Hamiltonian Monte Carlo, by MacKay's Gaussian
+        approximation, or by Langevin dynamics on batches of rows.
     hidden_layer_sizes : "auto" or tuple of int
         ``()`` gives a model that is linear in the columns.
     activation : {"auto", "tanh", "silu", "relu", "logistic"}
     noise : str
         "auto", "constant", "varying", "student", "skewed", "mixture", "positive", "count",
         "zero_inflated", or with ``trials`` "binomial".
-        "auto" chooses among the continuous models from the training rows.
+        "auto" chooses on held-out rows, among those that could have made the targets.
     bounds : (low, high), optional
         What the target cannot pass. Either may be None. A value on a bound has a probability of
         its own.
@@ -145,8 +146,12 @@ class BayesianMLPRegressor(BayesianRegressor):
         same as an array.
     diagnostics_ : object
         Whether the fit can be trusted (``ok``, ``warnings``), and the sampler's figures.
+    members_ : dict
+        The weight of each kind of model in the blend, the heaviest first.
     method_, noise_ : str
         What was used.
+    variance_components_ : dict
+        With ``groups``, the variance between the groups of each level, and the ``"residual"``.
     noise_correlation_ : array of shape (targets, targets)
         With several targets, how their errors go together.
     log_evidence_, effective_parameters_ : float

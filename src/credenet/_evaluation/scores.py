@@ -146,6 +146,8 @@ class Validation:
         with np.errstate(invalid="ignore", divide="ignore"):
             values = {name: measure(rows.weights) for name, measure in measures.items()}
         scores = {name: value for name, value in values.items() if not np.isnan(value)}
+        if abs(scores.get("bias", np.inf)) < 1e-9 * scores.get("rmse", 0):
+            scores["bias"] = 0.0  # The folds' errors cancel, all but their rounding.
         if forecaster == "model":
             defined = {name: measures[name] for name in scores}
             others["intervals"] = bootstrap_intervals(defined, rows.weights, self.units)

@@ -126,7 +126,7 @@ def _survival_table(calibration: dict[str, Any], target: str) -> list[str]:
 
 
 def spell(key: str, value: float | None) -> str:
-    return "" if value is None else _SPELLINGS.get(key, "{:.3f}".format)(value)
+    return "" if value is None else _SPELLINGS.get(key, "{:z.3f}".format)(value)
 
 
 def _interval(key: str, scores: Scores) -> str:

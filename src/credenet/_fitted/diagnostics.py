@@ -66,7 +66,7 @@ class LeaveOneOut:
     @property
     def _notice(self) -> Notice:
         """The estimate in words, with how far to trust it."""
-        way = "by folds in place of leave-one-out" if self._is_from_folds else "by leave-one-out"
+        way = "by the fit's own folds" if self._is_from_folds else "by leave-one-out"
         text = f"Expected on new rows, {way}: NLL {self.nll:.3f} +/- {self.standard_error:.3f}"
         if self.baseline_nll is not None:
             text += f", against {self.baseline_nll:.3f} for ignoring the inputs"
@@ -74,7 +74,7 @@ class LeaveOneOut:
         if self._beats_baseline is False:
             text += "The inputs give no clear gain. "
         if self._is_from_folds:
-            return Notice.of(text, "That estimate errs on the gloomy side: the final fit saw more.")
+            return Notice.of(text, "That errs on the gloomy side: the final fit saw more rows.")
         if self.is_reliable:
             return Notice.of(text, "That estimate is reliable.")
         return Notice.of(

@@ -25,8 +25,9 @@ def diagnostics_section(subject: Subject) -> Section:
         traces = picture(
             "The chains",
             lambda ax: plot.traces(subject.model, ax=ax),
-            "Each line should wander about a level. If they are still falling, more effort would "
-            "help. This is the fit to the training rows, and no measure of performance.",
+            "Each line should wander about a level, which may differ between kinds of model. If "
+            "they are still falling, more effort would help. This is the fit to the training "
+            "rows, and no measure of performance.",
             size=(4.3, 2.5),
         )
         blocks.append(Gallery([traces]))
@@ -53,10 +54,7 @@ def _facts(subject: Subject) -> Iterator[tuple[str, str]]:
     if fitted.evidence is not None:
         yield "Log evidence", describe_evidence(fitted.evidence)
     if checks.error_traces is not None:
-        yield (
-            "Networks kept",
-            f"{checks.error_traces.size:,}, from {count(len(checks.error_traces), 'chain')}",
-        )
+        yield "Chains kept", f"{len(checks.error_traces):,}"
     if checks.r_hat is not None and checks.acceptance is not None:
         yield (
             "For specialists",

@@ -11,6 +11,7 @@ from credenet import plot
 from credenet._evaluation import judging
 from credenet._evaluation.forecasts import is_censored
 from credenet._evaluation.scores import Validation
+from credenet._evaluation.standard_errors import effective_size
 from credenet._evaluation.survival import Lifetimes, kaplan_meier, mean_curve
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
 from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
@@ -109,11 +110,12 @@ def _describe_leads(part: Validation, target: int) -> str:
 
 def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[Block]:
     forecast, rows, name = part.forecasts["model"], part.rows, part.targets.names[target]
+    size = effective_size(forecast.inside(0.5)[:, target], rows.weights, part.units)
     coverage = picture(
         "Do the intervals hold?",
-        lambda ax: numbers.draw_coverage(ax, forecast, target, rows.weights),
+        lambda ax: numbers.draw_coverage(ax, forecast, target, rows.weights, round(size)),
         "Honest error bars of every width keep close to the diagonal. The shaded band shows how "
-        "far chance alone takes them with this many independent rows.",
+        f"far chance alone takes them, in what amounts to {count(round(size), 'independent row')}.",
     )
     if is_censored(rows, target):
         yield Gallery([_survival_picture(part, target), coverage])
@@ -122,7 +124,7 @@ def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[
             len(rows) > numbers.MOST_POINTS
         )
         against = picture(
-            "Predicted against observed",
+            "Observed against predicted",
             lambda ax: numbers.draw_predictions(ax, name, forecast, rows.y, target),
             "Each row is a point, with its interval as a line. A perfect prediction lies on the "
             f"diagonal, and about one row in ten should fall outside its interval.{sampled}",

@@ -56,8 +56,8 @@ def describe_model(fitted: FittedModel) -> Iterator[tuple[str, str]]:
             yield "Follow-up", fitted.follow_up.sentence(target, quote(name))
     if fitted.correlation is not None:
         yield "Correlation", _describe_correlation(fitted.correlation, fitted.targets.names)
-    for sentence in fitted.groups.sentences() if fitted.groups else ():
-        yield "Groups", sentence
+    for level, sentence in enumerate(fitted.groups.sentences() if fitted.groups else ()):
+        yield "" if level else "Groups", sentence
     if fitted.update:
         yield "Updated", str(fitted.update)
 

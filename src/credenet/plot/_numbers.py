@@ -40,7 +40,8 @@ def coverage(
     The arguments are those of :func:`predictions`.
     """
     _, forecast, truth, output = _forecast(model, X, y, target, measurement)
-    return draw_coverage(ax, forecast, output, 1.0 - np.isnan(truth[:, output]))
+    is_known = ~np.isnan(truth[:, output])
+    return draw_coverage(ax, forecast, output, is_known * 1.0, int(is_known.sum()))
 
 
 def draw_predictions(
@@ -92,9 +93,10 @@ def draw_survival(
 
 
 def draw_coverage(
-    ax: Axes | None, forecast: NumberForecast, output: int, weights: FloatArray
+    ax: Axes | None, forecast: NumberForecast, output: int, weights: FloatArray, n_rows: int
 ) -> Axes:
-    levels, n_rows = np.linspace(0, 1, 51), np.count_nonzero(weights)
+    """The band is what chance allows with ``n_rows`` independent rows."""
+    levels = np.linspace(0, 1, 51)
     held = [np.average(forecast.inside(level)[:, output], weights=weights) for level in levels]
     lower, upper = np.divide(stats.binom.interval(LEVEL, n_rows, levels), n_rows)
     ax = style.styled(ax, grid="both")

@@ -24,7 +24,7 @@ class ZeroInflated(Count):
     """
 
     name = "zero_inflated"
-    description = "that of whole numbers from zero up, with a share of extra zeros"
+    description = "for whole numbers from zero up, with a share of extra zeros"
     parameters = (
         Parameter("location", varies=True),
         Parameter("proportion", varies=True, start=-1.0),
