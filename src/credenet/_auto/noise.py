@@ -43,6 +43,7 @@ _N_NETWORKS, _MOST_RAMPS = 6, 8
 # What a richer model must gain, in nats: against chance, for the root of its further coefficients,
 # and for each of them, against their fit to the rows and to what the pilot has not learned yet.
 _TOLL, _OPTIMISM, _PER_VALUE = 1.5, 0.75, 0.002
+_LINK = 6  # further coefficients that a logarithm counts as, since it bends every straight line
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:
@@ -82,8 +83,10 @@ def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -
     )
 
     def score(name: str) -> float:
-        one, parameters = described[name], candidates[name].likelihood.parameters
-        n_more = 0 if name == usual else max(sum(1 + 2 * p.varies for p in parameters) - 4, 2)
+        one, noise = described[name], candidates[name].likelihood
+        n_more = max(sum(1 + 2 * parameter.varies for parameter in noise.parameters) - 4, 2)
+        n_more += _LINK * (name == "positive")
+        n_more *= name != usual
         toll = _TOLL * math.sqrt(n_more) + n_more * (_OPTIMISM + _PER_VALUE * one.weights.sum())
         # A worse mean is a fault of the noise. A better one only mends the pilot, as the final
         # networks will under any noise, so the density that it brings is taken off again.
