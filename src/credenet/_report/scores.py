@@ -111,11 +111,12 @@ def _describe_leads(part: Validation, target: int) -> str:
 def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[Block]:
     forecast, rows, name = part.forecasts["model"], part.rows, part.targets.names[target]
     size = effective_size(forecast.inside(0.5)[:, target], rows.weights, part.units)
+    n_rows = max(round(size), 1)
     coverage = picture(
         "Do the intervals hold?",
-        lambda ax: numbers.draw_coverage(ax, forecast, target, rows.weights, round(size)),
+        lambda ax: numbers.draw_coverage(ax, forecast, target, rows.weights, n_rows),
         "Honest error bars of every width keep close to the diagonal. The shaded band shows how "
-        f"far chance alone takes them, in what amounts to {count(round(size), 'independent row')}.",
+        f"far chance alone takes them, in what amounts to {count(n_rows, 'independent row')}.",
     )
     if is_censored(rows, target):
         yield Gallery([_survival_picture(part, target), coverage])

@@ -53,7 +53,7 @@ class Binomial(NoiseModel):
     trials: FloatArray
 
     name = "binomial"
-    description = "that of successes out of trials, with any extra scatter learned"
+    description = "for successes out of trials, with any extra scatter learned"
     parameters = Parameter("location", varies=True), Parameter("scale", varies=False)
     takes = ("trials",)
     support = (0.0, math.inf)

@@ -51,7 +51,7 @@ class Count(NoiseModel):
     spread: FloatArray
 
     name = "count"
-    description = "that of whole numbers from zero up"
+    description = "for whole numbers from zero up"
     parameters: ClassVar[tuple[Parameter, ...]] = (
         Parameter("location", varies=True),
         Parameter("scale", varies=False),
