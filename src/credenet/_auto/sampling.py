@@ -60,7 +60,8 @@ class Sampled:
             chain = warm_up(chain, target, lambda done: tick(share * done))
             chain = draw(chain, target, job.n_networks, lambda d: tick((1 - share) * d), job.length)
         else:
-            seen = seen._replace(rows=seen.rows.take(job.fold == 0))
+            if seen.rows.groups is not None:  # Nothing else needs a copy of the rows.
+                seen = seen._replace(rows=seen.rows.take(job.fold == 0))
             kept = (1 - job.fold[self.rows]).astype(np.float32)
             # Zero weights save a copy of a long table, whose batches cost the same either way.
             compiled = target.compiled.reweighted(kept)

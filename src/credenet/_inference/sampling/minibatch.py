@@ -21,6 +21,7 @@ _STEPS = 30  # in a trajectory
 _FEWEST_TRAJECTORIES = 100
 _HEATS = (3.0, 0.3)  # early, to travel, and late, to settle
 _TEMPERED_ROWS, _TEMPERED_SHARE = 8000, 0.35  # of the trajectories
+_TEMPERED_ROWS_PER_INPUT = 150  # A wide table needs more, to tell its useful columns.
 _HELD_SHARE = 0.15  # of the trajectories, during which the noise is held constant
 _WARMUP_SHARE = 0.7
 _LARGEST_STEP = 0.1
@@ -59,9 +60,10 @@ class Minibatch:
     def n_draws(self) -> int:
         return self.n_planned - len(self.warmup_steps)
 
-    def schedule(self, index: int, n_rows: int) -> tuple[float, float]:
+    def schedule(self, index: int, n_rows: int, n_inputs: int = 1) -> tuple[float, float]:
         """The temperature of a trajectory, and the heat that its batches may add."""
-        share, hottest = index / self.n_planned, max(n_rows / _TEMPERED_ROWS, 1.0)
+        fewest = max(_TEMPERED_ROWS, _TEMPERED_ROWS_PER_INPUT * n_inputs)
+        share, hottest = index / self.n_planned, max(n_rows / fewest, 1.0)
         temperature = hottest ** np.interp(share, [_TEMPERED_SHARE, _WARMUP_SHARE], [1, 0])
         return float(temperature), float(np.exp(np.interp(share, [0.2, 0.9], np.log(_HEATS))))
 
@@ -75,7 +77,7 @@ class Minibatch:
         most_rise = _MOST_RISE[0] * data.weights.sum() + _MOST_RISE[1]
         for index in itertools.count(chain.n_done):
             age = index / (_HELD_SHARE * self.n_planned)
-            temperature, heat = self.schedule(index, data.n_rows)
+            temperature, heat = self.schedule(index, data.n_rows, len(data.inputs.dense))
             # The whole energy is multiplied by the temperature, which leaves the error as it is.
             precision = temperature * early_precisions(target, position, age)
             momentum = rng.normal(scale=temperature**0.5, size=len(precision))
