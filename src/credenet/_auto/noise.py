@@ -43,7 +43,7 @@ _N_NETWORKS, _MOST_RAMPS = 6, 8
 # What a richer model must gain, in nats: against chance, for the root of its further coefficients,
 # and for each of them, against their fit to the rows and to what the pilot has not learned yet.
 _TOLL, _OPTIMISM, _PER_VALUE = 1.5, 0.75, 0.002
-_LINK = 6  # further coefficients that a logarithm counts as, since it bends every straight line
+_LINK = 3  # further coefficients that a logarithm counts as, since it bends every straight line
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:

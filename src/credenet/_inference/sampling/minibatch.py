@@ -22,6 +22,7 @@ _FEWEST_TRAJECTORIES = 100
 _HEATS = (3.0, 0.3)  # early, to travel, and late, to settle
 _TEMPERED_ROWS, _TEMPERED_SHARE = 8000, 0.35  # of the trajectories
 _TEMPERED_ROWS_PER_INPUT = 150  # A wide table needs more, to tell its useful columns.
+_UNTEMPERED_ROWS = 50_000  # Up to here steps are long enough, and heat only blurs fine detail.
 _HELD_SHARE = 0.15  # of the trajectories, during which the noise is held constant
 _WARMUP_SHARE = 0.7
 _LARGEST_STEP = 0.1
@@ -63,7 +64,8 @@ class Minibatch:
     def schedule(self, index: int, n_rows: int, n_inputs: int = 1) -> tuple[float, float]:
         """The temperature of a trajectory, and the heat that its batches may add."""
         fewest = max(_TEMPERED_ROWS, _TEMPERED_ROWS_PER_INPUT * n_inputs)
-        share, hottest = index / self.n_planned, max(n_rows / fewest, 1.0)
+        hottest = max(min(n_rows / fewest, (n_rows / _UNTEMPERED_ROWS) ** 1.8), 1.0)
+        share = index / self.n_planned
         temperature = hottest ** np.interp(share, [_TEMPERED_SHARE, _WARMUP_SHARE], [1, 0])
         return float(temperature), float(np.exp(np.interp(share, [0.2, 0.9], np.log(_HEATS))))
 
