@@ -43,7 +43,7 @@ _N_NETWORKS, _MOST_RAMPS = 6, 8
 # What a richer model must gain, in nats: against chance, for the root of its further coefficients,
 # and for each of them, against their fit to the rows and to what the pilot has not learned yet.
 _TOLL, _OPTIMISM, _PER_VALUE = 1.5, 0.75, 0.002
-_LINK = 3  # further coefficients that a logarithm counts as, since it bends every straight line
+_LINK = 3  # further coefficients that it counts as to tie the mean to the scale
 
 
 def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> str:
@@ -85,7 +85,7 @@ def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -
     def score(name: str) -> float:
         one, noise = described[name], candidates[name].likelihood
         n_more = max(sum(1 + 2 * parameter.varies for parameter in noise.parameters) - 4, 2)
-        n_more += _LINK * (name == "positive")
+        n_more += _LINK * (name in ("positive", "skewed"))
         n_more *= name != usual
         toll = _TOLL * math.sqrt(n_more) + n_more * (_OPTIMISM + _PER_VALUE * one.weights.sum())
         # A worse mean is a fault of the noise. A better one only mends the pilot, as the final
@@ -138,7 +138,9 @@ def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole
     assert problem.scaling is not None
     plain = noise.at_rows(np, data.targets).plain
     if np.isfinite(plain.support).any():
-        means = means.clip(np.nanmin(rows.plausible_y, axis=0) if rows.exposure is None else 0)
+        # The pilot knows of no limit, and a logarithm would magnify its errors near one.
+        least = np.nanquantile(rows.plausible_y, 0.1, axis=0)
+        means = means.clip(least if rows.exposure is None else 0)
     locations = np.array([plain.as_locations(problem.scaling.standardize(one)) for one in means])
     data = data._replace(inputs=np.vstack([locations.mean(axis=0), scales]))
     starts = [(data, None if noise.is_discrete else locations.var(axis=0))]

@@ -98,7 +98,8 @@ def plan_samplers(
         is_rival = not (options.is_linear or target.compiled.model.network.hidden_layer_sizes)
         most = plan.n_gradients * (_LINEAR_RIVAL_SHARE if is_rival else _MOST_LENGTHENING)
         length = int(min(budget / cost, most) * (_TRIAL_SHARE if is_hmc and is_stack else 1))
-        samplers.append(HMC(length) if is_hmc else Minibatch(length, _BATCH_ROWS))
+        has_ramps = any(group.kind == "ramp" for group in target.prior.grouping.groups)
+        samplers.append(HMC(length) if is_hmc else Minibatch(length, _BATCH_ROWS, has_ramps))
     return samplers
 
 

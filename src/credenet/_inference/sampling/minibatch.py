@@ -20,9 +20,9 @@ from credenet._inference.sampling.start import early_gibbs, early_precisions, in
 _STEPS = 30  # in a trajectory
 _FEWEST_TRAJECTORIES = 100
 _HEATS = (3.0, 0.3)  # early, to travel, and late, to settle
-_TEMPERED_ROWS, _TEMPERED_SHARE = 8000, 0.35  # of the trajectories
+_TEMPERED_ROWS = 8000
+_COOLING = 30  # trajectories for each unit of the first temperature, if a chain cools early
 _TEMPERED_ROWS_PER_INPUT = 150  # A wide table needs more, to tell its useful columns.
-_UNTEMPERED_ROWS = 50_000  # Up to here steps are long enough, and heat only blurs fine detail.
 _HELD_SHARE = 0.15  # of the trajectories, during which the noise is held constant
 _WARMUP_SHARE = 0.7
 _LARGEST_STEP = 0.1
@@ -47,6 +47,7 @@ class Minibatch:
 
     n_gradients: int
     batch_rows: int = 256
+    cools_early: bool = False  # for a design whose fine detail the heat would blur
     is_exact = False
 
     @property
@@ -64,9 +65,10 @@ class Minibatch:
     def schedule(self, index: int, n_rows: int, n_inputs: int = 1) -> tuple[float, float]:
         """The temperature of a trajectory, and the heat that its batches may add."""
         fewest = max(_TEMPERED_ROWS, _TEMPERED_ROWS_PER_INPUT * n_inputs)
-        hottest = max(min(n_rows / fewest, (n_rows / _UNTEMPERED_ROWS) ** 1.8), 1.0)
-        share = index / self.n_planned
-        temperature = hottest ** np.interp(share, [_TEMPERED_SHARE, _WARMUP_SHARE], [1, 0])
+        share, hottest = index / self.n_planned, max(n_rows / fewest, 1.0)
+        soon = _COOLING * hottest / self.n_planned if self.cools_early else 1.0
+        cooled = min(soon, _WARMUP_SHARE)
+        temperature = hottest ** np.interp(share, [cooled / 2, cooled], [1, 0])
         return float(temperature), float(np.exp(np.interp(share, [0.2, 0.9], np.log(_HEATS))))
 
     def run(self, rng: np.random.Generator, target: Target, chain: Chain) -> Iterator[Chain]:
