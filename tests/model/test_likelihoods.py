@@ -71,9 +71,25 @@ def test_curvature_is_the_fisher_information_where_it_claims_to_be(name, rng):
         assert np.all((curvature > 0.4 * fisher) & (curvature < 10 * fisher + 0.3))
     elif name == "count":
         assert_allclose(curvature[0], fisher[0], rtol=1e-6)
-        assert_allclose(curvature[1], fisher[1], rtol=0.6)
     else:
         assert_allclose(curvature, fisher, rtol=1e-6)
+
+
+def test_the_curvature_of_a_counts_scale_is_a_gaussians_and_usually_near_fishers(rng):
+    step, ratios = np.array([0, 1e-5])[:, None, None, None], []
+    for _ in range(10):
+        likelihood, outputs, targets, mass = over_all_targets("count", rng)
+        fisher = np.sum(mass * likelihood.gradient(np, outputs, targets)[1] ** 2, axis=-1)
+        curvature = likelihood.curvature(outputs := outputs[..., :1])[1]
+        above, below = (
+            np.log(scipy_value(likelihood, outputs + one, "var")) for one in (step, -step)
+        )
+        assert_allclose(curvature, 0.5 * ((above - below) / 2e-5) ** 2, rtol=1e-5)
+        ratios.append(curvature[..., 0] / fisher)
+    assert_allclose(np.median(ratios, axis=(0, 1)), 1, atol=0.6)
+    assert np.all(
+        (np.array(ratios) > 0.4) & (np.array(ratios) < 5)
+    )  # Small counts are far from normal.
 
 
 @pytest.mark.parametrize("name", NOISE_MODELS)

@@ -46,16 +46,17 @@ def test_weights_that_bounce_have_the_exact_truncated_posterior(conjugate, rng):
     case, signs = conjugate(), np.float32([0, 1, np.nan, -1, 0])
     prior = with_signs(case.target.prior, case.target.compiled.model.network, signs)
     target = case.target._replace(prior=prior)
-    draws = draw(Chain(HMC(60_000), (0,)), target, 280).networks
+    # The last check needs independent draws, and this chain forgets in about ten trajectories.
+    draws = draw(Chain(HMC(400_000), (int(rng.integers(2**31)),)), target, 200).networks
     assert not draws[:, 2].any()
 
     kept = [0, 1, 3, 4]
     covariance = np.linalg.inv(case.precision[np.ix_(kept, kept)])
     exact = rng.multivariate_normal(
-        covariance @ (case.precision @ case.mean)[kept], covariance, 10**5
+        covariance @ (case.precision @ case.mean)[kept], covariance, 10**6
     )
     exact = exact[(exact[:, 1] > 0) & (exact[:, 2] < 0)]
-    assert 200 < len(exact) < 20_000  # The constraints bite.
+    assert 2000 < len(exact) < 200_000  # The constraints bite.
     assert stats.ks_2samp(draws[:, kept], exact).pvalue.min() > 1e-3
 
 

@@ -127,11 +127,12 @@ def test_candidates_keep_their_own_cells_and_none_is_repeated(blend):
 
 
 def test_learning_fills_the_gap_and_a_batch_finds_a_peak(rng):
-    x = np.r_[rng.uniform(0, 3, 12), rng.uniform(7, 10, 12)][:, None]
+    # Evenly spaced, since a hole left by chance could rightly be tried before the peak.
+    x = np.r_[np.linspace(0, 3, 12), np.linspace(10, 13, 12)][:, None]
     model = BayesianMLPRegressor(effort=0.2).fit(x, np.sin(2 * x[:, 0]) + rng.normal(0, 0.02, 24))
     runs = suggest(model, x, 3, goal="learn")
     assert "p_better" not in runs.columns
-    assert runs["x0"].is_between(3, 7).all()
+    assert runs["x0"].is_between(3, 10).all()
     assert pdist(runs[:, :1].to_numpy()).min() > 0.3
     runs = suggest(model, x, 1, ranges={"x0": (0, 3)})
     assert runs["x0"][0] == pytest.approx(np.pi / 4, abs=0.15)

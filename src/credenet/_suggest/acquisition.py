@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import entr, expit
 
 from credenet._arrays import FloatArray
 from credenet._suggest.constraints import Constraint
@@ -139,13 +139,20 @@ class Information:
 
     def _doubt(self, values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Covariances with the functions' shares, variances, and noise, each by output and row."""
-        means = values.mean(axis=0)
-        deviations = (values - means).swapaxes(0, 1)
+        deviations = (values - values.mean(axis=0)).swapaxes(0, 1)
         covariances = self.left @ deviations
-        noise = (
-            means * (1 - means) if self.noise_variances is None else self.noise_variances[:, None]
-        )
+        noise = _as_noise(values) if self.noise_variances is None else self.noise_variances[:, None]
         return covariances, np.sum(deviations * covariances, axis=1).clip(0), noise + 1e-300
+
+
+def _as_noise(chances: FloatArray) -> FloatArray:
+    """The variance of a Gaussian measurement that tells as much as seeing a class does.
+
+    The usual p (1 - p) is far too small for a nearly certain class that a few functions dispute.
+    """
+    both = np.stack([chances, 1 - chances]).clip(0)
+    information = np.sum(entr(both.mean(axis=1)) - entr(both).mean(axis=1), axis=0)
+    return np.asarray(chances.var(axis=0) / np.expm1(2 * information.clip(1e-12)))
 
 
 class Yield:
