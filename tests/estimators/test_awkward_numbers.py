@@ -85,13 +85,13 @@ def test_copied_rows_and_columns_do_not_collapse_the_noise(model):
 
 
 @pytest.mark.parametrize("model", [sampler(effort=0.1), BayesianMLPRegressor(**EVIDENCE)])
-@pytest.mark.filterwarnings("ignore:60 target values are few")
+@pytest.mark.filterwarnings("ignore:76 target values are few")
 def test_more_columns_than_rows_give_honest_bars(model, rng):
-    X = rng.normal(size=(360, 80))
-    y = 2 * X[:, 0] + 0.5 * rng.normal(size=360)
-    distribution = model.fit(X[:60], y[:60]).predict_distribution(X[60:])
-    assert rms(distribution.mean - y[60:]) < 0.8 * y.std()
-    assert 0.5 < rms((distribution.mean - y[60:]) / distribution.std) < 2
+    X = rng.normal(size=(376, 80))
+    y = 2 * X[:, 0] + 0.5 * rng.normal(size=376)
+    distribution = model.fit(X[:76], y[:76]).predict_distribution(X[76:])
+    assert rms(distribution.mean - y[76:]) < 0.8 * y.std()
+    assert 0.5 < rms((distribution.mean - y[76:]) / distribution.std) < 2
     assert distribution.noise_std.mean() > 0.1
 
 

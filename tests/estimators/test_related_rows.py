@@ -48,10 +48,11 @@ def standardized_errors(model, X, y):
     ids=["evidence", "hmc", "minibatch", "radial basis"],
 )
 def test_a_planted_spread_between_groups_is_recovered(model, rng):
-    X, y, groups = in_groups(rng, 40, 6)
+    X, y, groups = in_groups(rng, 40, 15)
     model.fit(X, y, groups=groups)
     share = BETWEEN**2 / (BETWEEN**2 + WITHIN**2)
     assert fitted_model(model).groups.between_share == pytest.approx(share, abs=0.06)
+    assert fitted_model(model).groups.levels[0].share[1] > 0.6  # the lower end of its interval
     X, y, _ = in_groups(rng, 400, 1)
     assert standardized_errors(model, X, y) == pytest.approx(1, abs=0.15)
     # The rows of one group reveal the curve far better than the scatter of all of them would.

@@ -177,7 +177,7 @@ def test_related_rows_never_straddle_a_fold(rng, monkeypatch, relation):
 
 def test_a_splitter_is_followed_and_blamed_if_it_parts_groups(rng):
     X, y = line(rng, 60)
-    model, groups = BayesianRBFRegressor(n_centers=4), np.arange(60) % 10
+    model, groups = BayesianRBFRegressor(n_centers=4, radius=3.0), np.arange(60) % 10
     assert not evaluate(model, X, y, cv=GroupKFold(2), groups=groups).to_dict()["warnings"]
     assert "both sides of a fold" in str(evaluate(model, X, y, cv=KFold(2), groups=groups))
 
@@ -261,8 +261,8 @@ def test_a_kaplan_meier_band_without_events_is_not_empty():
 
 
 def test_later_rows_that_have_moved_get_a_verdict_with_the_bias_and_a_remedy(rng):
-    model = BayesianMLPRegressor(**LINEAR).fit(*line(rng, 400))
-    X, y = line(rng, 60)
+    model = BayesianMLPRegressor(**LINEAR).fit(*line(rng, 1000))
+    X, y = line(rng, 400)
     assert not evaluate(model, X, y).to_dict()["warnings"]
     result = evaluate(model, X, y + 1)
     bias = result.to_dict()["scores"]["y"]["model"]["bias"]

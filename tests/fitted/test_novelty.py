@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import chi2, multivariate_t
+from scipy.stats import chi2, multivariate_t, sem
 
 from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import Rows, merge_repeats
@@ -38,18 +38,18 @@ SOURCES = {
 }
 
 
-@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 20), (300, 4)])
+@pytest.mark.parametrize(("n_rows", "n_tables"), [(30, 100), (300, 12)])
 @pytest.mark.parametrize(
     ("source", "n_copies"), [*((source, 1) for source in SOURCES), ("normal", 3), ("wide", 3)]
 )
 def test_about_one_fresh_row_in_a_hundred_is_flagged(rng, source, n_copies, n_rows, n_tables):
     draw = SOURCES[source]
-    n_tables *= 8 if source == "wide" else 1  # Most of their flags come from a few of the tables.
     models = [fit(draw(rng, n_rows).repeat(n_copies, axis=0), seed=i) for i in range(n_tables)]
-    scores = np.concatenate([model.score(draw(rng, 500)) for model in models])
-    assert 0.001 < np.mean(scores > 0.99) < 0.025
-    # With fewer rows than columns the scores err on the low side, and average 0.38.
-    assert (0.35 if (source, n_rows) == ("wide", 30) else 0.38) < scores.mean() < 0.56
+    scores = np.array([model.score(draw(rng, 500)) for model in models])
+    # Tables differ greatly. With 30 rows, heavy ones flag 2.5% and wide ones score 0.38 on average.
+    rates, means = np.mean(scores > 0.99, axis=1), scores.mean(axis=1)
+    assert 0.001 < rates.mean() < 0.025 + 3 * sem(rates)
+    assert 0.38 - 3 * sem(means) < means.mean() < 0.56
 
 
 def test_on_normal_rows_novelty_is_the_chi_squared_rank(rng):

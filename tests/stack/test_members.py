@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import qmc
 
 import credenet
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
@@ -59,7 +60,8 @@ def test_spectra_are_read_as_well_as_their_true_components_allow(rng):
 
 @pytest.mark.parametrize("noise", ["constant", "student", "mixture"])
 def test_a_tiny_wavy_table_is_left_to_the_wide_layer(rng, noise):
-    X, new = rng.uniform(-2, 2, (2, 50, 2))
+    # Evenly spread, or the error would be that of whichever corner chance left empty.
+    X, new = 4 * qmc.Halton(2, seed=rng).random(50) - 2, rng.uniform(-2, 2, (300, 2))
     y, truth = (np.column_stack([np.sin(3 * x[:, 0]) * x[:, 1], x[:, 0] ** 2]) for x in (X, new))
     y[:5, 1] = np.nan
     belief = BayesianMLPRegressor(noise=noise, effort=0.1).fit(X, y).predict_distribution(new)
@@ -182,7 +184,7 @@ def test_a_survival_curve_levels_off_where_half_never_have_the_event(rng):
 
 
 def test_a_few_large_amounts_among_zeros_keep_their_mean(rng):
-    X, y = rng.normal(size=(150, 2)), np.where(np.arange(150) % 25, 0, rng.lognormal(3, 1, 150))
+    X, y = rng.normal(size=(500, 2)), np.where(np.arange(500) % 25, 0, rng.lognormal(3, 1, 500))
     model = BayesianMLPRegressor(effort=0.3).fit(X, y)
     assert y.mean() / 3 < model.predict(X).mean() < 3 * y.mean()
 

@@ -166,7 +166,9 @@ def linearize(objective: Objective, mode: Mode, effects: list[GroupEffect]) -> L
         own[:, level.terms, level.units] = np.vstack([shown, unseen])
         sources = sources_of(effects, constant.column)
         spread = spread_of(at_center, own.reshape(1, len(own), -1), sources, inputs)
-        reliability = float(np.clip(seen.sum() / variance.sum(), 1e-6, 1))
+        # Each offset counts as far as it is seen, for that of an idle unit can have any variance.
+        shares = np.clip(seen / variance, 1e-6, 1)
+        reliability = float(np.average(shares, weights=shares))
         spreads[constant.column] = replace(spread, n_groups=level.n_groups, reliability=reliability)
     return replace(member, spreads=tuple(spreads[column] for column in sorted(spreads)))
 
