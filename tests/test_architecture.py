@@ -23,7 +23,10 @@ LAYERS = (
     ("_model",),
     ("_inference",),
     ("_fitted",),
-    ("_auto", "_explain"),
+    ("_problem",),
+    ("_members",),
+    ("_diagnosis",),
+    ("_auto", "_update", "_explain"),
     ("_store",),
     ("_estimators",),
     ("_evaluation", "_effect", "_suggest", "_export", "plot", "_report"),
@@ -114,7 +117,8 @@ def test_a_fitted_model_needs_no_engine(imports):
     uses = {
         (place[0], name[2:]) for place, name in imports if name[:2] == ("credenet", "_inference")
     }
-    outside = {use for use in uses if use[0] not in ("_inference", "_auto", "_evaluation")}
+    fitting = ("_inference", "_members", "_diagnosis", "_auto", "_update", "_evaluation")
+    outside = {use for use in uses if use[0] not in fitting}
     # A long table is predicted by the compiled forward pass, which is imported only then.
     assert outside == {("_fitted", ("compiled", "model", "predict"))}
 

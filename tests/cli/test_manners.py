@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from credenet._auto.options import METHODS
 from credenet._cli import job, main, options
 from credenet._model.likelihoods import NOISE_MODELS
+from credenet._problem.options import METHODS
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 from credenet import BayesianMLPRegressor, CredenetError
-from credenet._auto.measurement import set_up_noise
-from credenet._auto.problem import Problem
 from credenet._estimators.base import fitted_model, read_training_rows
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
 from credenet._model.likelihoods import NOISE_MODELS
 from credenet._model.model import Model
+from credenet._problem.measurement import set_up_noise
+from credenet._problem.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::credenet.CredenetWarning", "error::RuntimeWarning")
 

@@ -6,14 +6,14 @@ from estimators.cheap import LINEAR, SAMPLER, make_curve
 from numpy.testing import assert_allclose, assert_array_equal
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetWarning
-from credenet._auto.measurement import set_up_noise
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._model.likelihoods import NOISE_MODELS
 from credenet._model.model import Model
+from credenet._problem.measurement import set_up_noise
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 X, y = make_curve(50)
 COUNTS = np.random.default_rng(1).integers(0, 4, 50)

@@ -7,7 +7,7 @@ from estimators.cheap import LINEAR
 from scipy import signal
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
-from credenet._auto.shifts import find_step
+from credenet._diagnosis.shifts import find_step
 
 pytestmark = pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
 

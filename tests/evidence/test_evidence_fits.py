@@ -14,11 +14,11 @@ from credenet import (
     datasets,
     load,
 )
-from credenet._auto import evidence as engine
-from credenet._auto.evidence_plan import MOST_WEIGHTS, plan_starts
-from credenet._auto.options import Options
+from credenet._members import evidence as engine
+from credenet._members.evidence_plan import MOST_WEIGHTS, plan_starts
 from credenet._model.likelihoods import Logistic, Softmax
 from credenet._model.model import Data
+from credenet._problem.options import Options
 
 
 def regressor(**arguments):

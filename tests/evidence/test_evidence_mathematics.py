@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
-from credenet._auto.priors import evidence_prior
 from credenet._fitted.posteriors.linearized import (
     LinearizedNetwork,
     LinearizedPosterior,
@@ -21,6 +20,7 @@ from credenet._inference.evidence.training import (
     build_model,
     maximize_evidence,
 )
+from credenet._members.priors import evidence_prior
 from credenet._model import jacobian
 from credenet._model.likelihoods import FixedGaussian, Gaussian, Logistic, Softmax
 from credenet._model.model import Data

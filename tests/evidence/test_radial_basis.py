@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from credenet import BayesianRBFRegressor, CredenetError
-from credenet._auto.radial_basis import place_centers
+from credenet._members.radial_basis import place_centers
 
 
 @pytest.fixture

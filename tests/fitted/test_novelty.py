@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2, multivariate_t, sem
 
-from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import UNSEEN, Column, Schema
 from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.mixture import GaussianMixture
 from credenet._fitted.novelty.model import NoveltyModel
+from credenet._problem.related_rows import discount_copies
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from credenet._auto.diagnostics import (
+from credenet._diagnosis.diagnostics import (
     ChainRecord,
     advice_on_sampling,
     convergence,

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from credenet._auto.leave_one_out import leave_one_out
+from credenet._diagnosis.leave_one_out import leave_one_out
 
 
 def posterior(X, y, counts):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import Rows, fingerprints, merge_repeats
+from credenet._problem.related_rows import discount_copies
 
 cells = st.sampled_from([0.0, -0.0, 1.0, np.nan, -np.nan])
 

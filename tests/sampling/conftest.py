@@ -3,14 +3,14 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
-from credenet._auto.sampling import Design, build_target, learn_encoding
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._inference.sampling.chain import Target
+from credenet._members.sampling import Design, build_target, learn_encoding
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.scaling import plain_scaling
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 NOISE_STD = 0.5
 

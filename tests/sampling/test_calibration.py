@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from credenet._auto.priors import sampling_prior
 from credenet._data.inputs import Inputs
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.sampling.chain import Position, Target
 from credenet._inference.sampling.hmc import transition
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.scales import move_scales
+from credenet._members.priors import sampling_prior
 from credenet._model.likelihoods import FixedGaussian
 from credenet._model.model import Data, Model
 from credenet._model.priors import Precisions

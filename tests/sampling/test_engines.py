@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from credenet import BayesianMLPRegressor
-from credenet._auto.options import Options
-from credenet._auto.sampling_plan import plan_sampling
+from credenet._members.sampling_plan import plan_sampling
+from credenet._problem.options import Options
 from credenet.datasets import make_gap_curve
 
 

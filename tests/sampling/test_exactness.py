@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from credenet import BayesianMLPRegressor
-from credenet._auto.diagnostics import is_descending
+from credenet._diagnosis.diagnostics import is_descending
 from credenet._inference.sampling import hmc
 from credenet._inference.sampling.chain import Chain, Position
 from credenet._inference.sampling.metric import Metric

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize
 
-from credenet._auto.folds import deal_folds
 from credenet._auto.stacking import HeldOut, cross_fitted, stack
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
+from credenet._problem.folds import deal_folds
 
 
 def held_out(log_densities, misses=None):

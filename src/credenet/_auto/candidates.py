@@ -1,13 +1,19 @@
 """The members that a table is offered. An engine or a design that the user named has no rivals."""
 
-from credenet._auto import closed_form
-from credenet._auto.folds import count_cases
-from credenet._auto.member import Member
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
-from credenet._auto.sampling import Design, Sampled, build_target, principal_components, row_order
-from credenet._auto.sampling_plan import Plan, plan_samplers
 from credenet._data.encoding import Encoding
+from credenet._members import closed_form
+from credenet._members.member import Member
+from credenet._members.sampling import (
+    Design,
+    Sampled,
+    build_target,
+    principal_components,
+    row_order,
+)
+from credenet._members.sampling_plan import Plan, plan_samplers
+from credenet._problem.folds import count_cases
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 TINY_TABLE = 200  # rows
 # A flexible member can imitate a linear one, so it starts with more of the weight.

@@ -7,21 +7,12 @@ import numpy as np
 
 from credenet._arrays import Array, FloatArray
 from credenet._auto.correlation import with_correlation
-from credenet._auto.diagnostics import diagnose
-from credenet._auto.evidence import fit_evidence
-from credenet._auto.groups import summarize_groups, with_group_column
 from credenet._auto.likelihood import pose_problem, stray_chance
-from credenet._auto.measurement import suggest_bounds
-from credenet._auto.monotone import doubt_constraints
-from credenet._auto.options import Options
-from credenet._auto.outcome import Outcome
-from credenet._auto.problem import Problem
-from credenet._auto.related_rows import discount_copies, settle_groups
 from credenet._auto.stack import fit_stack
-from credenet._auto.weights import settle_weights
 from credenet._data.rows import Rows, merge_repeats
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
+from credenet._diagnosis.diagnostics import diagnose
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.follow_up import FollowUp
@@ -32,7 +23,16 @@ from credenet._fitted.posteriors.pooling import has_role
 from credenet._fitted.relevance import swap_changes
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
+from credenet._members.evidence import fit_evidence
+from credenet._members.groups import summarize_groups, with_group_column
+from credenet._members.monotone import doubt_constraints
+from credenet._members.outcome import Outcome
 from credenet._model.model import Data
+from credenet._problem.measurement import suggest_bounds
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
+from credenet._problem.related_rows import discount_copies, settle_groups
+from credenet._problem.weights import settle_weights
 
 # Beyond this, a pass over all the rows for every step costs more than exact sampling is worth.
 _MOST_HMC_ROWS = 12_000

@@ -3,15 +3,15 @@
 import math
 
 from credenet._arrays import FloatArray
-from credenet._auto.measurement import set_up_noise
 from credenet._auto.noise import choose_noise
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods import ClassLikelihood, Logistic, Ordinal, Softmax
+from credenet._problem.measurement import set_up_noise
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 from credenet._row_fields import FIELDS
 
 

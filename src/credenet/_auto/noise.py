@@ -12,12 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.folds import count_cases, deal_folds, held_out_rows
-from credenet._auto.measurement import set_up_noise
-from credenet._auto.member import Job, run_jobs
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
-from credenet._auto.sampling import (
+from credenet._auto.stacking import HeldOut
+from credenet._data.rows import Rows
+from credenet._data.schema import Schema
+from credenet._errors import CredenetError
+from credenet._inference.conjugate.head import fit_head
+from credenet._inference.sampling.hmc import HMC
+from credenet._members.member import Job, run_jobs
+from credenet._members.sampling import (
     Design,
     Sampled,
     build_target,
@@ -25,14 +27,12 @@ from credenet._auto.sampling import (
     principal_components,
     row_order,
 )
-from credenet._auto.sampling_plan import plan_sampling
-from credenet._auto.stacking import HeldOut
-from credenet._data.rows import Rows
-from credenet._data.schema import Schema
-from credenet._errors import CredenetError
-from credenet._inference.conjugate.head import fit_head
-from credenet._inference.sampling.hmc import HMC
+from credenet._members.sampling_plan import plan_sampling
 from credenet._model.likelihoods import NOISE_MODELS, NoiseModel
+from credenet._problem.folds import count_cases, deal_folds, held_out_rows
+from credenet._problem.measurement import set_up_noise
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 12, 1000, 60_000
 _N_FOLDS = 4

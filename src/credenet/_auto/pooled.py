@@ -3,12 +3,12 @@
 import numpy as np
 
 from credenet._auto.candidates import TINY_TABLE
-from credenet._auto.member import Fit
-from credenet._auto.outcome import Outcome
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
+from credenet._members.member import Fit
+from credenet._members.outcome import Outcome
 from credenet._model.cosine_layer import CosineLayer
+from credenet._problem.problem import Problem
 
 SMOOTHING = 0.25
 _STUCK_DEFICIT = 0.7  # nats for each value, or half the density

@@ -13,21 +13,21 @@ import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._auto.candidates import list_members
-from credenet._auto.diagnostics import disagreement
-from credenet._auto.folds import deal_folds, held_out_rows
-from credenet._auto.member import Fit, Job, run_jobs
-from credenet._auto.options import Options
-from credenet._auto.outcome import Outcome
 from credenet._auto.pooled import SMOOTHING, pool_members
-from credenet._auto.problem import Problem
-from credenet._auto.sampling import learn_encoding
-from credenet._auto.sampling_plan import plan_sampling
 from credenet._auto.stacking import HeldOut, cross_fitted, stack
+from credenet._diagnosis.diagnostics import disagreement
 from credenet._fitted.posteriors.pooling import smoothed
 from credenet._fitted.posteriors.sampled import Networks
 from credenet._inference import parallel
 from credenet._inference.sampling.chain import Chain
+from credenet._members.member import Fit, Job, run_jobs
+from credenet._members.outcome import Outcome
+from credenet._members.sampling import learn_encoding
+from credenet._members.sampling_plan import plan_sampling
 from credenet._model.likelihoods import NoiseModel
+from credenet._problem.folds import deal_folds, held_out_rows
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 _LEAST_WEIGHT = 0.05  # for each unit of a member's prior
 _CHAINS_PER_FOLD = 2

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import optimize, special
 
 from credenet._arrays import FloatArray
-from credenet._auto.problem import Problem
 from credenet._model.model import Data
+from credenet._problem.problem import Problem
 
 _FINEST = 0.01  # of a target's spread
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from credenet._arrays import FloatArray, single_threaded_blas
-from credenet._auto.related_rows import are_copies
 from credenet._data.encoding import Encoding
 from credenet._data.groups import GROUPS
 from credenet._data.rows import merge_repeats, misaligned
@@ -22,6 +21,7 @@ from credenet._evaluation.rows import FrameRows, as_numbers, is_fitted, read_row
 from credenet._fitted.distributions.arguments import interval_levels
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote, resolve_column
+from credenet._problem.related_rows import are_copies
 from credenet._row_fields import FIELDS, SIZES, takes_fields
 from credenet._wording import figure
 

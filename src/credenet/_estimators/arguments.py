@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from credenet._auto.options import METHODS, Options
 from credenet._checks import is_whole
 from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError, Phrase, argument
 from credenet._io.names import quote, suggest
 from credenet._model.activations import ACTIVATIONS
+from credenet._problem.options import METHODS, Options
 
 
 def network_options(estimator: Any) -> Options:

@@ -11,8 +11,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from credenet._arrays import FloatArray, IntArray, single_threaded_blas
-from credenet._auto.options import Options
-from credenet._auto.shifts import with_shift_notice
 from credenet._checks import whole_number
 from credenet._data.groups import read_groups, with_levels
 from credenet._data.measurement import read_numeric_rows, refuse_measurement
@@ -20,6 +18,7 @@ from credenet._data.rows import Rows, fingerprints, misaligned
 from credenet._data.schema import Column, Kind, Schema
 from credenet._data.suspicions import find_unread_numbers
 from credenet._data.targets import Targets, read_known_classes, read_weights
+from credenet._diagnosis.shifts import with_shift_notice
 from credenet._errors import CredenetError, Notice, warn
 from credenet._estimators.arguments import draw_seed, with_constraints
 from credenet._estimators.progress import progress_bar
@@ -30,6 +29,7 @@ from credenet._fitted.gradients import input_gradients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Drift
 from credenet._io.names import quote_all
+from credenet._problem.options import Options
 from credenet._row_fields import given_fields, takes_fields
 from credenet._store.model_file import Contents, write_model_file
 
@@ -310,7 +310,7 @@ def update_quietly(
 ) -> tuple[Estimator, tuple[Notice, ...]]:
     """Like ``update`` for rows that have been read, with its advice returned and not issued."""
     # Loading a model and predicting with it have no use for this.
-    from credenet._auto.update import update_model
+    from credenet._update.update import update_model
 
     fitted, directions = fitted_model(estimator), getattr(estimator, "monotonic_cst", None)
     options = replace(estimator._options(), seed=draw_seed(estimator.random_state))

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from credenet._arrays import FloatArray
-from credenet._auto.options import Options
 from credenet._data.measurement import refuse_measurement
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_classes
@@ -18,6 +17,7 @@ from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
+from credenet._problem.options import Options
 from credenet.decision._shift import PriorShift
 
 

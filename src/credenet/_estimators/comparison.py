@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from credenet._auto.related_rows import discount_copies
 from credenet._data.rows import merge_repeats
 from credenet._data.task import guess_task
 from credenet._errors import CredenetError, Notice, TooManyWeightsError, argument, warn
@@ -23,6 +22,7 @@ from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
 from credenet._fitted.diagnostics import LeaveOneOut
 from credenet._io.sources import as_series, open_source
+from credenet._problem.related_rows import discount_copies
 from credenet._wording import text_table
 
 USUAL_CANDIDATES = ((), (2,), (4,), (8,), (16,), (8, 8))

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from credenet._arrays import FloatArray
-from credenet._auto.options import Options
 from credenet._checks import is_whole
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
@@ -14,6 +13,7 @@ from credenet._errors import CredenetError
 from credenet._estimators.arguments import positive_or_none
 from credenet._estimators.regressor import BayesianRegressor
 from credenet._fitted.model import FittedModel
+from credenet._problem.options import Options
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,7 +62,7 @@ class BayesianRBFRegressor(BayesianRegressor):
         self, schema: Schema, rows: Rows[FloatArray], targets: Targets, options: Options
     ) -> FittedModel:
         from credenet._auto.fit import fit_model
-        from credenet._auto.radial_basis import fit_radial_basis
+        from credenet._members.radial_basis import fit_radial_basis
 
         engine = partial(
             fit_radial_basis,

@@ -8,7 +8,6 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from credenet._arrays import FloatArray
-from credenet._auto.options import Options
 from credenet._data.measurement import read_numeric_rows
 from credenet._data.rows import Rows
 from credenet._data.targets import Targets, read_weights
@@ -18,6 +17,7 @@ from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import NOISE_MODELS
+from credenet._problem.options import Options
 from credenet._row_fields import CONDITIONS, FIELDS, SIZES, given_fields, takes_fields
 from credenet.metrics._concordance import concordance
 from credenet.metrics._scores import warn_of_absent_fields
@@ -216,7 +216,7 @@ class BayesianMLPRegressor(BayesianRegressor):
     ) -> tuple[Targets, Rows[FloatArray]]:
         # Loading a model and predicting with it have no use for these.
         from credenet._auto.likelihood import dictated_noise
-        from credenet._auto.measurement import set_up_noise
+        from credenet._problem.measurement import set_up_noise
 
         targets, rows = super()._read_targets(table, y, weights, **measurement)
         # An impossible value is refused now, while the rows still have the user's numbering.

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.related_rows import join_sets, related_sets
 from credenet._data.groups import number_labels
 from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError, argument
 from credenet._evaluation.rows import FrameRows, as_numbers
 from credenet._io.names import quote_all
+from credenet._problem.related_rows import join_sets, related_sets
 
 USUAL_FOLDS = 5
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self
 
 from credenet._arrays import FloatArray
-from credenet._auto.options import Options
 from credenet._fitted.posteriors.sampled import Networks
 from credenet._inference.parallel import Progress, run_tasks
 from credenet._inference.sampling.chain import Chain
+from credenet._problem.options import Options
 
 
 class Job(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.related_rows import ties_are_no_chance
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
+from credenet._problem.related_rows import ties_are_no_chance
 
 # A fold is a tenth of the rows, but no more than is needed, and up to a quarter if they are few.
 _FEWEST_PARTS, _USUAL_PARTS = 4, 10

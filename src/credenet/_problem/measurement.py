@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.options import Options
 from credenet._data.rows import Rows
 from credenet._errors import CredenetError, Notice, Phrase, argument
 from credenet._model.likelihoods import (
@@ -18,6 +17,7 @@ from credenet._model.likelihoods import (
     NoiseModel,
 )
 from credenet._model.scaling import TargetScaling, refuse_values, tallies
+from credenet._problem.options import Options
 from credenet._row_fields import SIZES
 
 # An end is piled up if it holds this many rows, this share of all, and this many times as many as

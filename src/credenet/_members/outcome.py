@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from credenet._arrays import FloatArray
-from credenet._auto.member import Fit
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._errors import Notice
 from credenet._fitted.diagnostics import Evidence
 from credenet._fitted.posteriors.interface import Posterior
+from credenet._members.member import Fit
+from credenet._problem.problem import Problem
 
 
 class Outcome(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.related_rows import ties_are_no_chance
 from credenet._data.rows import Rows, merge_repeats
 from credenet._errors import Notice
+from credenet._problem.related_rows import ties_are_no_chance
 
 _LEAST_MEAN, _MOST_MEAN = 0.25, 5.0
 

@@ -16,11 +16,11 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 
 from credenet._arrays import Array, FloatArray
-from credenet._auto.problem import Problem
 from credenet._fitted.diagnostics import LeaveOneOut
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Data
 from credenet._model.scaling import plain_scaling
+from credenet._problem.problem import Problem
 
 _FEWEST_NETWORKS = 30
 # A value whose log weight varies more than this within a chain sways the fit too much to be left

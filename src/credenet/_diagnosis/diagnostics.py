@@ -6,19 +6,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from credenet._arrays import FloatArray
-from credenet._auto.folds import count_cases
-from credenet._auto.leave_one_out import baseline_log_densities, leave_one_out, summarize
-from credenet._auto.member import Fit
-from credenet._auto.outcome import Outcome
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.targets import Targets
+from credenet._diagnosis.leave_one_out import baseline_log_densities, leave_one_out, summarize
 from credenet._errors import Notice, argument
 from credenet._fitted.diagnostics import Diagnostics, LeaveOneOut
 from credenet._inference.sampling.chain import Chain
 from credenet._io.names import quote
+from credenet._members.member import Fit
+from credenet._members.outcome import Outcome
 from credenet._model.likelihoods import Likelihood, NoiseModel
 from credenet._model.model import Data
+from credenet._problem.folds import count_cases
+from credenet._problem.problem import Problem
 from credenet._wording import figure
 
 # The figures are averages over rows, which a sample gives well enough.
@@ -83,9 +83,8 @@ def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) ->
     traces = -np.sum(sample.log_likelihoods(aligned, data) * data.weights, axis=(2, 3))
     traces /= data.weights.sum()
     record = ChainRecord.of([fit.chain for fit in outcome.chains if fit.chain])
-    is_gaussian = isinstance(likelihood, NoiseModel) and likelihood.is_gaussian
     return Diagnostics(
-        notices + advice_on_sampling(record, error, is_gaussian, is_descending(traces)),
+        notices + advice_on_sampling(record, error, likelihood.is_gaussian, is_descending(traces)),
         *record,
         *convergence(predictions),
         estimate,

@@ -11,10 +11,6 @@ import numpy as np
 import polars as pl
 
 from credenet._arrays import Array, FloatArray, IntArray, single_threaded_blas
-from credenet._auto.findings import advise_refit, describe_moves
-from credenet._auto.measurement import for_new_rows
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
 from credenet._data.encoding_parts import Gap, OneHot, Scaled, Spare
 from credenet._data.groups import number_labels
 from credenet._data.inputs import picked
@@ -32,6 +28,10 @@ from credenet._inference.updating.process import MoveTerms, sample_moves
 from credenet._inference.updating.score import score_and_information
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
+from credenet._problem.measurement import for_new_rows
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
+from credenet._update.findings import advise_refit, describe_moves
 
 # The cost is cubic in the slopes. Those of the most relevant inputs may move.
 _MOST_SLOPES = 40

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credenet._auto.options import Options
 from credenet._errors import Notice, TooManyWeightsError, argument
 from credenet._inference.evidence.training import Schedule, build_model
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data, Model
 from credenet._model.network import Network
+from credenet._problem.options import Options
 
 MOST_WEIGHTS = 3000
 """The curvature is a full matrix: memory grows as the square of this, and time as the cube."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credenet._auto.options import Options
 from credenet._inference.sampling.chain import Sampler, Target
 from credenet._inference.sampling.hmc import HMC
 from credenet._inference.sampling.minibatch import Minibatch
+from credenet._problem.options import Options
 
 _SMALL: tuple[int, ...] = (16, 16)
 _LARGE: tuple[int, ...] = (32, 32)

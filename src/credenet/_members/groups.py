@@ -11,9 +11,6 @@ import numpy as np
 from scipy import linalg, special
 
 from credenet._arrays import Array, FloatArray, IntArray
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
-from credenet._auto.related_rows import MOST_GROUPS
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import GroupEffect, OneHot, Scaled
 from credenet._data.inputs import picked
@@ -25,6 +22,9 @@ from credenet._fitted.posteriors.pooling import balanced_points, member_variance
 from credenet._fitted.posteriors.sampled import Networks
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.weight_groups import input_weights, outer_biases
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
+from credenet._problem.related_rows import MOST_GROUPS
 
 # Each costs every group as many weights as its constant does.
 _MOST_SLOPES = 3

@@ -7,12 +7,6 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.groups import for_new_groups, with_group_effects
-from credenet._auto.member import Fit, Job
-from credenet._auto.monotone import monotone_prior
-from credenet._auto.options import Options
-from credenet._auto.priors import sampling_prior
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Scaled
 from credenet._data.inputs import Inputs
@@ -21,8 +15,14 @@ from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.parallel import Progress
 from credenet._inference.sampling.chain import Chain, Sampler, Target
 from credenet._inference.sampling.stages import admit_rows, draw, warm_up
+from credenet._members.groups import for_new_groups, with_group_effects
+from credenet._members.member import Fit, Job
+from credenet._members.monotone import monotone_prior
+from credenet._members.priors import sampling_prior
 from credenet._model.model import Model
 from credenet._model.weight_groups import group_weights
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 _N_COMPONENTS, _LEAST_EXPLAINED = 15, 0.95
 _MOST_COMPONENT_CELLS = 5_000_000

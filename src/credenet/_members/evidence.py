@@ -5,12 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from credenet._auto.evidence_plan import Start, plan_starts, step_work
-from credenet._auto.groups import plan_effects, sources_of, spread_of
-from credenet._auto.options import Options
-from credenet._auto.outcome import Outcome
-from credenet._auto.priors import evidence_prior
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import GroupEffect
 from credenet._data.rows import fingerprints, some_rows
@@ -28,9 +22,15 @@ from credenet._inference.evidence.group_effects import GroupEffects, Level
 from credenet._inference.evidence.training import Mode, Objective, maximize_evidence
 from credenet._inference.parallel import Progress, run_tasks
 from credenet._io.names import quote
+from credenet._members.evidence_plan import Start, plan_starts, step_work
+from credenet._members.groups import plan_effects, sources_of, spread_of
+from credenet._members.outcome import Outcome
+from credenet._members.priors import evidence_prior
 from credenet._model.model import Data, Model
 from credenet._model.network import Network
 from credenet._model.weight_groups import Grouping, group_weights, outer_biases
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 # Smaller steps are spent in Python, where threads only get in each other's way.
 _LEAST_PARALLEL_WORK = 3e6

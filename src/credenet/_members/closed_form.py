@@ -13,7 +13,6 @@ import numpy as np
 from scipy import linalg
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.member import Fit, Job
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Logarithm, Scaled
 from credenet._fitted.posteriors.sampled import Networks
@@ -29,8 +28,9 @@ from credenet._inference.conjugate.regression import (
     solve,
 )
 from credenet._inference.parallel import Progress
+from credenet._members.member import Fit, Job
 from credenet._model.cosine_layer import CosineLayer
-from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data, Model
 
 _WILDEST = 6.0  # standard deviations, beyond which a target pulls least squares no harder
@@ -221,7 +221,7 @@ class ClosedForm:
     ) -> tuple[FloatArray, FloatArray]:
         """Its slopes, (outputs, scores), and draws of its intercepts, (draws, outputs)."""
         likelihood = self.likelihood
-        is_number = isinstance(likelihood, NoiseModel)
+        is_number = likelihood.is_numeric
         doubt = variances[: len(seen.weights)] if is_number and not likelihood.is_discrete else None
         head = fit_head(likelihood, seen, doubt, _SLOPE_STDS[not is_number])
         normals = rng.normal(size=((n_draws + 1) // 2, head.intercepts.size))

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.options import Options
-from credenet._auto.problem import Problem
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Gap, Logarithm, Ramps, Scaled
 from credenet._errors import Notice, Phrase, argument
@@ -16,6 +14,8 @@ from credenet._io.names import quote
 from credenet._model.model import Model
 from credenet._model.monotone import weight_signs, with_signs
 from credenet._model.priors import Prior
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 _MOST_CHECKED_ROWS = 3000
 _N_NETWORKS = 32

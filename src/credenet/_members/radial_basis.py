@@ -11,7 +11,10 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import kmeans_plusplus
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._auto.evidence import (
+from credenet._fitted.posteriors.linearized import LinearizedPosterior
+from credenet._inference.evidence.training import Mode, Objective, build_model, maximize_evidence
+from credenet._inference.parallel import Progress
+from credenet._members.evidence import (
     build_objective,
     encode_densely,
     evidence_of,
@@ -19,17 +22,14 @@ from credenet._auto.evidence import (
     warn_of_wild_targets,
     with_room_for_groups,
 )
-from credenet._auto.evidence_plan import MOST_WEIGHTS, linear_schedule, refuse_too_many_weights
-from credenet._auto.groups import plan_effects
-from credenet._auto.options import Options
-from credenet._auto.outcome import Outcome
-from credenet._auto.problem import Problem
-from credenet._fitted.posteriors.linearized import LinearizedPosterior
-from credenet._inference.evidence.training import Mode, Objective, build_model, maximize_evidence
-from credenet._inference.parallel import Progress
+from credenet._members.evidence_plan import MOST_WEIGHTS, linear_schedule, refuse_too_many_weights
+from credenet._members.groups import plan_effects
+from credenet._members.outcome import Outcome
 from credenet._model.network import Network
 from credenet._model.radial_basis import RadialBasis
 from credenet._model.weight_groups import group_weights
+from credenet._problem.options import Options
+from credenet._problem.problem import Problem
 
 _USUAL_WEIGHTS = 200
 _FEWEST_ROWS_PER_CENTER = 3

@@ -1,0 +1,1 @@
+"""The kinds of model that a fit may hold, each with its prior and its engine."""

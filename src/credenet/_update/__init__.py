@@ -1,0 +1,1 @@
+"""Learning from new rows without the old ones."""
