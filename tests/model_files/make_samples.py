@@ -109,6 +109,9 @@ def recipes():
         "stack": lambda: BayesianMLPRegressor(effort=0.1, noise="varying").fit(X, y).thin(12),
         "correlated": partial(regressor, np.column_stack([y, y + size]), noise="constant"),
         "monotone": partial(regressor, y, monotonic_cst={"size": 1}),
+        "lifetimes": lambda: (
+            BayesianMLPRegressor(**small).fit(X, y.clip(max=1.3), censored=y > 1.3).thin(4)
+        ),
         "levels": in_levels,
         "known_groups": lambda: in_levels().update(X[:9], sloped[:9], groups=levels[:9]),
         "moved": lambda: regressor(y).update(X[:30], y[:30] + 1 + size[:30]),
