@@ -100,9 +100,8 @@ class Course:
         fits = run_jobs(self.shared, [job.longer(first) for job in jobs], self.options, progress)
         for length in further:
             chains = {at: fit for at, fit in enumerate(fits) if fit.chain}
-            share = sum(w for i, w in self.weights.items() if self.members[i].is_sampled)
             error = disagreement(self.problem, self.encoding, list(chains.values()))
-            if share * error * self.options.effort**0.5 < _SETTLED:
+            if error * self.options.effort**0.5 < _SETTLED:
                 chains = {}
             more = [jobs[at].longer(length)._replace(chain=fit.chain) for at, fit in chains.items()]
             for at, fit in zip(
