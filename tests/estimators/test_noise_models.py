@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from credenet import BayesianMLPRegressor
-from credenet.datasets import make_inverse_problem
+from credenet.datasets import make_inverse_problem, make_robot_arm
 
 GRID = np.linspace(-1.5, 1.5, 7)[:, None]
 
@@ -121,3 +121,12 @@ def test_joint_draws_share_the_models_error_and_others_do_not(sampled):
         draws = twins.sample(4000, joint=joint, random_state=0)
         assert_allclose(np.corrcoef(draws.T)[0, 1], correlation, atol=0.06)
         assert_allclose(draws.std(axis=0), twins.std, rtol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
+def test_neither_an_unfinished_fit_nor_wild_values_pass_for_a_mixture(rng):
+    model = BayesianMLPRegressor(hidden_layer_sizes=(2,), effort=0.3)
+    assert model.fit(*make_robot_arm(200, random_state=4)).noise_ != "mixture"
+    X, y = make_curve(400)
+    y[:20] = rng.choice([-1, 1], 20) * rng.uniform(5, 20, 20)
+    assert model.fit(X, y).noise_ in ("student", "skewed")

@@ -36,7 +36,7 @@ from credenet._problem.problem import Problem
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 12, 1000, 60_000
 _N_FOLDS = 4
-_WILD = 10.0  # standard deviations of the other targets
+_WILD = 2.5  # standard deviations of the target, from the prediction
 # Most of a pilot is the start of a long chain, in which no row may pass for an outlier yet.
 _PILOT_GRADIENTS, _PILOT_SHARE = 4000, 0.55
 _N_NETWORKS, _MOST_RAMPS = 6, 8
@@ -61,33 +61,41 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
     if count_cases(rows).sum() < _FEWEST_ROWS or usual not in candidates:
         return usual
 
-    scores = _score_heads(candidates, usual, options)
+    scores = _score_heads(candidates, usual, options, is_thorough=False)
+    if max(scores, key=scores.__getitem__) in ("mixture", "skewed"):
+        # What a pilot has not fitted yet looks like lumpy or lopsided noise. The better one decides.
+        again = _score_heads(candidates, usual, options, is_thorough=True)
+        scores = max(scores, again, key=lambda each: max(each.values()))
     return max(scores, key=scores.__getitem__)
 
 
-def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -> dict[str, float]:
+def _score_heads(
+    candidates: dict[str, Problem], usual: str, options: Options, *, is_thorough: bool
+) -> dict[str, float]:
     """Each candidate's log score in nats, less a toll for being richer than the ``usual`` one."""
     pilot = "student" if "student" in candidates else usual
-    held, means, scales = _predict_held_out(candidates[pilot], options)
+    held, means, scales = _predict_held_out(candidates[pilot], options, is_thorough)
     are_whole = any(problem.likelihood.is_discrete for problem in candidates.values())
     described = {
         name: _describe(problem._replace(rows=held), means, scales, are_whole)
         for name, problem in candidates.items()
     }
     # A wild value is for a tail to absorb. A component of its own would drag the mean along.
-    values = candidates[pilot].likelihood.values(
-        candidates[pilot]._replace(rows=held).observe().targets
-    )
-    most = np.where(
-        (abs(values) > _WILD) & (pilot != "count"), described[pilot].log_densities, np.inf
-    )
+    scaling = candidates[pilot].scaling
+    assert scaling is not None
+    misses = abs(held.plausible_y - means.mean(axis=0)) / scaling.scale
+    is_wild = (misses.T > _WILD) & (pilot != "count")
+    most = np.where(is_wild, described[pilot].log_densities, np.inf)
+
+    n_targets = held.y.shape[1]  # Each has its coefficients, which read the scores of them all.
+    optimism = _OPTIMISM * n_targets * (2 * n_targets + 1) / 3
 
     def score(name: str) -> float:
         one, noise = described[name], candidates[name].likelihood
         n_more = max(sum(1 + 2 * parameter.varies for parameter in noise.parameters) - 4, 2)
         n_more += _LINK * (name in ("positive", "skewed"))
         n_more *= name != usual
-        toll = _TOLL * math.sqrt(n_more) + n_more * (_OPTIMISM + _PER_VALUE * one.weights.sum())
+        toll = _TOLL * math.sqrt(n_more) + n_more * (optimism + _PER_VALUE * one.weights.sum())
         # A worse mean is a fault of the noise. A better one only mends the pilot, as the final
         # networks will under any noise, so the density that it brings is taken off again.
         change = one.score_of_mean(np.ones(1))[0] - described[usual].score_of_mean(np.ones(1))[0]
@@ -97,19 +105,19 @@ def _score_heads(candidates: dict[str, Problem], usual: str, options: Options) -
 
 
 def _predict_held_out(
-    problem: Problem, options: Options
+    problem: Problem, options: Options, is_thorough: bool
 ) -> tuple[Rows[FloatArray], FloatArray, FloatArray]:
     """Held-out rows, each network's means (networks, rows, targets), and the centred log scales.
 
     Noise is the scatter within a group or a period, so here those other rows may speak for a row.
     """
     n_ramps = plan_sampling(len(problem.rows), problem.n_numeric, options).n_ramps
-    encoding = learn_encoding(problem, options, min(n_ramps, _MOST_RAMPS))
+    encoding = learn_encoding(problem, options, 0 if is_thorough else min(n_ramps, _MOST_RAMPS))
     projection = principal_components(problem, encoding.without_ramps(), options)
     read = encoding if projection is None else encoding.without_ramps()
-    design = Design(read, () if options.is_linear else (16,), projection)
+    design = Design(read, () if options.is_linear else (16,) * (1 + is_thorough), projection)
     target = build_target(problem, design, replace(options, monotonic={}, activation=None))
-    sampler = HMC(int(_PILOT_GRADIENTS * min(options.effort, 4) ** 0.5))
+    sampler = HMC(int(_PILOT_GRADIENTS * (1 + is_thorough) * min(options.effort, 4) ** 0.5))
     design = design._replace(encoding=read.without_groups())  # The effects then stay as drawn.
     member = Sampled("pilot", 1.0, design, sampler, target, row_order(problem, options), problem)
     folds = deal_folds(problem.schema, problem.rows, _N_FOLDS, options.seed, by_row=True)
