@@ -63,7 +63,7 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
 
     scores = _score_heads(candidates, usual, options, is_thorough=False)
     if max(scores, key=scores.__getitem__) in ("mixture", "skewed"):
-        # What a pilot has not fitted yet looks like lumpy or lopsided noise. The better one decides.
+        # What a pilot has not fitted yet looks like lumpy or lopsided noise. The better decides.
         again = _score_heads(candidates, usual, options, is_thorough=True)
         scores = max(scores, again, key=lambda each: max(each.values()))
     return max(scores, key=scores.__getitem__)
