@@ -159,7 +159,7 @@ def test_the_package_imports_what_it_declares_and_declares_what_it_imports(impor
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     required = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in project["dependencies"]}
     imported = {name[0].replace("sklearn", "scikit_learn") for _, name in imports}
-    optional = {"distributed", "jax", "onnx", "pyreadstat"}
+    optional = {"distributed", "onnx", "pyreadstat"}
     assert imported - sys.stdlib_module_names - optional == required | {"credenet"}
 
 

@@ -37,3 +37,8 @@ def single_threaded_blas() -> Iterator[None]:
     """The matrices are too small to gain from threads, and a split sum rounds differently."""
     with _thread_pools().limit(limits=1, user_api="blas"):
         yield
+
+
+def in_opposite_pairs(points: FloatArray) -> FloatArray:
+    """Each point along the first axis and then its negative, so that their mean is exactly zero."""
+    return np.stack([points, -points], axis=1).reshape(2 * len(points), *points.shape[1:])

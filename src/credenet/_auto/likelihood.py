@@ -23,11 +23,8 @@ def pose_problem(
         return Problem(schema, rows, _class_likelihood(targets), None), None
     noise = dictated_noise(rows, options)
     # An exposure makes the targets counts, but they may still have extra zeros.
-    if noise is None or (noise, options.noise, options.method != "evidence") == (
-        "count",
-        "auto",
-        True,
-    ):
+    may_have_zeros = noise == "count" and options.noise == "auto" and options.method != "evidence"
+    if noise is None or may_have_zeros:
         noise = choose_noise(schema, rows, options)
     return Problem(schema, rows, *set_up_noise(noise, rows, options)), noise
 

@@ -68,7 +68,8 @@ class Course:
         self.shared, self.encoding = parallel.share(self.members), encoding.without_groups()
         self.weights = dict.fromkeys(range(len(self.members)), 1.0)
         self.trials: list[Trial] = []
-        self.held_out: tuple[Problem, FloatArray] | None = None
+        # Each fold's scores of the members that were last weighed, and those members' priors.
+        self.scores, self.prior = list[HeldOut](), np.empty(0)
 
     def try_members(self, folds: range) -> None:
         """Try the members that are left on more folds, and weigh them on all the folds so far."""
@@ -85,13 +86,12 @@ class Course:
             fits = run_jobs(self.shared, jobs, self.options, progress)
             self.trials += [Trial(*place, fit) for place, fit in zip(places, fits, strict=True)]
 
-        scores = [self._score(fold) for fold in range(folds.stop)]
-        prior = np.array([self.members[index].prior for index in self.weights])
-        weights = stack(HeldOut.joined(scores), prior)
-        weights *= weights > _LEAST_WEIGHT * prior
+        self.scores = [self._score(fold) for fold in range(folds.stop)]
+        self.prior = np.array([self.members[index].prior for index in self.weights])
+        weights = stack(HeldOut.joined(self.scores), self.prior)
+        weights *= weights > _LEAST_WEIGHT * self.prior
         shares = (weights / weights.sum()).tolist()
         self.weights = {i: share for i, share in zip(self.weights, shares, strict=True) if share}
-        self.held_out = self._held(self.folds[: folds.stop]), cross_fitted(scores, prior)
 
     def finish(self) -> Outcome:
         """Fit the members to all the rows, and draw on if the chains still disagree."""
@@ -118,7 +118,10 @@ class Course:
         }
         outcome = pool_members(self.problem, self.encoding, by_member)
         # Chains can be reweighted to leave out single rows, which says more than the folds do.
-        return outcome._replace(held_out=None if all(fit.chain for fit in fits) else self.held_out)
+        if all(fit.chain for fit in fits):
+            return outcome
+        log_densities = cross_fitted(self.scores, self.prior)
+        return outcome._replace(held_out=(self._held(self.folds), log_densities))
 
     def _final_jobs(self) -> list[Job]:
         """The draws and the kept networks are shared out by weight. Slow jobs come first."""

@@ -68,7 +68,7 @@ def diagnose(problem: Problem, outcome: Outcome, targets: Targets, seed: int) ->
         notices += _advice_on_means(sample, data, outputs, targets.names)
         notices += _advice_on_constants(problem, targets.names)
     by_chain = [fit.networks.outputs(data.inputs) for fit in outcome.chains]
-    estimate = _estimate(problem, outcome, sample, data, by_chain)
+    estimate = _estimate(problem, outcome, sample, data, outputs, by_chain)
     if estimate is not None and problem.schema.keys:  # Any row may have relatives.
         estimate = replace(estimate, unreliable_share=1.0, _is_from_folds=False)
     if not by_chain:
@@ -113,14 +113,20 @@ def _aligned(by_chain: list[FloatArray]) -> FloatArray:
 
 
 def _estimate(
-    problem: Problem, outcome: Outcome, sample: Problem, data: Data, by_chain: list[FloatArray]
+    problem: Problem,
+    outcome: Outcome,
+    sample: Problem,
+    data: Data,
+    outputs: FloatArray,
+    by_chain: list[FloatArray],
 ) -> LeaveOneOut | None:
     """The score on new rows: by reweighting the chains, or else from the stack's own folds."""
     if problem.rows.groups is not None or not (by_chain or outcome.held_out):
         return None  # A row's relatives would stand in for it.
     if outcome.held_out is not None:
         sample, data = outcome.held_out[0], outcome.held_out[0].encode(outcome.encoding)
-    outputs, is_measured = outcome.posterior.central_outputs(data.inputs), data.weights > 0
+        outputs = outcome.posterior.central_outputs(data.inputs)
+    is_measured = data.weights > 0
     baseline = baseline_log_densities(problem, sample, data, outputs)[is_measured]
     are_cases = count_cases(sample.rows).max() > 1
     weights = data.weights[is_measured]

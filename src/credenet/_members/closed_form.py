@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import FloatArray, IntArray, in_opposite_pairs
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Logarithm, Scaled
 from credenet._fitted.posteriors.sampled import Networks
@@ -225,8 +225,7 @@ class ClosedForm:
         doubt = variances[: len(seen.weights)] if is_number and not likelihood.is_discrete else None
         head = fit_head(likelihood, seen, doubt, _SLOPE_STDS[not is_number])
         normals = rng.normal(size=((n_draws + 1) // 2, head.intercepts.size))
-        normals = np.stack([normals, -normals], axis=1).reshape(-1, normals.shape[1])[:n_draws]
-        errors = normals * head.intercept_errors.ravel().clip(max=0.5)
+        errors = in_opposite_pairs(normals)[:n_draws] * head.intercept_errors.ravel().clip(max=0.5)
         return head.slopes.reshape(errors.shape[1], -1), head.intercepts.ravel() + errors
 
 

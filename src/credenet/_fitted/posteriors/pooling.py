@@ -7,7 +7,7 @@ variants are replaced by one distribution of the same family, with their mean an
 import numpy as np
 from scipy import linalg, special
 
-from credenet._arrays import Array, BoolArray, FloatArray, floats
+from credenet._arrays import Array, BoolArray, FloatArray, floats, in_opposite_pairs
 from credenet._model.likelihoods import Likelihood, NoiseModel
 
 
@@ -57,7 +57,7 @@ def balanced_points(n_points: int, n_dimensions: int) -> FloatArray:
     """Points in opposite pairs, of unit covariance: exactly if they are enough, else on average."""
     normals = np.random.default_rng(0).standard_normal((n_points // 2, n_dimensions))
     half = linalg.polar(normals)[0] * np.sqrt(max(normals.shape))
-    return np.stack([half, -half], axis=1).reshape(-1, n_dimensions)
+    return in_opposite_pairs(half)
 
 
 def member_locations(likelihood: Likelihood, outputs: FloatArray) -> Array:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import BoolArray, FloatArray, in_opposite_pairs
 
 N_LEFT_OUT = 1000  # rows, which are enough to judge by
 
@@ -152,7 +152,7 @@ def solve(rng: np.random.Generator, regression: Regression, cases: Cases, n_draw
     n_responses, n_pairs = len(responses), (n_draws + 1) // 2
     normals = rng.normal(size=(n_pairs, n_responses, _N_DIRECTIONS)) / _N_DIRECTIONS**0.5
     normals *= np.sqrt(regression.squares(responses) / cases.n_free)
-    normals = np.stack([normals, -normals], axis=1).reshape(2 * n_pairs, n_responses, -1)[:n_draws]
+    normals = in_opposite_pairs(normals)[:n_draws]
     means = np.broadcast_to(np.eye(n_responses), (n_draws, n_responses, n_responses))
     return Solution(
         np.vstack([regression.mean(responses), regression.deviations(rng, _N_DIRECTIONS)]),
