@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from credenet._cli import job, main, options
+from credenet._cli import job, main
 from credenet._model.likelihoods import NOISE_MODELS
 from credenet._problem.options import METHODS
 
@@ -112,11 +112,18 @@ def test_names_are_neither_markup_nor_escapes(run):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, credenet._cli; print({'numpy', 'polars', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    script = """if True:
+        import sys
+        from credenet._cli import main
+        for words in ([], *([name] for name in main.commands)):
+            main([*words, "--help"], standalone_mode=False)
+        print({'numpy', 'polars', 'sklearn'} & set(sys.modules))"""
+    pages = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "|".join(NOISE_MODELS) in pages
+    assert pages.endswith("\nset()\n")
 
 
 def test_the_flags_offer_what_the_library_has():
     choices = {parameter.name: parameter.type for parameter in main.commands["fit"].params}
     assert set(choices["method"].choices) == set(METHODS)
-    assert set(options.NOISE_CHOICES) == {"auto", *NOISE_MODELS}
+    assert set(choices["noise"].choices) == {"auto", *NOISE_MODELS}

@@ -30,7 +30,8 @@ def describe_fit(fitted: FittedModel, y: FloatArray, seconds: float) -> None:
     if fitted.diagnostics.ok:
         say(fitted.diagnostics.summary)
     could_be_count = not np.any((y < 0) | (np.floor(y) < y))
-    if could_be_count and fitted.noise in ("constant", "varying", "student", "skewed", "mixture"):
+    noise = fitted.likelihood.plain
+    if could_be_count and noise and noise.support[0] < 0:
         note("The target is whole numbers from zero up. If it counts things, try --noise count.")
 
 

@@ -14,12 +14,9 @@ from click.core import ParameterSource
 from credenet._cli import values
 from credenet._errors import CredenetError, argument
 from credenet._io.options import ReadOptions
+from credenet._model.noise_models import SET_UPS
+from credenet._problem.options import METHODS
 from credenet._row_fields import CONDITIONS, FIELDS
-
-NOISE_CHOICES = (
-    *("auto", "constant", "varying", "student", "skewed", "mixture"),
-    *("positive", "count", "zero_inflated", "binomial"),
-)
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 RoleFlags = dict[str, Any]
@@ -166,13 +163,13 @@ model_options = _group(
     _option(
         "--method",
         "auto blends kinds of model, hmc and minibatch sample networks, evidence is quickest.",
-        type=click.Choice(["auto", "hmc", "evidence", "minibatch"]),
+        type=click.Choice(METHODS),
         default="auto",
     ),
     _option(
         "--noise",
         "How a number scatters around its prediction.",
-        type=click.Choice(NOISE_CHOICES),
+        type=click.Choice(["auto", *SET_UPS]),
         default="auto",
     ),
     _option(

@@ -1,7 +1,7 @@
 """Distributions of the targets given a network's outputs, one to a file."""
 
 from collections.abc import Callable
-from functools import partial
+from pkgutil import resolve_name
 
 from credenet._model.likelihoods.binomial import Binomial
 from credenet._model.likelihoods.count import Count
@@ -16,6 +16,7 @@ from credenet._model.likelihoods.skewed import Skewed
 from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
 from credenet._model.likelihoods.zero_inflated import ZeroInflated
+from credenet._model.noise_models import SET_UPS
 from credenet._model.scaling import TargetScaling
 
 # From targets of shape (rows, targets), the rows' weights and perhaps their `SIZES`, to a noise
@@ -23,15 +24,7 @@ from credenet._model.scaling import TargetScaling
 SetUp = Callable[..., tuple[NoiseModel, TargetScaling]]
 
 NOISE_MODELS: dict[str, SetUp] = {
-    "constant": partial(Gaussian.set_up, varies=False),
-    "varying": partial(Gaussian.set_up, varies=True),
-    "student": Student.set_up,
-    "skewed": Skewed.set_up,
-    "mixture": Mixture.set_up,
-    "positive": Positive.set_up,
-    "count": Count.set_up,
-    "zero_inflated": ZeroInflated.set_up,
-    "binomial": Binomial.set_up,
+    name: resolve_name(f"{__name__}.{address}") for name, address in SET_UPS.items()
 }
 
 __all__ = [

@@ -52,6 +52,10 @@ class Gaussian(FlooredNoise):
         floor, scaling = robust_scaling(y, weights)
         return cls(floor, varies), scaling
 
+    @classmethod
+    def set_up_constant(cls, *arguments: Any) -> tuple[Self, TargetScaling]:
+        return cls.set_up(*arguments, varies=False)
+
     @property
     def name(self) -> str:
         return "varying" if self.varies else "constant"
