@@ -13,8 +13,7 @@ FloatArray: TypeAlias = NDArray[np.floating[Any]]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 BoolArray: TypeAlias = NDArray[np.bool_]
 
-# Code that is also traced, for machine code or an export, takes NumPy as ``xp``, and any array.
-Namespace: TypeAlias = Any
+# Code that is also traced, for machine code or an export, takes stand-ins for arrays too.
 Array: TypeAlias = Any
 
 

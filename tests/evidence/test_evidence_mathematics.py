@@ -53,7 +53,7 @@ def test_chunked_curvature_is_the_hessian_of_the_linearised_error(
 
     def gradient(move):
         moved = model.arrange(outputs + np.tensordot(move, slopes, 1))
-        pull = -data.weights * likelihood.gradient(np, moved, data.targets)
+        pull = -data.weights * likelihood.gradient(moved, data.targets)
         return np.tensordot(slopes, pull.reshape(outputs.shape), 2)
 
     hessian = optimize.approx_fprime(np.zeros(len(weights)), gradient, 1e-7)

@@ -48,7 +48,7 @@ def over_all_targets(name, rng):
     else:
         targets, measure = np.sinh(u), np.cosh(u) * step
     outputs = np.repeat(outputs, len(targets), axis=-1)
-    mass = np.exp(likelihood.log_density(np, outputs, targets[None])) * measure
+    mass = np.exp(likelihood.log_density(outputs, targets[None])) * measure
     return likelihood, outputs, targets[None], mass
 
 
@@ -61,7 +61,7 @@ def test_density_integrates_to_one(name, rng):
 @every_likelihood
 def test_curvature_is_the_fisher_information_where_it_claims_to_be(name, rng):
     likelihood, outputs, targets, mass = over_all_targets(name, rng)
-    fisher = np.sum(mass * likelihood.gradient(np, outputs, targets) ** 2, axis=-1)
+    fisher = np.sum(mass * likelihood.gradient(outputs, targets) ** 2, axis=-1)
     curvature = likelihood.curvature(outputs)
     assert curvature.shape == outputs.shape
     curvature = curvature[..., 0]
@@ -79,7 +79,7 @@ def test_the_curvature_of_a_counts_scale_is_a_gaussians_and_usually_near_fishers
     step, ratios = np.array([0, 1e-5])[:, None, None, None], []
     for _ in range(10):
         likelihood, outputs, targets, mass = over_all_targets("count", rng)
-        fisher = np.sum(mass * likelihood.gradient(np, outputs, targets)[1] ** 2, axis=-1)
+        fisher = np.sum(mass * likelihood.gradient(outputs, targets)[1] ** 2, axis=-1)
         curvature = likelihood.curvature(outputs := outputs[..., :1])[1]
         above, below = (
             np.log(scipy_value(likelihood, outputs + one, "var")) for one in (step, -step)
@@ -95,11 +95,11 @@ def test_the_curvature_of_a_counts_scale_is_a_gaussians_and_usually_near_fishers
 @pytest.mark.parametrize("name", NOISE_MODELS)
 def test_density_and_mean_agree_with_scipy(name, rng):
     model, outputs, targets = problem(name, rng)
-    density = np.exp(model.log_density(np, outputs, targets))
+    density = np.exp(model.log_density(outputs, targets))
     # The skewed model's Gaussian parts reach SciPy as t distributions of 1e9 degrees of freedom.
     tolerance = 1e-7 if name == "skewed" else 1e-9
     assert_allclose(density, scipy_value(model, outputs, "pdf", targets), rtol=tolerance)
-    assert_allclose(model.mean(outputs), scipy_value(model, outputs, "mean"), rtol=1e-9)
+    assert_allclose(model.expectations(outputs), scipy_value(model, outputs, "mean"), rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", CLASSES)
@@ -113,17 +113,17 @@ def test_class_probabilities_agree_with_scipy_and_the_density(name, rng):
         expected = np.diff(at_most, axis=0, prepend=0, append=1)[np.argsort([2, 0, 3, 1])]
     assert_allclose(likelihood.probabilities(outputs), expected)
     chosen = np.choose(targets.astype(int), expected)
-    assert_allclose(np.exp(likelihood.log_density(np, outputs, targets)), chosen)
+    assert_allclose(np.exp(likelihood.log_density(outputs, targets)), chosen)
 
 
 @every_likelihood
 def test_gradient_matches_finite_differences(name, rng):
     likelihood, outputs, targets = problem(name, rng, size=1)
-    gradient = likelihood.gradient(np, outputs, targets)
+    gradient = likelihood.gradient(outputs, targets)
     assert gradient.shape == outputs.shape
     for slope, step in zip(gradient, 1e-5 * np.eye(len(outputs)), strict=True):
         up, down = (
-            likelihood.log_density(np, outputs + sign * step[:, None, None, None], targets)
+            likelihood.log_density(outputs + sign * step[:, None, None, None], targets)
             for sign in (1, -1)
         )
         assert_allclose(slope, (up - down) / 2e-5, rtol=1e-6, atol=1e-7)
@@ -136,13 +136,13 @@ def in_machine_code(method, outputs, targets):
     """The method as the samplers run it, with the networks of ``outputs`` side by side."""
     shapes = [(len(outputs), len(targets), 1), (len(targets), 1)]
     code = compile_formula(
-        lambda _, *arrays: method(np, *map(np.reshape, arrays, shapes)),
+        lambda _, *arrays: method(*map(np.reshape, arrays, shapes)),
         list(map(math.prod, shapes)),
         0,
     )
 
     def evaluate(outputs, targets):
-        result = np.zeros_like(method(np, outputs, targets), np.float32, order="C")
+        result = np.zeros_like(method(outputs, targets), np.float32, order="C")
         for index in range(outputs.shape[1]):
             given = [np.ascontiguousarray(one, np.float32) for one in (outputs[:, index], targets)]
             part = np.zeros_like(result[..., 0, :, :], order="C")
@@ -159,8 +159,8 @@ def test_compiled_float32_is_accurate_and_stays_finite(name, rng):
     methods = likelihood.log_density, likelihood.gradient
     formulas = [in_machine_code(method, outputs, targets) for method in methods]
     density, gradient = (formula(outputs, targets) for formula in formulas)
-    assert_allclose(density, likelihood.log_density(np, outputs, targets), rtol=1e-5, atol=1e-5)
-    assert_allclose(gradient, likelihood.gradient(np, outputs, targets), rtol=1e-4, atol=2e-5)
+    assert_allclose(density, likelihood.log_density(outputs, targets), rtol=1e-5, atol=1e-5)
+    assert_allclose(gradient, likelihood.gradient(outputs, targets), rtol=1e-4, atol=2e-5)
 
     if name not in CLASSES:
         wild = {**dict.fromkeys(COUNTS, (0, 1, 1e6)), "positive": [1e-6, 1, 1e6]}.get(
@@ -182,12 +182,12 @@ def test_counts_keep_their_digits_in_float32(mean, scale_output):
     counts = np.floor(mean + math.sqrt(mean) * np.array([[-0.3, 0, 1, 4]]))
     outputs = np.float32([0, scale_output])[:, None, None] * np.ones(4, np.float32)
     for method in (model.log_density, model.gradient):
-        single = method(np, outputs, np.float32(counts))
+        single = method(outputs, np.float32(counts))
         assert single.dtype == np.float32
-        assert_allclose(single, method(np, outputs.astype(float), counts), rtol=1e-4, atol=2e-5)
+        assert_allclose(single, method(outputs.astype(float), counts), rtol=1e-4, atol=2e-5)
     if scale_output == -30:
         poisson = stats.poisson(mean).logpmf(counts)
-        assert_allclose(model.log_density(np, outputs, np.float32(counts)), poisson, atol=1e-3)
+        assert_allclose(model.log_density(outputs, np.float32(counts)), poisson, atol=1e-3)
 
 
 def test_count_probability_matches_exact_arithmetic():
@@ -195,7 +195,7 @@ def test_count_probability_matches_exact_arithmetic():
     model = Count(np.array([[mean]], float), np.array([[(size - 1e-3) ** -0.5]]))
     success = Decimal(size) / (size + mean)
     exact = math.comb(count + size - 1, count) * success**size * (1 - success) ** count
-    density = model.log_density(np, np.zeros((2, 1, 1)), np.array([[count]], float))
+    density = model.log_density(np.zeros((2, 1, 1)), np.array([[count]], float))
     assert_allclose(density, float(exact.ln()), rtol=1e-8)
 
 

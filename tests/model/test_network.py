@@ -56,7 +56,7 @@ def one_row_by_hand(network, weights, row):
 def test_activations_give_their_value_and_slope_without_overflow(name):
     drive = np.array([-1e4, -3.0, -0.2, 0.4, 2.0, 1e4])
     with np.errstate(over="raise", invalid="raise"):
-        value, slope = ACTIVATIONS[name](np, drive)
+        value, slope = ACTIVATIONS[name](drive)
     textbook = TEXTBOOK[name]
     assert_allclose(value, textbook(drive), atol=1e-12)
     assert_allclose(slope, (textbook(drive + 1e-5) - textbook(drive - 1e-5)) / 2e-5, atol=1e-6)

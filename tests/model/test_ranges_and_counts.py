@@ -25,8 +25,8 @@ def seen(noise, y, **fields):
 
 def assert_gradient_is_right(model, outputs, targets):
     steps = 1e-5 * np.eye(len(outputs))[..., None, None, None]
-    for slope, step in zip(model.gradient(np, outputs, targets), steps, strict=True):
-        up, down = (model.log_density(np, outputs + s * step, targets) for s in (1, -1))
+    for slope, step in zip(model.gradient(outputs, targets), steps, strict=True):
+        up, down = (model.log_density(outputs + s * step, targets) for s in (1, -1))
         assert_allclose(slope, (up - down) / 2e-5, rtol=5e-3, atol=1e-3)
 
 
@@ -51,7 +51,7 @@ def test_an_interval_has_the_probability_between_its_ends(name, rng):
     y_upper = y + rng.choice([1e-5, 0.1, 1, 30], y.shape) + (y == 0)
     model, targets = seen(noise, y, y_upper=y_upper)
     lower, upper = (scipy_value(noise, outputs, "sf", end) for end in (y, y_upper))
-    assert_allclose(np.exp(model.log_density(np, outputs, targets)), lower - upper, 2e-4, 1e-14)
+    assert_allclose(np.exp(model.log_density(outputs, targets)), lower - upper, 2e-4, 1e-14)
     assert not model.is_exact(targets).any()
     assert_gradient_is_right(model, outputs, targets)
 
@@ -60,7 +60,7 @@ def test_an_interval_has_the_probability_between_its_ends(name, rng):
 def test_a_far_interval_keeps_its_digits_and_its_pull_in_single_precision(lower):
     y = np.array([[lower]])
     model, targets = seen(Gaussian(np.zeros((1, 1), np.float32), False), y, y_upper=y + 1)
-    arguments = np, np.zeros((2, 1, 1), np.float32), np.float32(targets)
+    arguments = np.zeros((2, 1, 1), np.float32), np.float32(targets)
     near = min(abs(lower), abs(lower + 1))
     assert_allclose(model.log_density(*arguments), special.log_ndtr(-near), rtol=1e-4)
     assert_allclose(model.gradient(*arguments)[0], np.sign(lower) * (near + 1 / near), rtol=1e-3)
@@ -76,7 +76,7 @@ def test_late_entry_divides_by_the_chance_of_getting_that_far(name, rng):
     model, targets = seen(noise, y, censored=sides, entry=entry)
     beyond, at = (scipy_value(noise, outputs, method, y) for method in ("sf", "pdf"))
     expected = np.where(sides, beyond, at) / scipy_value(noise, outputs, "sf", entry)
-    assert_allclose(np.exp(model.log_density(np, outputs, targets)), expected, rtol=1e-4)
+    assert_allclose(np.exp(model.log_density(outputs, targets)), expected, rtol=1e-4)
     assert_gradient_is_right(model, outputs, targets)
 
 

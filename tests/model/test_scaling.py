@@ -109,8 +109,8 @@ def test_zero_outputs_suit_a_constant_amount_or_count(name, value):
     y = np.full((100, 1), value)
     model, scaling = noise_model_for(name, y)
     outputs = np.zeros((2, 1, 100))
-    assert_allclose(model.mean(outputs) * scaling.scale, value, atol=0.01)
-    assert np.isfinite(model.gradient(np, outputs, scaling.standardize(y))).all()
+    assert_allclose(model.expectations(outputs) * scaling.scale, value, atol=0.01)
+    assert np.isfinite(model.gradient(outputs, scaling.standardize(y))).all()
 
 
 @pytest.mark.parametrize(

@@ -38,15 +38,15 @@ def test_a_limit_has_the_probability_that_scipy_gives_its_side(name, rng):
         ],
         scipy_value(model.noise, outputs, "pdf", values),
     )
-    assert_allclose(np.exp(model.log_density(np, outputs, targets)), expected, rtol=1e-5)
+    assert_allclose(np.exp(model.log_density(outputs, targets)), expected, rtol=1e-5)
 
 
 @every_noise
 def test_the_gradient_of_a_limit_matches_finite_differences(name, rng):
     model, outputs, targets = censored_problem(name, rng)
     steps = 1e-5 * np.eye(len(outputs))[..., None, None, None]
-    for slope, step in zip(model.gradient(np, outputs, targets), steps, strict=True):
-        up, down = (model.log_density(np, outputs + s * step, targets) for s in (1, -1))
+    for slope, step in zip(model.gradient(outputs, targets), steps, strict=True):
+        up, down = (model.log_density(outputs + s * step, targets) for s in (1, -1))
         assert_allclose(slope, (up - down) / 2e-5, rtol=1e-3, atol=2e-5)
 
 
@@ -57,7 +57,7 @@ def test_limits_stay_finite_in_single_precision_however_far_off(name, rng):
         name, [-1e6, 0, 30, 1e6]
     )
     targets[0] = rng.choice(wild, size=targets[0].shape)
-    arguments = np, np.float32(rng.choice([-30, 0, 30], size=outputs.shape)), np.float32(targets)
+    arguments = np.float32(rng.choice([-30, 0, 30], size=outputs.shape)), np.float32(targets)
     with np.errstate(all="ignore"):  # The branch that is not taken may overflow.
         assert np.isfinite(model.log_density(*arguments)).all()
         assert np.isfinite(model.gradient(*arguments)).all()
@@ -65,7 +65,7 @@ def test_limits_stay_finite_in_single_precision_however_far_off(name, rng):
 
 @given(st.floats(-1e4, 1e4, width=32))
 def test_the_normal_tail_keeps_its_digits_in_single_precision(z):
-    tail = normal_tail(np, np.float32([z]))
+    tail = normal_tail(np.float32([z]))
     assert tail.log_probability.dtype == np.float32
     assert_allclose(tail.log_probability, special.log_ndtr(-z), rtol=1e-5, atol=1e-6)
     hazard = np.sqrt(2 / np.pi) / special.erfcx(z / np.sqrt(2))
@@ -77,7 +77,7 @@ def test_students_tail_matches_scipy_far_out(tail_output, position):
     model, outputs = Student(np.zeros((1, 1))), np.array([0, 0, tail_output])[:, None, None]
     _, freedom = model.scale_and_freedom(outputs)
     t = np.sinh(position) * (1 if freedom < 50 else 0.01)  # SciPy's own would underflow.
-    tail = model.log_tail(np, outputs, np.array([[t]]), 1.0)
+    tail = model.log_tail(outputs, np.array([[t]]), 1.0)
     assert_allclose(tail.log_probability, stats.t.logsf(t, freedom), rtol=1e-5, atol=1e-5)
 
 
@@ -86,7 +86,7 @@ def test_a_counts_tail_matches_scipy(mean, size, level, side):
     model = Count(np.array([[mean]]), np.array([[(size - 1e-3) ** -0.5]]))
     truth = stats.nbinom(size, size / (size + mean))
     limit = truth.isf(level)
-    tail = model.log_tail(np, np.zeros((2, 1, 1)), np.array([[limit]]), float(side))
+    tail = model.log_tail(np.zeros((2, 1, 1)), np.array([[limit]]), float(side))
     expected = truth.logsf(limit) if side > 0 else truth.logcdf(limit)
     assert_allclose(tail.log_probability, expected, rtol=1e-4, atol=1e-4)
 

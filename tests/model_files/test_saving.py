@@ -94,7 +94,7 @@ from model_files.make_samples import SAMPLES, answers
 for sample in SAMPLES.glob("*/*.credenet"):
     model = load(sample)
     answers(model)
-Student(np.ones((1, 1))).gradient(np, np.zeros((3, 1, 1)), np.ones((1, 1)))
+Student(np.ones((1, 1))).gradient(np.zeros((3, 1, 1)), np.ones((1, 1)))
 engines = ("jax", "numba", "llvmlite", "credenet._inference")
 print(any(name.startswith(engines) for name in sys.modules), flush=True)
 zipfile.ZipFile.close = lambda archive: os._exit(9) if archive.mode == "w" else None

@@ -104,7 +104,7 @@ def test_every_noise_model_gives_what_numpy_does(rng, noise):
     y = 1.0 + rng.negative_binomial(2, 0.2, (70, 2))
     sizes = [np.full(70, 99.0)] * (noise == "binomial")
     likelihood, scaling = NOISE_MODELS[noise](y, None, *sizes)
-    likelihood = likelihood.given(np, {"trials": np.full((1, 1), 99.0)})
+    likelihood = likelihood.given({"trials": np.full((1, 1), 99.0)})
     assert_matches_numpy(*build(rng, likelihood, scaling.standardize(y), random_inputs(rng, 70)))
 
 

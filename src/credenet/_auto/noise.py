@@ -28,7 +28,7 @@ from credenet._members.sampling import (
     row_order,
 )
 from credenet._members.sampling_plan import plan_sampling
-from credenet._model.likelihoods import NOISE_MODELS, NoiseModel
+from credenet._model.likelihoods import NOISE_MODELS
 from credenet._problem.folds import count_cases, deal_folds, held_out_rows
 from credenet._problem.measurement import set_up_noise
 from credenet._problem.options import Options
@@ -127,13 +127,12 @@ def _predict_held_out(
     ]
     fits = run_jobs([member], jobs, options, share=0.0)
 
-    noise, data, means, scales = problem.likelihood, problem.encode(encoding), [], []
-    assert isinstance(noise, NoiseModel)
+    noise, data, means, scales = problem.likelihood.as_noise(), problem.encode(encoding), [], []
     assert problem.scaling is not None
     for fold, fit in zip(folds, fits, strict=True):
         held = data.take(np.flatnonzero(fold))
         outputs = fit.networks.thinned(_N_NETWORKS).outputs(held.inputs)
-        means.append(noise.at_rows(np, held.targets).plain.mean(outputs).swapaxes(1, 2))
+        means.append(noise.at_rows(held.targets).plain.expectations(outputs).swapaxes(1, 2))
         scales.append(outputs[1].mean(axis=0) - outputs[1].mean(axis=(0, 2))[:, None])
     in_units = np.hstack(means) * problem.scaling.scale + problem.scaling.center
     return held_out_rows(problem.rows, folds), in_units, np.hstack(scales)
@@ -141,10 +140,9 @@ def _predict_held_out(
 
 def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole: bool) -> HeldOut:
     """Fit the ``problem``'s noise around the pilot's predictions, and score it."""
-    noise, rows, data = problem.likelihood, problem.rows, problem.observe()
-    assert isinstance(noise, NoiseModel)
+    noise, rows, data = problem.likelihood.as_noise(), problem.rows, problem.observe()
     assert problem.scaling is not None
-    plain = noise.at_rows(np, data.targets).plain
+    plain = noise.at_rows(data.targets).plain
     if np.isfinite(plain.support).any():
         # The pilot knows of no limit, and a logarithm would magnify its errors near one.
         least = np.nanquantile(rows.plausible_y, 0.1, axis=0)

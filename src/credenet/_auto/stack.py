@@ -24,7 +24,6 @@ from credenet._members.member import Fit, Job, run_jobs
 from credenet._members.outcome import Outcome
 from credenet._members.sampling import learn_encoding
 from credenet._members.sampling_plan import plan_sampling
-from credenet._model.likelihoods import NoiseModel
 from credenet._problem.folds import deal_folds, held_out_rows
 from credenet._problem.options import Options
 from credenet._problem.problem import Problem
@@ -154,8 +153,8 @@ class Course:
             if likelihood.is_numeric and self.members[index].is_sampled:
                 # One short chain shows about half of the doubt that the pooled chains will.
                 outputs = likelihood.doubted(outputs, outputs[0].var(axis=0) / len(own))
-            elif isinstance(likelihood, NoiseModel):
-                outputs, _ = smoothed(likelihood, outputs, SMOOTHING)
+            elif noise := likelihood.plain:
+                outputs, _ = smoothed(noise, outputs, SMOOTHING)
             forecasters.append(HeldOut.of(held, outputs, data))
         scores = HeldOut.side_by_side(forecasters)
         return scores if held.scaling is None else scores.balanced(held.scaling.scale)

@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
             log_densities = special.logsumexp(each, axis=0, b=1 / len(each)).clip(-1e6)
             misses = np.zeros_like(log_densities)
             if problem.scaling is not None and not likelihood.is_censored:
-                means = likelihood.at_rows(np, data.targets).expectations(outputs).mean(axis=0)
+                means = likelihood.at_rows(data.targets).expectations(outputs).mean(axis=0)
                 misses = (likelihood.values(data.targets) - means) * problem.scaling.scale[:, None]
         misses = np.nan_to_num(misses, nan=np.inf).clip(-1e100, 1e100)
         return cls(log_densities[None], misses[None], data.weights)

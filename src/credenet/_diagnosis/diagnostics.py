@@ -15,7 +15,7 @@ from credenet._inference.sampling.chain import Chain
 from credenet._io.names import quote
 from credenet._members.member import Fit
 from credenet._members.outcome import Outcome
-from credenet._model.likelihoods import Likelihood, NoiseModel
+from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
 from credenet._problem.folds import count_cases
 from credenet._problem.problem import Problem
@@ -192,14 +192,8 @@ def _split(chains: FloatArray) -> FloatArray:
 
 def _stated_variance(likelihood: Likelihood, outputs: FloatArray) -> FloatArray:
     """The predictive variance of each target or class indicator, (targets or classes, rows)."""
-    if not isinstance(likelihood, NoiseModel):
-        proba = likelihood.expectations(outputs).mean(axis=0)
-        return np.asarray(proba * (1 - proba))
-    components, shares = likelihood.components(outputs)
-    means, variances, shares = np.broadcast_arrays(*components.moments(), shares)
-    shares = shares / shares.sum(axis=(0, 1))
-    mean = np.sum(shares * means, axis=(0, 1))
-    return np.asarray(np.sum(shares * (variances + (means - mean) ** 2), axis=(0, 1)))
+    means, variances = likelihood.moments(outputs)
+    return np.asarray(variances.mean(axis=0) + means.var(axis=0))
 
 
 def advice_on_sampling(
@@ -260,12 +254,11 @@ def _advice_on_means(
     sample: Problem, data: Data, outputs: FloatArray, names: tuple[str, ...]
 ) -> tuple[Notice, ...]:
     """Even on its own training rows, a model with the wrong shape of noise has a biased mean."""
-    likelihood, scaling = sample.likelihood, sample.scaling
-    assert isinstance(likelihood, NoiseModel)
+    likelihood, scaling = sample.likelihood.as_noise(), sample.scaling
     assert scaling is not None
     if likelihood.is_censored:  # Such a value has no residual, and the rest are not typical.
         return ()
-    means = likelihood.at_rows(np, data.targets).expectations(outputs).mean(axis=0)
+    means = likelihood.at_rows(data.targets).expectations(outputs).mean(axis=0)
     residuals = likelihood.values(data.targets) - means
     # A count's variance is at least its mean, and the residual of a zero is minus that mean.
     variances = likelihood.is_discrete * np.maximum(-residuals, 0)

@@ -17,7 +17,6 @@ from scipy.special import log_softmax, logsumexp
 
 from credenet._arrays import Array, FloatArray
 from credenet._fitted.diagnostics import LeaveOneOut
-from credenet._model.likelihoods import NoiseModel
 from credenet._model.model import Data
 from credenet._model.scaling import plain_scaling
 from credenet._problem.problem import Problem
@@ -86,7 +85,7 @@ def baseline_log_densities(
     skewed target would look predictable from inputs that say nothing.
     """
     likelihood, y, weights = problem.likelihood, problem.rows.y, problem.rows.weights
-    if not isinstance(likelihood, NoiseModel):
+    if likelihood.n_classes:
         shares = np.bincount(y[:, 0].astype(int), weights) / weights.sum()
         return np.asarray(np.log(shares[sample.rows.y.T.astype(int)]))
 

@@ -10,7 +10,7 @@ _LARGE_SHAPE = 200
 
 
 def log_ndtr(x: Array) -> Array:
-    return normal_tail(np, -np.clip(x, -1e30, 1e30)).log_probability
+    return normal_tail(-np.clip(x, -1e30, 1e30)).log_probability
 
 
 def betainc(a: Array, b: Array, x: Array) -> Array:
@@ -19,9 +19,9 @@ def betainc(a: Array, b: Array, x: Array) -> Array:
         a * np.log(x * total / a)
         + b * np.log((1 - x) * total / b)
         + (np.log(a * b / total) - LOG_TWO_PI) / 2
-        + (stirling_error(np, total) - stirling_error(np, a) - stirling_error(np, b))
+        + (stirling_error(total) - stirling_error(a) - stirling_error(b))
     )
-    fraction = beta_tail(np, a, b, x / (1 - x), log_density, -1.0).log_probability
+    fraction = beta_tail(a, b, x / (1 - x), log_density, -1.0).log_probability
     # With two large shapes the continued fraction is slow, and Peizer and Pratt's (1968) normal
     # approximation all but exact.
     n, s, t = total - 1, b - 0.5, a - 0.5

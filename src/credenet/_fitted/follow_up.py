@@ -4,7 +4,7 @@ Tails that agree on every recorded value can give means that differ twentyfold.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -49,12 +49,12 @@ class FollowUp:
 
     def restrict(self, likelihood: Likelihood, scaling: TargetScaling | None) -> Likelihood:
         """Stop every value at the follow-up. Its mean is then the restricted mean."""
-        assert isinstance(likelihood, Measured)
         assert scaling is not None
         least, most = likelihood.bounds or (-np.inf, np.inf)
         ends = np.clip([self.low, self.high], least, most)
         standard = scaling.standardize(ends).T[..., None]
-        return replace(likelihood, bounds=(ends.min(), ends.max()), standard_bounds=standard)
+        noise = likelihood.as_noise().plain
+        return Measured(noise, (ends.min(), ends.max()), standard, likelihood.fields)
 
     def chance_beyond(self, distribution: Any) -> FloatArray:
         """For each row and target, the probability of a value beyond the follow-up."""

@@ -32,7 +32,7 @@ from credenet._fitted.scatter import with_scatter
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
 from credenet._io.options import Conventions
-from credenet._model.likelihoods import ClassLikelihood, Likelihood, NoiseModel
+from credenet._model.likelihoods import Likelihood
 from credenet._model.radial_basis import RadialBasis
 from credenet._model.scaling import TargetScaling
 from credenet._records import record
@@ -187,11 +187,10 @@ class FittedModel:
         **conditions: Any,
     ) -> RegressionDistribution:
         """A regressor's predictive distribution for rows that have been `read`."""
-        assert isinstance(self.likelihood, NoiseModel)
         assert self.scaling is not None
         return RegressionDistribution(
             with_scatter(self._predictor_for(table, n_jobs), self.schema, x_std, is_rough),
-            self.likelihood,
+            self.likelihood.as_noise(),
             self.scaling,
             table,
             self.targets.is_flat,
@@ -205,7 +204,6 @@ class FittedModel:
         self, table: FloatArray, priors: Any = None, *, x_std: Any = None, n_jobs: int | None = 1
     ) -> ClassDistribution:
         """A classifier's predictive distribution, under new class ``priors`` if any are given."""
-        assert isinstance(self.likelihood, ClassLikelihood)
         if priors is not None:
             priors = read_priors(priors, self.classes)
         return ClassDistribution(

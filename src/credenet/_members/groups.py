@@ -20,7 +20,6 @@ from credenet._fitted.posteriors import Posterior
 from credenet._fitted.posteriors.group_effects import Spread, variance_between
 from credenet._fitted.posteriors.pooling import balanced_points, member_variances
 from credenet._fitted.posteriors.sampled import Networks
-from credenet._model.likelihoods import NoiseModel
 from credenet._model.weight_groups import input_weights, outer_biases
 from credenet._problem.options import Options
 from credenet._problem.problem import Problem
@@ -173,16 +172,15 @@ def summarize_groups(
 def _variances(chain: Networks, inputs: Array) -> Array:
     """Between the groups of each level and then within them, (levels + 1, networks, targets)."""
     likelihood, (outputs, loadings) = chain.model.likelihood, chain.within_groups(inputs)
-    if not isinstance(
-        likelihood, NoiseModel
-    ):  # A class is a threshold on log odds with logistic noise.
+    if (noise := likelihood.plain) is None:
+        # A class is a threshold on log odds with logistic noise.
         between = [variance_between(likelihood, [one]) for one in loadings]
         return np.mean([*between, np.full_like(between[0], np.pi**2 / 3)], axis=-1)
     moves = (
         np.einsum("ga,pantr->pgntr", balanced_points(32, len(one[0])), one) for one in loadings
     )
     between = [likelihood.expectations(outputs[:, None] + one).var(axis=0) for one in moves]
-    return np.mean([*between, member_variances(likelihood, outputs)], axis=-1)
+    return np.mean([*between, member_variances(noise, outputs)], axis=-1)
 
 
 def _slope_scores(numbers: IntArray, inputs: FloatArray, y: FloatArray) -> FloatArray:

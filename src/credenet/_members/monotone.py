@@ -50,8 +50,8 @@ def doubt_constraints(
     problem = problem.subsample(_MOST_CHECKED_ROWS, options.seed)
     data, rows, posterior = problem.encode(encoding), problem.rows, posterior.thinned(_N_NETWORKS)
     likelihood, outputs = problem.likelihood, posterior.central_outputs(data.inputs)
-    scores = likelihood.gradient(np, outputs, data.targets).mean(axis=1) * data.weights
-    information = likelihood.at_rows(np, data.targets).curvature(outputs) * data.weights
+    scores = likelihood.gradient(outputs, data.targets).mean(axis=1) * data.weights
+    information = likelihood.at_rows(data.targets).curvature(outputs) * data.weights
     is_location, is_scale = (has_role(likelihood, role) for role in ("location", "scale"))
     clusters = np.arange(len(rows.y)) if rows.groups is None else rows.groups
     plain = encoding.without_ramps()

@@ -76,6 +76,6 @@ class Model:
         """The negative log likelihood of the data, and its gradient in the weights."""
         forward = self.network.forward(weights, data.inputs)
         outputs = self.arrange(forward.outputs)
-        error = -np.sum(data.weights * self.likelihood.log_density(np, outputs, data.targets))
-        slope = -data.weights * self.likelihood.gradient(np, outputs, data.targets)
+        error = -np.sum(data.weights * self.likelihood.log_density(outputs, data.targets))
+        slope = -data.weights * self.likelihood.gradient(outputs, data.targets)
         return error, self.network.gradient(weights, forward, slope.reshape(forward.outputs.shape))

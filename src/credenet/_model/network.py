@@ -110,7 +110,7 @@ class Network:
             drive = drive + offsets
         sources, slopes = [inputs], []
         for matrix in matrices[1 : depth + 1]:
-            value, slope = activate(np, drive)
+            value, slope = activate(drive)
             sources.append(value)
             slopes.append(slope)
             drive = matrix[..., :-1] @ value + matrix[..., -1:]

@@ -37,7 +37,7 @@ class Problem(NamedTuple):
 
     def log_likelihoods(self, outputs: FloatArray, data: Data) -> FloatArray:
         """Each value's log likelihood in the targets' own units, (..., targets, rows)."""
-        log_densities = self.likelihood.log_density(np, outputs, data.targets)
+        log_densities = self.likelihood.log_density(outputs, data.targets)
         if self.scaling is None:
             return np.asarray(log_densities)
         # The probability of passing a limit, unlike a density, has no unit.

@@ -175,7 +175,7 @@ def _update_process(
     before, after = changed_by(0), changed_by(moves.changes(likelihood, outputs, data.inputs))
     n_rows = len(problem.rows) + (fitted.update.n_rows if fitted.update else 0)
     findings = describe_moves(
-        fitted, likelihood.at_rows(np, data.targets), moves, inputs, before, after
+        fitted, likelihood.at_rows(data.targets), moves, inputs, before, after
     )
     targets = fitted.targets
     if fitted.is_classifier:  # New priors are applied relative to those that the model now has.

@@ -12,7 +12,7 @@ from credenet._checks import whole_number
 from credenet._fitted.distributions import arguments
 from credenet._fitted.posteriors.pooling import over_points
 from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
-from credenet._model.likelihoods import ClassLikelihood
+from credenet._model.likelihoods import Likelihood
 from credenet.decision import Decision, adjust_priors, decide
 from credenet.decision._checks import check_fraction
 from credenet.decision._loss import read_loss
@@ -31,7 +31,7 @@ class ClassDistribution:
     def __init__(
         self,
         predictor: Predictor,
-        likelihood: ClassLikelihood,
+        likelihood: Likelihood,
         table: FloatArray,
         train_priors: FloatArray | None = None,
         priors: FloatArray | None = None,

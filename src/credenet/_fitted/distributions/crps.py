@@ -1,7 +1,5 @@
 """The continuous ranked probability score: the integral of ``(F(x) - [x >= y])²`` over ``x``."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
 
@@ -9,8 +7,6 @@ from credenet._arrays import Array, FloatArray, IntArray
 from credenet._fitted.distributions.mixture import PredictiveMixture
 from credenet._fitted.distributions.quadrature import integrate
 from credenet._fitted.distributions.quantiles import quantiles
-from credenet._model.likelihoods.components import CountComponents
-from credenet._model.likelihoods.gaussian import Normal
 
 # The probability that is left beyond the limits of integration.
 _NEGLIGIBLE = 1e-12
@@ -22,8 +18,8 @@ _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
 def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: FloatArray) -> Array:
     """Each row's score for its finite target ``y``, with the mixture clipped to two bounds."""
     components = mixture.components
-    if isinstance(components, Normal) and np.isinf([least, most]).all():
-        return _gaussian(mixture, components, y)
+    if components.is_gaussian and np.isinf([least, most]).all():
+        return _gaussian(mixture, y)
     low, high = quantiles(mixture, np.array([[_NEGLIGIBLE], [1 - _NEGLIGIBLE]]))
     low, high = np.clip(low, least, most), np.clip(high + mixture.is_discrete, least, most)
     if mixture.is_discrete:
@@ -31,17 +27,17 @@ def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: Flo
         # Where the target and nearly all the probability come before the seam, no more is added.
         ended = (y <= seam) & (mixture.survival(seam) ** 2 * (high - seam) < _NEGLIGIBLE)
         high = np.where(ended, seam, high)
-        inside = _integrated(mixture, _smooth_cdf, y, seam, high, _summed(mixture, y, low, seam))
+        inside = _integrated(mixture, y, seam, high, _summed(mixture, y, low, seam))
     else:
-        inside = _integrated(mixture, PredictiveMixture.cdf, y, low, high, np.zeros(len(mixture)))
+        inside = _integrated(mixture, y, low, high, np.zeros(len(mixture)))
     # Between the limits and a target beyond them, the integrand is one.
     return inside + np.abs(y - np.clip(y, low, high))
 
 
-def _gaussian(mixture: PredictiveMixture, normal: Normal, y: FloatArray) -> Array:
+def _gaussian(mixture: PredictiveMixture, y: FloatArray) -> Array:
     """``E|X - y| - E|X - X'| / 2``, where a difference of Gaussians is Gaussian."""
-    weights, location = mixture.weights, normal.location
-    variance = np.broadcast_to(normal.scale**2, location.shape)
+    weights, (location, variance) = mixture.weights, mixture.components.moments()
+    variance = np.broadcast_to(variance, location.shape)
     score = mixture.average(_mean_absolute(location - y, variance))
     score -= mixture.average(weights * np.sqrt(variance / np.pi))
     # Each pair once, a component at a time, which keeps the memory to (components, rows).
@@ -61,12 +57,7 @@ def _mean_absolute(mean: FloatArray, variance: FloatArray) -> Array:
 
 
 def _integrated(
-    mixture: PredictiveMixture,
-    cdf: Callable[[PredictiveMixture, FloatArray], Array],
-    y: FloatArray,
-    low: FloatArray,
-    high: FloatArray,
-    start: FloatArray,
+    mixture: PredictiveMixture, y: FloatArray, low: FloatArray, high: FloatArray, start: FloatArray
 ) -> FloatArray:
     """Add the integral from ``low`` to ``high`` to ``start``.
 
@@ -80,17 +71,13 @@ def _integrated(
 
     def integrand(rows: IntArray, points: FloatArray) -> Array:
         part = mixture[..., rows]
-        values = np.stack([cdf(part, x) for x in centre[rows] + width[rows] * np.sinh(points)])
+        places = centre[rows] + width[rows] * np.sinh(points)
+        values = np.stack([part.average(part.components.smooth_cdf(x)) for x in places])
         above_target = points.mean(axis=0) > jump[rows]
         return (values - above_target) ** 2 * width[rows] * np.cosh(points)
 
     edges = np.sort(np.column_stack([first, jump, last, breaks]), axis=1)
     return integrate(integrand, edges, start)
-
-
-def _smooth_cdf(mixture: PredictiveMixture, x: FloatArray) -> Array:
-    assert isinstance(mixture.components, CountComponents)
-    return mixture.average(mixture.components.smooth_cdf(x))
 
 
 def _summed(
@@ -100,7 +87,6 @@ def _summed(
     scores = np.zeros(len(mixture))
     for row in np.flatnonzero(high > low):
         one = mixture[..., row : row + 1]
-        assert isinstance(one.components, CountComponents)
         counts = np.arange(low[row], high[row])
         masses = one.components.map(np.transpose).probabilities(counts[:, None])
         cdf = np.cumsum(masses @ one.weights)

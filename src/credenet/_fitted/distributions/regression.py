@@ -236,7 +236,7 @@ class RegressionDistribution(ScoresObservations):
             if noise:
                 draws = Members(self._noise_at(rows), ensemble).draw(chosen, self._correlation, rng)
             else:
-                means = self._noise_at(rows).mean(np.asarray(ensemble.outputs, dtype=float))
+                means = self._noise_at(rows).expectations(np.asarray(ensemble.outputs, dtype=float))
                 functions = chosen[:, None] // n_points
                 draws = np.take_along_axis(over_points(means, n_points), functions, axis=0)
             result[:, rows] = draws.swapaxes(1, 2)
@@ -260,7 +260,7 @@ class RegressionDistribution(ScoresObservations):
                 outputs = self._members(rows).outputs
             else:
                 outputs = self._predictor.central_outputs(self._table[rows])
-            return self._noise_at(rows).mean(outputs.astype(float, copy=False)).mean(axis=0)
+            return self._noise_at(rows).expectations(outputs.astype(float, copy=False)).mean(axis=0)
 
         return self._predictor.map(of_batch, self._table, self._shape[1]).mT
 
@@ -288,7 +288,7 @@ class RegressionDistribution(ScoresObservations):
 
     def _noise_at(self, rows: slice) -> NoiseModel:
         conditions = {name: values[rows] for name, values in self._conditions.items()}
-        return self._noise_model.given(np, self._scaling.conditions(conditions))
+        return self._noise_model.given(self._scaling.conditions(conditions))
 
     def _members(self, rows: slice) -> Members:
         """The latest batch's are kept, so a short table passes through the networks only once."""

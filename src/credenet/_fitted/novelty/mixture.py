@@ -108,7 +108,7 @@ class GaussianMixture:
 
     def log_density(self, features: FloatArray) -> FloatArray:
         """The log density of ``features`` (features, rows), up to a constant."""
-        return np.asarray(log_sum_exp(np, self._log_joint(features)))
+        return np.asarray(log_sum_exp(self._log_joint(features)))
 
     def _log_joint(self, features: FloatArray) -> FloatArray:
         whitened = self.whiteners @ features

@@ -56,7 +56,7 @@ def compile_activation(activation: Callable[..., tuple[Array, Array]]) -> Code:
             for row in machine.loop(0, n_rows, 4):
                 cells = [(row + offset) * stride + at for offset in range(4)]
                 drives = emitter.column(machine.load(values + cell) for cell in cells)
-                for place, result in zip((values, slopes), activation(np, drives), strict=True):
+                for place, result in zip((values, slopes), activation(drives), strict=True):
                     for cell, value in zip(cells, result.elements.flat, strict=True):
                         machine.store(place + cell, Value(emitter.number(value)))
 

@@ -64,7 +64,7 @@ def _compile(
         by_parameter = np.concatenate([outputs, constants]).reshape(-1, n_targets, 1)
         parameters = by_parameter + numbers[: len(by_parameter), None]  # as in `Model.arrange`
         targets, weights = observed[:n_observed].reshape(*shape, 1), observed[n_observed:]
-        return -weights * getattr(likelihood, method)(np, parameters, targets)
+        return -weights * getattr(likelihood, method)(parameters, targets)
 
     def error(*arguments: Array) -> Array:
         return np.sum(weighted("log_density", *arguments), axis=0)

@@ -74,7 +74,7 @@ def fit_head(
         return wide, np.exp(2 * (plain - wide))
 
     def errors_at(weights: FloatArray) -> FloatArray:
-        curvatures = likelihood.at_rows(np, data.targets).curvature(outputs_at(weights)[0])
+        curvatures = likelihood.at_rows(data.targets).curvature(outputs_at(weights)[0])
         information = (data.weights * curvatures) @ sources.T**2
         return np.asarray(stds / np.sqrt(1 + stds**2 * information))
 
@@ -83,8 +83,8 @@ def fit_head(
     def objective(moves: FloatArray) -> tuple[float, FloatArray]:
         weights = first + steps * moves.reshape(first.shape)
         (outputs, shares), standard = outputs_at(weights), (weights - means) / (stds + 1e-300)
-        fit = np.sum(data.weights * likelihood.log_density(np, outputs, data.targets))
-        pulls = (data.weights * shares * likelihood.gradient(np, outputs, data.targets)) @ sources.T
+        fit = np.sum(data.weights * likelihood.log_density(outputs, data.targets))
+        pulls = (data.weights * shares * likelihood.gradient(outputs, data.targets)) @ sources.T
         value = np.sum(standard**2) / 2 - fit
         gradient = (steps * (standard / (stds + 1e-300) - pulls)).ravel()
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (1e30, moves)

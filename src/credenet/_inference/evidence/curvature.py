@@ -48,8 +48,8 @@ def chunk_terms(
 ) -> tuple[float, FloatArray, Iterator[FloatArray]]:
     """The error on some rows, its slope in their outputs, and matrices R with ΣR Rᵀ = Jᵀ F J."""
     likelihood, outputs = model.likelihood, model.arrange(forward.outputs)
-    error = -np.sum(chunk.weights * likelihood.log_density(np, outputs, chunk.targets))
-    slope = -chunk.weights * likelihood.gradient(np, outputs, chunk.targets)
+    error = -np.sum(chunk.weights * likelihood.log_density(outputs, chunk.targets))
+    slope = -chunk.weights * likelihood.gradient(outputs, chunk.targets)
     directions = (np.sqrt(chunk.weights) * root for root in likelihood.fisher_roots(outputs))
     roots = (jacobian(model.network, weights, forward, direction) for direction in directions)
     return float(error), slope.reshape(forward.outputs.shape), roots

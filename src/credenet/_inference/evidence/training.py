@@ -105,7 +105,7 @@ class Objective:
     def error(self, state: Iterate) -> float:
         """The negative log likelihood."""
         likelihood, outputs = self.model_at(state).likelihood, self.outputs(state.weights)
-        log_densities = likelihood.log_density(np, outputs, self.data.targets)
+        log_densities = likelihood.log_density(outputs, self.data.targets)
         return float(-np.sum(self.data.weights * log_densities))
 
     def quadratic(self, state: Iterate) -> Quadratic | GroupedQuadratic:

@@ -126,7 +126,7 @@ def _deltas_and_values(
 
     Random signs make the outputs' cross terms cancel, so one backward pass serves them all.
     """
-    likelihood = rows.model.likelihood.at_rows(np, rows.data.targets)
+    likelihood = rows.model.likelihood.at_rows(rows.data.targets)
 
     def slopes_at(outputs: FloatArray) -> FloatArray:
         root = np.sqrt(likelihood.curvature(outputs) * rows.data.weights)

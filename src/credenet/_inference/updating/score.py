@@ -16,12 +16,12 @@ def score_and_information(
     # A likelihood reads a constant parameter from its first row, but widening varies it by row.
     # So each row is passed as a table of its own.
     by_row, targets = outputs.mT[..., None], data.targets.mT[..., None]
-    score = likelihood.gradient(np, by_row, targets)
-    information = likelihood.at_rows(np, targets).curvature(by_row)
+    score = likelihood.gradient(by_row, targets)
+    information = likelihood.at_rows(targets).curvature(by_row)
     if not (is_exact := likelihood.is_exact(targets)).all():
         # A limit says less than a value would, by as much as its curvature in the location shows.
         is_location = np.array([one.role == "location" for one in likelihood.parameters])
-        moved = likelihood.gradient(np, (by_row.T + _STEP * is_location).T, targets)
+        moved = likelihood.gradient((by_row.T + _STEP * is_location).T, targets)
         observed = (score - moved)[is_location].sum(axis=0) / _STEP
         share = np.clip(observed / (information[is_location].sum(axis=0) + 1e-300), 0, 1)
         information = information * np.where(is_exact, 1, share)

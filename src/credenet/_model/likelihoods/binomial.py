@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods.components import Components, CountComponents
 from credenet._model.likelihoods.count import (
@@ -79,34 +79,34 @@ class Binomial(NoiseModel):
         spread = np.sqrt(np.maximum(variance, by_chance))
         return cls(center[:, None], spread[:, None], np.ones((1, 1))), TargetScaling.identity(y)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        (chance, miss), (size, _) = self._chances(xp, outputs[0]), self._size(xp, outputs)
-        return _log_probability(xp, targets, self.trials, size * chance, size * miss)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        (chance, miss), (size, _) = self._chances(outputs[0]), self._size(outputs)
+        return _log_probability(targets, self.trials, size * chance, size * miss)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        (chance, miss), (size, size_slope) = self._chances(xp, outputs[0]), self._size(xp, outputs)
-        counts = _as_counts(xp, targets, self.trials, size * chance, size * miss)
-        (of_a, excess_a), (of_b, excess_b), (of_all, _) = (slope_in_size(xp, *c) for c in counts)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        (chance, miss), (size, size_slope) = self._chances(outputs[0]), self._size(outputs)
+        counts = _as_counts(targets, self.trials, size * chance, size * miss)
+        (of_a, excess_a), (of_b, excess_b), (of_all, _) = (slope_in_size(*c) for c in counts)
         by_odds = size * chance * miss * (of_a - of_b + excess_a - excess_b)
         by_size = chance * of_a + miss * of_b - of_all
-        within_reach = xp.abs(self.center + self.spread * outputs[0]) < REACH
-        return xp.stack([xp.where(within_reach, self.spread * by_odds, 0.0), by_size * size_slope])
+        within_reach = np.abs(self.center + self.spread * outputs[0]) < REACH
+        return np.stack([np.where(within_reach, self.spread * by_odds, 0.0), by_size * size_slope])
 
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+    def given(self, conditions: Mapping[str, Array]) -> Self:
         return replace(self, trials=conditions.get("trials", self.trials))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The quasi-likelihood's for the location, and for the scale much as a count's."""
-        (chance, miss), (size, size_slope) = self._chances(np, outputs[0]), self._size(np, outputs)
+        (chance, miss), (size, size_slope) = self._chances(outputs[0]), self._size(outputs)
         n = self.trials
         by_location = self.spread**2 * n * chance * miss * ((size + 1) / (size + n))
         return np.stack([by_location, 0.5 * (size_slope / size * (n - 1) / (size + n)) ** 2])
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        return floats(self.trials * self._chances(np, outputs[0])[0])
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        return floats(self.trials * self._chances(outputs[0])[0])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        (chance, miss), (size, _) = self._chances(np, outputs[:1]), self._size(np, outputs)
+        (chance, miss), (size, _) = self._chances(outputs[:1]), self._size(outputs)
         return BetaBinomial(self.trials, size * chance, size * miss), np.ones(1)
 
     def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
@@ -117,11 +117,11 @@ class Binomial(NoiseModel):
         nodes, weights = (a.reshape(-1, *[1] * (outputs.ndim - 1)) for a in _GAUSS_HERMITE)
         weights = weights / weights.sum()
         outputs = outputs.astype(float)
-        chances, misses = self._chances(np, outputs[0] + nodes * np.sqrt(variance))
+        chances, misses = self._chances(outputs[0] + nodes * np.sqrt(variance))
         chance, miss = (np.sum(weights * each, axis=0) for each in (chances, misses))
         between = np.sum(weights * (chances - chance) ** 2, axis=0)
         within = np.sum(weights * chances * misses, axis=0)
-        dispersion = self._unit * capped_exp(np, 2 * outputs[1])
+        dispersion = self._unit * capped_exp(2 * outputs[1])
         dispersion = dispersion + (1 + dispersion) * between / within
         location = (np.log(chance / miss) - self.center) / self.spread
         return np.stack([location, np.log(dispersion / self._unit + 1e-300) / 2])
@@ -134,13 +134,13 @@ class Binomial(NoiseModel):
         """The dispersion, one over the sum of the beta's shapes, at a scale output of zero."""
         return self.spread**2 / (2 + 2 * np.cosh(self.center))
 
-    def _size(self, xp: Namespace, outputs: Array) -> tuple[Array, Array]:
-        return size_and_slope(xp, self._unit, outputs[1])
+    def _size(self, outputs: Array) -> tuple[Array, Array]:
+        return size_and_slope(self._unit, outputs[1])
 
-    def _chances(self, xp: Namespace, location: Array) -> tuple[Array, Array]:
+    def _chances(self, location: Array) -> tuple[Array, Array]:
         """The mean chances of a success and of a failure."""
-        odds = xp.clip(self.center + self.spread * location, -REACH, REACH)
-        return sigmoid(xp, odds), sigmoid(xp, -odds)
+        odds = np.clip(self.center + self.spread * location, -REACH, REACH)
+        return sigmoid(odds), sigmoid(-odds)
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ class BetaBinomial(CountComponents):
 
     def log_density(self, x: Array) -> Array:
         counts, n = np.clip(np.floor(x), 0, self.trials), np.maximum(self.trials, 1)
-        value = (self.trials > 0) * _log_probability(np, counts, n, self.a, self.b)
+        value = (self.trials > 0) * _log_probability(counts, n, self.a, self.b)
         return np.where(counts == x, value, -np.inf)
 
     def ratio(self, count: Array) -> Array:
@@ -216,18 +216,16 @@ class BetaBinomial(CountComponents):
         return rng.binomial(self.trials.astype(np.int64), rng.beta(self.a, self.b))
 
 
-def _as_counts(
-    xp: Namespace, successes: Array, n: Array, a: Array, b: Array
-) -> list[tuple[Array, Array, Array]]:
+def _as_counts(successes: Array, n: Array, a: Array, b: Array) -> list[tuple[Array, Array, Array]]:
     """The successes, the failures and their sum as negative binomials: count, mean and size.
 
     Given their sum, two such counts with the same ratio of mean to size are beta-binomial.
     """
-    a, b = xp.maximum(a, _LEAST_SHAPE), xp.maximum(b, _LEAST_SHAPE)
-    failures, ratio = xp.maximum(n - successes, 0.0), n / (a + b)
+    a, b = np.maximum(a, _LEAST_SHAPE), np.maximum(b, _LEAST_SHAPE)
+    failures, ratio = np.maximum(n - successes, 0.0), n / (a + b)
     return [(successes, ratio * a, a), (failures, ratio * b, b), (n, n, a + b)]
 
 
-def _log_probability(xp: Namespace, successes: Array, n: Array, a: Array, b: Array) -> Array:
-    first, second, both = (log_probability(xp, *c) for c in _as_counts(xp, successes, n, a, b))
+def _log_probability(successes: Array, n: Array, a: Array, b: Array) -> Array:
+    first, second, both = (log_probability(*c) for c in _as_counts(successes, n, a, b))
     return first + second - both

@@ -15,6 +15,7 @@ class Components(ABC):
     """An array of distributions of one family. Fields and arguments broadcast together."""
 
     is_discrete = False
+    is_gaussian = False
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         """The same family with ``function`` applied to each field, to select or reshape."""
@@ -62,6 +63,14 @@ class Components(ABC):
     def survival(self, x: Array) -> Array:
         """The probability of more than ``x``, accurate even where it is tiny."""
 
+    def smooth_cdf(self, x: Array) -> Array:
+        """The CDF or, if it has steps, a smooth curve through the middle of each."""
+        return self.cdf(x)
+
+    def probabilities(self, counts: Array) -> Array:
+        """The density, or the probability, at consecutive counts along the first axis."""
+        return np.exp(self.log_density(counts))
+
     def rough_quantile(self, score: Array) -> Array:
         """A cheap guess at the quantile that a standard normal ``score`` stands for."""
         mean, variance = self.moments()
@@ -82,11 +91,7 @@ class CountComponents(Components):
         """The probability of ``count + 1`` over that of ``count``."""
 
     def probabilities(self, counts: Array) -> Array:
-        """The probabilities of consecutive counts, which run along the first axis."""
+        """Each follows cheaply from the one before."""
         with np.errstate(divide="ignore"):
             steps = np.concatenate([self.log_density(counts[:1]), np.log(self.ratio(counts[:-1]))])
         return np.exp(np.cumsum(steps, axis=0))
-
-    @abstractmethod
-    def smooth_cdf(self, x: Array) -> Array:
-        """A smooth curve through the middle of each of the CDF's steps."""

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._errors import Notice, argument
 from credenet._model.likelihoods.components import Components, CountComponents
 from credenet._model.likelihoods.interface import InUnits, NoiseModel, Parameter
@@ -88,47 +88,47 @@ class Count(NoiseModel):
             spread.append([math.sqrt(math.log1p(max(std**2, mean) / mean**2))])
         return cls(np.array(typical), np.array(spread)), TargetScaling.identity(y)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        size, _ = self._size(xp, outputs)
-        return log_probability(xp, targets, self._mean(xp, outputs), size)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        size, _ = self._size(outputs)
+        return log_probability(targets, self._mean(outputs), size)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        mean = self._mean(xp, outputs)
-        size, size_slope = self._size(xp, outputs)
-        by_size, excess = slope_in_size(xp, targets, mean, size)
-        by_location = self._reach(xp, outputs) * size * excess
-        return xp.stack([by_location, by_size * size_slope])
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        mean = self._mean(outputs)
+        size, size_slope = self._size(outputs)
+        by_size, excess = slope_in_size(targets, mean, size)
+        by_location = self._reach(outputs) * size * excess
+        return np.stack([by_location, by_size * size_slope])
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        mean = self._mean(xp, outputs)
-        size, size_slope = self._size(xp, outputs)
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        mean = self._mean(outputs)
+        size, size_slope = self._size(outputs)
 
         def tail_at(size: Array) -> Tail:
             # P(Y <= k) is the chance that the odds of a Beta(size, k + 1) are under size / mean.
-            log_density = log_probability(xp, limits, mean, size)
-            log_density = log_density + xp.log(mean * ((size + limits) / (size + mean)))
-            return beta_tail(xp, size, limits + 1, size / mean, log_density, side)
+            log_density = log_probability(limits, mean, size)
+            log_density = log_density + np.log(mean * ((size + limits) / (size + mean)))
+            return beta_tail(size, limits + 1, size / mean, log_density, side)
 
         value, slope = tail_at(size)
-        by_location = self._reach(xp, outputs) * side * slope
-        return Tail(value, xp.stack([by_location, slope_in_shape(tail_at, size) * size_slope]))
+        by_location = self._reach(outputs) * side * slope
+        return Tail(value, np.stack([by_location, slope_in_shape(tail_at, size) * size_slope]))
 
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+    def given(self, conditions: Mapping[str, Array]) -> Self:
         return replace(self, typical=self.typical * conditions.get("exposure", 1.0))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """Fisher's for the location. For the scale, that of a Gaussian with the same moments."""
-        mean = self._mean(np, outputs)
-        size, size_slope = self._size(np, outputs)
+        mean = self._mean(outputs)
+        size, size_slope = self._size(outputs)
         share = mean / (size + mean)
         return np.stack([self.spread**2 * size * share, 0.5 * (share * size_slope / size) ** 2])
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        return floats(self._mean(np, outputs))
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        return floats(self._mean(outputs))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        size, _ = self._size(np, outputs)
-        mean = np.maximum(self.mean(outputs), NO_MEAN)
+        size, _ = self._size(outputs)
+        mean = np.maximum(self.expectations(outputs), NO_MEAN)
         return NegativeBinomial(mean[None], size), np.ones(1)
 
     def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
@@ -142,15 +142,15 @@ class Count(NoiseModel):
     def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         return super().widened(outputs, variance)
 
-    def _mean(self, xp: Namespace, outputs: Array) -> Array:
-        return self.typical * xp.exp(xp.clip(self.spread * outputs[0], -REACH, REACH))
+    def _mean(self, outputs: Array) -> Array:
+        return self.typical * np.exp(np.clip(self.spread * outputs[0], -REACH, REACH))
 
-    def _reach(self, xp: Namespace, outputs: Array) -> Array:
+    def _reach(self, outputs: Array) -> Array:
         """The derivative of the mean's logarithm in the location."""
-        return xp.where(xp.abs(self.spread * outputs[0]) < REACH, self.spread, 0 * outputs[0])
+        return np.where(np.abs(self.spread * outputs[0]) < REACH, self.spread, 0 * outputs[0])
 
-    def _size(self, xp: Namespace, outputs: Array) -> tuple[Array, Array]:
-        return size_and_slope(xp, self.spread**2, outputs[-1])
+    def _size(self, outputs: Array) -> tuple[Array, Array]:
+        return size_and_slope(self.spread**2, outputs[-1])
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class NegativeBinomial(CountComponents):
 
     def log_density(self, x: Array) -> Array:
         counts = np.maximum(np.floor(x), 0)
-        return np.where(counts == x, log_probability(np, counts, self.mean, self.size), -np.inf)
+        return np.where(counts == x, log_probability(counts, self.mean, self.size), -np.inf)
 
     def ratio(self, count: Array) -> Array:
         return (count + self.size) / (count + 1) * (self.mean / (self.size + self.mean))
@@ -198,21 +198,21 @@ class NegativeBinomial(CountComponents):
         return rng.poisson(np.minimum(rate, 1e18))  # NumPy's counts are 64-bit integers.
 
 
-def size_and_slope(xp: Namespace, unit: Array, scale_output: Array) -> tuple[Array, Array]:
+def size_and_slope(unit: Array, scale_output: Array) -> tuple[Array, Array]:
     """One over the dispersion ``unit * exp(2 output)``, within bounds, and its derivative."""
-    dispersion = unit * capped_exp(xp, 2 * scale_output)
+    dispersion = unit * capped_exp(2 * scale_output)
     free = 1 / (dispersion + 1 / _MOST_SIZE)
     return _LEAST_SIZE + free, -2 * (dispersion * free) * free
 
 
-def slope_in_size(xp: Namespace, counts: Array, mean: Array, size: Array) -> tuple[Array, Array]:
+def slope_in_size(counts: Array, mean: Array, size: Array) -> tuple[Array, Array]:
     """The derivative of `log_probability` in the size, and that in the log mean over the size."""
     excess = (counts - mean) / (size + mean)
-    digammas = digamma_minus_log(xp, counts + size) - digamma_minus_log(xp, size)
-    return digammas + log_below_tangent(xp, (size + counts) / (size + mean), excess), excess
+    digammas = digamma_minus_log(counts + size) - digamma_minus_log(size)
+    return digammas + log_below_tangent((size + counts) / (size + mean), excess), excess
 
 
-def log_probability(xp: Namespace, counts: Array, mean: Array, size: Array) -> Array:
+def log_probability(counts: Array, mean: Array, size: Array) -> Array:
     """The negative binomial's log probability, in saddle-point form.
 
     The textbook form is a small difference of terms as large as ``count * log(count)``. Here
@@ -220,13 +220,13 @@ def log_probability(xp: Namespace, counts: Array, mean: Array, size: Array) -> A
     """
     ratio = (size + counts) / (size + mean)
     excess = (counts - mean) / (size + mean)
-    leading = size * log_below_tangent(xp, ratio, excess)
-    some = xp.maximum(counts, 1.0)
+    leading = size * log_below_tangent(ratio, excess)
+    some = np.maximum(counts, 1.0)
     rest = (
-        some * log_below_tangent(xp, ratio * (mean / some), -excess * (size / some))
-        - 0.5 * (LOG_TWO_PI + xp.log(some * (1 + some / size)))
-        + stirling_error(xp, some + size)
-        - stirling_error(xp, size)
-        - stirling_error(xp, some)
+        some * log_below_tangent(ratio * (mean / some), -excess * (size / some))
+        - 0.5 * (LOG_TWO_PI + np.log(some * (1 + some / size)))
+        + stirling_error(some + size)
+        - stirling_error(size)
+        - stirling_error(some)
     )
-    return xp.where(counts > 0, leading + rest, -size * xp.log1p(mean / size))
+    return np.where(counts > 0, leading + rest, -size * np.log1p(mean / size))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.interface import FlooredNoise, Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
@@ -16,18 +16,18 @@ from credenet._model.scaling import TargetScaling, plain_scaling, robust_scaling
 from credenet._records import record
 
 
-def floored_variance(xp: Namespace, floor: Array, scale_output: Array) -> tuple[Array, Array]:
+def floored_variance(floor: Array, scale_output: Array) -> tuple[Array, Array]:
     """The variance ``floor² + exp(2 output)``, and the share of it that the output controls.
 
     That share is also the derivative of the log standard deviation in the output.
     """
-    free = capped_exp(xp, 2 * scale_output)
+    free = capped_exp(2 * scale_output)
     variance = floor * floor + free
     return variance, free / variance
 
 
-def normal_log_density(xp: Namespace, residual: Array, variance: Array) -> Array:
-    return -0.5 * (residual * residual / variance + xp.log(variance) + LOG_TWO_PI)
+def normal_log_density(residual: Array, variance: Array) -> Array:
+    return -0.5 * (residual * residual / variance + np.log(variance) + LOG_TWO_PI)
 
 
 @record("likelihood.gaussian")
@@ -70,23 +70,23 @@ class Gaussian(FlooredNoise):
     def parameters(self) -> tuple[Parameter, ...]:
         return Parameter("location", varies=True), Parameter("scale", varies=self.varies)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        variance, _ = floored_variance(xp, self.floor, outputs[1])
-        return normal_log_density(xp, targets - outputs[0], variance)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        variance, _ = floored_variance(self.floor, outputs[1])
+        return normal_log_density(targets - outputs[0], variance)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        variance, share = floored_variance(xp, self.floor, outputs[1])
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        variance, share = floored_variance(self.floor, outputs[1])
         residual = targets - outputs[0]
         pull = residual / variance
-        return xp.stack([pull, (pull * residual - 1) * share])
+        return np.stack([pull, (pull * residual - 1) * share])
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        variance, share = floored_variance(xp, self.floor, outputs[1])
-        value, by_mean, by_log_std = gaussian_tail(xp, limits - outputs[0], variance, side)
-        return Tail(value, xp.stack([by_mean, by_log_std * share]))
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        variance, share = floored_variance(self.floor, outputs[1])
+        value, by_mean, by_log_std = gaussian_tail(limits - outputs[0], variance, side)
+        return Tail(value, np.stack([by_mean, by_log_std * share]))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        variance, share = floored_variance(np, self.floor, outputs[1])
+        variance, share = floored_variance(self.floor, outputs[1])
         return np.stack([1 / variance, 2 * share**2])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
@@ -102,7 +102,7 @@ class Gaussian(FlooredNoise):
 
     def variance(self, scale_output: FloatArray) -> FloatArray:
         """The noise variance for scale outputs of shape (..., targets, rows)."""
-        return floats(floored_variance(np, self.floor, scale_output)[0])
+        return floats(floored_variance(self.floor, scale_output)[0])
 
 
 @record("likelihood.fixed_gaussian")
@@ -129,20 +129,20 @@ class FixedGaussian(NoiseModel):
     ) -> tuple[Self, TargetScaling]:
         return cls(np.full((y.shape[1], 1), precision**-0.5)), plain_scaling(y, weights)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return normal_log_density(xp, targets - outputs[0], self.noise_std**2)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        return normal_log_density(targets - outputs[0], self.noise_std**2)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+    def gradient(self, outputs: Array, targets: Array) -> Array:
         return (targets - outputs) / self.noise_std**2
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        value, by_mean, _ = gaussian_tail(xp, limits - outputs[0], self.noise_std**2, side)
-        return Tail(value, xp.stack([by_mean]))
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        value, by_mean, _ = gaussian_tail(limits - outputs[0], self.noise_std**2, side)
+        return Tail(value, np.stack([by_mean]))
 
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+    def given(self, conditions: Mapping[str, Array]) -> Self:
         if (y_std := conditions.get("y_std")) is None:
             return self
-        return replace(self, noise_std=xp.sqrt(self.noise_std**2 + y_std * y_std))
+        return replace(self, noise_std=np.sqrt(self.noise_std**2 + y_std * y_std))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         return np.ones_like(outputs) / self.noise_std**2
@@ -159,6 +159,8 @@ class Normal(Components):
     location: FloatArray
     scale: FloatArray
 
+    is_gaussian = True
+
     def moments(self) -> tuple[Array, Array]:
         return self.location, self.scale**2
 
@@ -171,7 +173,7 @@ class Normal(Components):
         return self.location
 
     def log_density(self, x: Array) -> Array:
-        return normal_log_density(np, x - self.location, self.scale**2)
+        return normal_log_density(x - self.location, self.scale**2)
 
     def cdf(self, x: Array) -> Array:
         return special.ndtr((x - self.location) / self.scale)

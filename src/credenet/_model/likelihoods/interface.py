@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
+from credenet._arrays import Array, BoolArray, FloatArray, floats
 from credenet._errors import CredenetError, Notice, argument
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.tails import Tail
@@ -37,8 +37,8 @@ class Likelihood(ABC):
     """The distribution of standardised targets, given a network's outputs.
 
     ``outputs`` has shape (parameters, ..., targets, rows) and ``targets`` (targets, rows).
-    Implementations are frozen dataclasses. Methods that take ``xp`` are compiled for the samplers,
-    and so use only elementary operations, with no branch on a value.
+    Implementations are frozen dataclasses. `log_density`, `gradient` and all that they call are
+    compiled for the samplers, and so use only elementary operations, with no branch on a value.
 
     A parameter that does not vary still arrives with the full shape, repeated along the rows.
     Costly functions of it may be computed on ``[..., :1]`` and broadcast. Its gradient is given
@@ -48,6 +48,8 @@ class Likelihood(ABC):
     ----------
     is_numeric
         Whether the targets are numbers, and not classes.
+    n_classes
+        How many classes there are, or else zero.
     is_discrete
         Whether it gives probabilities to whole numbers, and not a density.
     is_multimodal
@@ -66,6 +68,7 @@ class Likelihood(ABC):
     """
 
     is_numeric = False
+    n_classes = 0
     is_discrete = False
     is_gaussian = False
     is_multimodal = False
@@ -82,11 +85,11 @@ class Likelihood(ABC):
         """The outputs needed for each target, with those that vary first."""
 
     @abstractmethod
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+    def log_density(self, outputs: Array, targets: Array) -> Array:
         """The normalised log density, of shape (..., targets, rows)."""
 
     @abstractmethod
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+    def gradient(self, outputs: Array, targets: Array) -> Array:
         """The derivative of ``log_density`` in each output, shaped like ``outputs``."""
 
     @abstractmethod
@@ -97,7 +100,12 @@ class Likelihood(ABC):
     def expectations(self, outputs: FloatArray) -> FloatArray:
         """The standardised means or the class probabilities, (..., targets or classes, rows)."""
 
-    def at_rows(self, xp: Namespace, targets: Array) -> Self:
+    def moments(self, outputs: FloatArray) -> tuple[Array, Array]:
+        """The mean and the variance of each class's indicator, or of each target before bounds."""
+        chances = self.expectations(outputs)
+        return chances, chances * (1 - chances)
+
+    def at_rows(self, targets: Array) -> Self:
         """The likelihood with all that is known of each row built in, for `curvature` and means."""
         return self
 
@@ -125,8 +133,8 @@ class Likelihood(ABC):
         outputs += np.array([parameter.start for parameter in self.parameters])[:, None, None]
         is_location = np.array([parameter.role == "location" for parameter in self.parameters])
         for _ in range(8):
-            pulls = self.gradient(np, outputs, targets) - outputs / 4
-            steps = pulls / (self.at_rows(np, targets).curvature(outputs) + 1 / 4)
+            pulls = self.gradient(outputs, targets) - outputs / 4
+            steps = pulls / (self.at_rows(targets).curvature(outputs) + 1 / 4)
             outputs[is_location] += 0.7 * steps[is_location].clip(-1.5, 1.5)
         return floats(outputs[is_location].reshape(-1, targets.shape[-1]))
 
@@ -155,6 +163,10 @@ class Likelihood(ABC):
         """The noise model of the underlying value, without bounds or fields. Classes have none."""
         return None
 
+    def as_noise(self) -> "NoiseModel":
+        """Itself, for work that only a regression has."""
+        raise TypeError("Classes have no noise model.")
+
     @property
     def is_censored(self) -> bool:
         """Whether limits hid some training values, or selected them."""
@@ -179,7 +191,6 @@ class Likelihood(ABC):
 class ClassLikelihood(Likelihood):
     """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
 
-    n_classes: int
     support = (0.0, 1.0)
 
     @abstractmethod
@@ -226,6 +237,9 @@ class NoiseModel(Likelihood):
     def plain(self) -> "NoiseModel":
         return self
 
+    def as_noise(self) -> Self:
+        return self
+
     def refuse_others(self, names: Iterable[str]) -> None:
         """Raise an error for any row field, or ``"bounds"``, that it does not take."""
         for name in (name for name in names if name not in self.takes):
@@ -265,9 +279,14 @@ class NoiseModel(Likelihood):
             return np.where(entry < self.support[0], -np.inf, np.floor(entry))
         return np.where(entry <= self.support[0], -np.inf, entry)
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        """The expected standardised target, of shape (..., targets, rows)."""
+    def expectations(self, outputs: FloatArray) -> FloatArray:
         return floats(outputs[0])
+
+    def moments(self, outputs: FloatArray) -> tuple[Array, Array]:
+        components, weights = self.components(outputs)
+        means, variances = components.moments()
+        mean = np.sum(weights * means, axis=0)
+        return mean, np.sum(weights * (variances + (means - mean) ** 2), axis=0)
 
     @abstractmethod
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
@@ -276,7 +295,7 @@ class NoiseModel(Likelihood):
         Both broadcast to (parts, ..., targets, rows). They know nothing of any bounds.
         """
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
         """``log P(Y > limit)`` where ``side`` is 1, or ``log P(Y <= limit)`` where it is -1.
 
         The slope is the derivative in each output, shaped like ``outputs``. Only a noise model that
@@ -285,11 +304,8 @@ class NoiseModel(Likelihood):
         raise NotImplementedError
 
     @abstractmethod
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+    def given(self, conditions: Mapping[str, Array]) -> Self:
         """The same for rows with these standardised `CONDITIONS`, each (targets, rows)."""
-
-    def expectations(self, outputs: FloatArray) -> FloatArray:
-        return self.mean(outputs)
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         """``exp(2 scale) += variance``"""
@@ -326,7 +342,7 @@ class FlooredNoise(NoiseModel):
     def as_locations(self, targets: FloatArray) -> FloatArray:
         return targets
 
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
+    def given(self, conditions: Mapping[str, Array]) -> Self:
         if (y_std := conditions.get("y_std")) is None:
             return self
-        return replace(self, floor=xp.sqrt(self.floor**2 + y_std * y_std))
+        return replace(self, floor=np.sqrt(self.floor**2 + y_std * y_std))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import sigmoid
 from credenet._records import record
@@ -19,11 +19,11 @@ class Logistic(ClassLikelihood):
     n_classes = 2
     parameters = (Parameter("location", varies=True),)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return -xp.logaddexp(0.0, (1 - 2 * targets) * outputs[0])
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        return -np.logaddexp(0.0, (1 - 2 * targets) * outputs[0])
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return targets - sigmoid(xp, outputs)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return targets - sigmoid(outputs)
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         return np.asarray(special.expit(outputs) * special.expit(-outputs))

@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from credenet._arrays import Array, BoolArray, FloatArray, Namespace, floats
+from credenet._arrays import Array, BoolArray, FloatArray, floats
 from credenet._model.likelihoods.interface import INTERVAL, NoiseModel
 from credenet._model.likelihoods.tails import Tail
 from credenet._model.scaling import TargetScaling
@@ -115,22 +115,22 @@ class Measured(NoiseModel):
     def is_exact(self, targets: FloatArray) -> BoolArray:
         return np.asarray(targets[SIDE] == 0)
 
-    def at_rows(self, xp: Namespace, targets: Array) -> Self:
+    def at_rows(self, targets: Array) -> Self:
         names = (name for name in self.fields if name in CONDITIONS)
-        return self.given(xp, {name: self._layer(targets, name) for name in names})
+        return self.given({name: self._layer(targets, name) for name in names})
 
-    def given(self, xp: Namespace, conditions: Mapping[str, Array]) -> Self:
-        return replace(self, noise=self.noise.given(xp, conditions))
+    def given(self, conditions: Mapping[str, Array]) -> Self:
+        return replace(self, noise=self.noise.given(conditions))
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return self._as_seen(xp, outputs, targets, is_slope=False)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        return self._as_seen(outputs, targets, is_slope=False)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return self._as_seen(xp, outputs, targets, is_slope=True)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return self._as_seen(outputs, targets, is_slope=True)
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
+    def expectations(self, outputs: FloatArray) -> FloatArray:
         if self.standard_bounds is None:
-            return self.noise.mean(outputs)
+            return self.noise.expectations(outputs)
         components, weights = self.components(outputs)
         means, _ = components.clipped_moments(*self.standard_bounds)
         return floats(np.sum(weights * means, axis=0))
@@ -138,31 +138,31 @@ class Measured(NoiseModel):
     def _layer(self, targets: Array, name: str) -> Array:
         return targets[SIDE + 1 + self.fields.index(name)]
 
-    def _as_seen(self, xp: Namespace, outputs: Array, targets: Array, is_slope: bool) -> Array:
+    def _as_seen(self, outputs: Array, targets: Array, is_slope: bool) -> Array:
         """From the log density of an exact value to that of what was seen, or so for the slopes."""
-        noise, limits, sides = self.at_rows(xp, targets).noise, targets[VALUE], targets[SIDE]
+        noise, limits, sides = self.at_rows(targets).noise, targets[VALUE], targets[SIDE]
         of_exact = noise.gradient if is_slope else noise.log_density
-        seen = exact = of_exact(xp, outputs, self.values(targets))
+        seen = exact = of_exact(outputs, self.values(targets))
         if "y_upper" in self.fields:
             widths = self._layer(targets, "y_upper")
-            within, is_narrow = _between(xp, noise, outputs, limits, widths, sides)
+            within, is_narrow = _between(noise, outputs, limits, widths, sides)
             if not is_slope:  # A narrow interval has the density at its middle, times its width.
-                exact = exact + xp.log(xp.where(widths > 0, widths, 1.0))
-            seen = xp.where((sides == 0) | is_narrow, exact, within[is_slope])
+                exact = exact + np.log(np.where(widths > 0, widths, 1.0))
+            seen = np.where((sides == 0) | is_narrow, exact, within[is_slope])
         elif "censored" in self.fields or self.bounds is not None:
             if noise.is_discrete:  # At least k is more than k - 1.
-                limits = xp.where(sides > 0, limits - 1, limits)
-            seen = xp.where(sides == 0, exact, noise.log_tail(xp, outputs, limits, sides)[is_slope])
+                limits = np.where(sides > 0, limits - 1, limits)
+            seen = np.where(sides == 0, exact, noise.log_tail(outputs, limits, sides)[is_slope])
         if "entry" in self.fields:
             entries = self._layer(targets, "entry")
             is_late = entries > _NO_ENTRY
-            passing = noise.log_tail(xp, outputs, xp.where(is_late, entries, 1.0), 1.0)
-            seen = seen - xp.where(is_late, passing[is_slope], 0.0)
+            passing = noise.log_tail(outputs, np.where(is_late, entries, 1.0), 1.0)
+            seen = seen - np.where(is_late, passing[is_slope], 0.0)
         return seen
 
 
 def _between(
-    xp: Namespace, noise: NoiseModel, outputs: Array, lower: Array, widths: Array, sides: Array
+    noise: NoiseModel, outputs: Array, lower: Array, widths: Array, sides: Array
 ) -> tuple[Tail, Array]:
     """The log probability of an interval, or else of one side, and where an interval is narrow.
 
@@ -170,13 +170,13 @@ def _between(
     keep their digits.
     """
     is_interval, upper = sides == INTERVAL, lower + widths
-    pulls = zip(noise.gradient(xp, outputs, lower + widths / 2), noise.parameters, strict=True)
+    pulls = zip(noise.gradient(outputs, lower + widths / 2), noise.parameters, strict=True)
     is_high = sum(pull for pull, parameter in pulls if parameter.role == "location") > 0
-    sides = xp.where(is_interval, xp.where(is_high, 1.0, -1.0), sides)
-    outer = noise.log_tail(xp, outputs, xp.where(sides > 0, lower, upper), sides)
-    inner = noise.log_tail(xp, outputs, xp.where(sides > 0, upper, lower), sides)
+    sides = np.where(is_interval, np.where(is_high, 1.0, -1.0), sides)
+    outer = noise.log_tail(outputs, np.where(sides > 0, lower, upper), sides)
+    inner = noise.log_tail(outputs, np.where(sides > 0, upper, lower), sides)
     log_share = inner.log_probability - outer.log_probability
-    share = xp.where(is_interval, xp.exp(xp.minimum(log_share, -_NARROW)), 0.0)
+    share = np.where(is_interval, np.exp(np.minimum(log_share, -_NARROW)), 0.0)
     slope = (outer.slope - share * inner.slope) / (1 - share)
     is_narrow = is_interval & (log_share > -_NARROW)
-    return Tail(outer.log_probability + xp.log1p(-share), slope), is_narrow
+    return Tail(outer.log_probability + np.log1p(-share), slope), is_narrow

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -35,60 +35,60 @@ class Mixture(FlooredNoise):
             *[Parameter("proportion", varies=True)] * count,
         )
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+    def log_density(self, outputs: Array, targets: Array) -> Array:
         locations, scales, logits = self._split(outputs)
-        variances, _ = floored_variance(xp, self.floor, scales)
-        joint = logits + normal_log_density(xp, targets - locations, variances)
-        return log_sum_exp(xp, joint) - log_sum_exp(xp, logits)
+        variances, _ = floored_variance(self.floor, scales)
+        joint = logits + normal_log_density(targets - locations, variances)
+        return log_sum_exp(joint) - log_sum_exp(logits)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
+    def gradient(self, outputs: Array, targets: Array) -> Array:
         locations, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(xp, self.floor, scales)
+        variances, shares = floored_variance(self.floor, scales)
         residuals = targets - locations
         pulls = residuals / variances
         squares = pulls * residuals
         # Dividing by the standard deviation outside the exponential saves a logarithm.
         exponents = logits - 0.5 * squares
-        joint = xp.exp(exponents - xp.max(exponents, axis=0)) / xp.sqrt(variances)
-        responsibilities = joint / xp.sum(joint, axis=0)
-        return xp.concatenate(
+        joint = np.exp(exponents - np.max(exponents, axis=0)) / np.sqrt(variances)
+        responsibilities = joint / np.sum(joint, axis=0)
+        return np.concatenate(
             [
                 responsibilities * pulls,
                 responsibilities * (squares - 1) * shares,
-                responsibilities - softmax(xp, logits),
+                responsibilities - softmax(logits),
             ]
         )
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
         locations, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(xp, self.floor, scales)
-        values, by_means, by_log_stds = gaussian_tail(xp, limits - locations, variances, side)
-        responsibilities = softmax(xp, logits + values)
+        variances, shares = floored_variance(self.floor, scales)
+        values, by_means, by_log_stds = gaussian_tail(limits - locations, variances, side)
+        responsibilities = softmax(logits + values)
         slopes = [
             responsibilities * by_means,
             responsibilities * by_log_stds * shares,
-            responsibilities - softmax(xp, logits),
+            responsibilities - softmax(logits),
         ]
-        value = log_sum_exp(xp, logits + values) - log_sum_exp(xp, logits)
-        return Tail(value, xp.concatenate(slopes))
+        value = log_sum_exp(logits + values) - log_sum_exp(logits)
+        return Tail(value, np.concatenate(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The information if each row's component were known, which bounds the true one."""
         _, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(np, self.floor, scales)
-        proportions = softmax(np, logits)
+        variances, shares = floored_variance(self.floor, scales)
+        proportions = softmax(logits)
         return np.concatenate(
             [proportions / variances, 2 * proportions * shares**2, proportions * (1 - proportions)]
         )
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
+    def expectations(self, outputs: FloatArray) -> FloatArray:
         locations, _, logits = self._split(outputs)
-        return floats(np.sum(softmax(np, logits) * locations, axis=0))
+        return floats(np.sum(softmax(logits) * locations, axis=0))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         locations, scales, logits = self._split(outputs)
-        variances, _ = floored_variance(np, self.floor, scales)
-        return Normal(locations, np.sqrt(variances)), softmax(np, logits)
+        variances, _ = floored_variance(self.floor, scales)
+        return Normal(locations, np.sqrt(variances)), softmax(logits)
 
     def _split(self, outputs: Array) -> tuple[Array, Array, Array]:
         count = self.n_components

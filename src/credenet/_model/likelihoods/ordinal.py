@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import sigmoid
 from credenet._records import record
@@ -40,25 +40,25 @@ class Ordinal(ClassLikelihood):
         width = Parameter("scale", varies=False, start=math.log(6 / self.n_classes))
         return Parameter("location", varies=True), *[width] * (self.n_classes - 2)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        rank, lower, upper = self._interval(xp, outputs, targets)
-        error = xp.where(rank > 0, xp.logaddexp(0.0, lower), 0.0)
-        error = error + xp.where(rank < self.n_classes - 1, xp.logaddexp(0.0, -upper), 0.0)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        rank, lower, upper = self._interval(outputs, targets)
+        error = np.where(rank > 0, np.logaddexp(0.0, lower), 0.0)
+        error = error + np.where(rank < self.n_classes - 1, np.logaddexp(0.0, -upper), 0.0)
         for inner in range(1, self.n_classes - 1):
-            error = error + xp.where(rank == inner, xp.logaddexp(0.0, -outputs[inner]), 0.0)
+            error = error + np.where(rank == inner, np.logaddexp(0.0, -outputs[inner]), 0.0)
         return -error
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        rank, lower, upper = self._interval(xp, outputs, targets)
-        below = xp.where(rank > 0, sigmoid(xp, lower), 0.0)
-        above = xp.where(rank < self.n_classes - 1, sigmoid(xp, -upper), 0.0)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        rank, lower, upper = self._interval(outputs, targets)
+        below = np.where(rank > 0, sigmoid(lower), 0.0)
+        above = np.where(rank < self.n_classes - 1, sigmoid(-upper), 0.0)
         slopes = [below - above]
         for inner in range(1, self.n_classes - 1):
-            by_upper = xp.where(rank >= inner, above, -above)
-            by_width = by_upper - xp.where(rank > inner, below, -below)
-            own = xp.where(rank == inner, sigmoid(xp, -outputs[inner]), 0.0)
-            slopes.append(0.5 * by_width * sigmoid(xp, outputs[inner]) + own)
-        return xp.stack(slopes)
+            by_upper = np.where(rank >= inner, above, -above)
+            by_width = by_upper - np.where(rank > inner, below, -below)
+            own = np.where(rank == inner, sigmoid(-outputs[inner]), 0.0)
+            slopes.append(0.5 * by_width * sigmoid(outputs[inner]) + own)
+        return np.stack(slopes)
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         return np.asarray(sum(root**2 for root in self._weighted_scores(outputs)))
@@ -71,10 +71,10 @@ class Ordinal(ClassLikelihood):
         edges = list(accumulate((np.logaddexp(0.0, one) for one in inner), initial=0.0))
         cuts = [edge - edges[-1] / 2 - location for edge in edges]
         between = (
-            sigmoid(np, -lower) * sigmoid(np, upper) * sigmoid(np, width)
+            sigmoid(-lower) * sigmoid(upper) * sigmoid(width)
             for (lower, upper), width in zip(pairwise(cuts), inner, strict=True)
         )
-        by_rank = [sigmoid(np, cuts[0]), *between, sigmoid(np, -cuts[-1])]
+        by_rank = [sigmoid(cuts[0]), *between, sigmoid(-cuts[-1])]
         return np.stack([by_rank[rank] for rank in np.argsort(self.order)])
 
     def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
@@ -87,16 +87,14 @@ class Ordinal(ClassLikelihood):
     def _weighted_scores(self, outputs: FloatArray) -> Iterator[FloatArray]:
         """Each class's gradient times the root of its probability."""
         for index, probability in enumerate(self.probabilities(outputs)):
-            yield np.sqrt(probability) * self.gradient(np, outputs, np.full(1, index))
+            yield np.sqrt(probability) * self.gradient(outputs, np.full(1, index))
 
-    def _interval(
-        self, xp: Namespace, outputs: Array, targets: Array
-    ) -> tuple[Array, Array, Array]:
+    def _interval(self, outputs: Array, targets: Array) -> tuple[Array, Array, Array]:
         """The class's rank, and its lower and upper cut points less the location."""
-        rank = sum(xp.where(targets == index, float(r), 0.0) for r, index in enumerate(self.order))
+        rank = sum(np.where(targets == index, float(r), 0.0) for r, index in enumerate(self.order))
         lower = upper = -outputs[0]
         for inner in range(1, self.n_classes - 1):
-            half = 0.5 * xp.logaddexp(0.0, outputs[inner])
-            lower = lower + xp.where(rank > inner, half, -half)
-            upper = upper + xp.where(rank >= inner, half, -half)
+            half = 0.5 * np.logaddexp(0.0, outputs[inner])
+            lower = lower + np.where(rank > inner, half, -half)
+            upper = upper + np.where(rank >= inner, half, -half)
         return rank, lower, upper

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._errors import Notice, argument
 from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
@@ -74,37 +74,37 @@ class Positive(FlooredNoise):
         spread = np.maximum(logarithms.scale, 1e-5)[:, None]
         return cls(floor, spread), TargetScaling(np.zeros_like(typical), typical)
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        variance, _, _ = self._log_variance(xp, outputs)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        variance, _, _ = self._log_variance(outputs)
         # Masked targets may hold zero, and a gradient must not become NaN there.
-        logarithm = xp.log(xp.where(targets > 0, targets, 1.0))
-        density = normal_log_density(xp, logarithm - self.spread * outputs[0], variance)
+        logarithm = np.log(np.where(targets > 0, targets, 1.0))
+        density = normal_log_density(logarithm - self.spread * outputs[0], variance)
         return density - logarithm
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        variance, by_location, by_scale = self._log_variance(xp, outputs)
-        residual = xp.log(xp.where(targets > 0, targets, 1.0)) - self.spread * outputs[0]
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        variance, by_location, by_scale = self._log_variance(outputs)
+        residual = np.log(np.where(targets > 0, targets, 1.0)) - self.spread * outputs[0]
         pull = residual / variance
         stretch = pull * residual - 1
-        return xp.stack([self.spread * pull + stretch * by_location, stretch * by_scale])
+        return np.stack([self.spread * pull + stretch * by_location, stretch * by_scale])
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        variance, by_location, by_scale = self._log_variance(xp, outputs)
-        residual = xp.log(xp.maximum(limits, 1e-30)) - self.spread * outputs[0]
-        value, by_mean, stretch = gaussian_tail(xp, residual, variance, side)
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        variance, by_location, by_scale = self._log_variance(outputs)
+        residual = np.log(np.maximum(limits, 1e-30)) - self.spread * outputs[0]
+        value, by_mean, stretch = gaussian_tail(residual, variance, side)
         slopes = [self.spread * by_mean + stretch * by_location, stretch * by_scale]
-        return Tail(value, xp.stack(slopes))
+        return Tail(value, np.stack(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        variance, by_location, by_scale = self._log_variance(np, outputs)
+        variance, by_location, by_scale = self._log_variance(outputs)
         return np.stack([self.spread**2 / variance + 2 * by_location**2, 2 * by_scale**2])
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
-        variance, _, _ = self._log_variance(np, outputs)
+    def expectations(self, outputs: FloatArray) -> FloatArray:
+        variance, _, _ = self._log_variance(outputs)
         return floats(np.exp(self._log_median(outputs) + variance / 2))
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        variance, _, _ = self._log_variance(np, outputs)
+        variance, _, _ = self._log_variance(outputs)
         return LogNormal(self._log_median(outputs)[None], np.sqrt(variance)[None]), np.ones(1)
 
     def linear_predictor(self, locations: FloatArray, in_units: InUnits) -> FloatArray:
@@ -115,8 +115,8 @@ class Positive(FlooredNoise):
 
     def doubted(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
         location, scale = widened = self.widened(outputs, variance)
-        before, by_location, _ = self._log_variance(np, outputs)
-        after, _, _ = self._log_variance(np, widened)
+        before, by_location, _ = self._log_variance(outputs)
+        after, _, _ = self._log_variance(widened)
         # The log of the mean has risen by half the added variance. A Newton step takes that back,
         # which is exact but for the floor. Where the floor rules, the mean barely has a slope.
         slope = np.maximum(self.spread + before * by_location, self.spread / 2)
@@ -126,12 +126,12 @@ class Positive(FlooredNoise):
         # The bound is far beyond any data, and keeps the variance finite.
         return floats(np.clip(self.spread * outputs[0], -150, 150))
 
-    def _log_variance(self, xp: Namespace, outputs: Array) -> tuple[Array, Array, Array]:
+    def _log_variance(self, outputs: Array) -> tuple[Array, Array, Array]:
         """The logarithm's variance, and the slopes of half its log in the two outputs."""
-        free = self.spread**2 * capped_exp(xp, 2 * outputs[1])
-        rounding = self.floor**2 * capped_exp(xp, -2 * self.spread * outputs[0])
+        free = self.spread**2 * capped_exp(2 * outputs[1])
+        rounding = self.floor**2 * capped_exp(-2 * self.spread * outputs[0])
         unbounded = free + rounding + (LEAST_FLOOR * self.spread) ** 2
-        ceiling = xp.minimum(xp.clip(1.5 * self.spread, 2.5, 10.0), 8 * self.spread)
+        ceiling = np.minimum(np.clip(1.5 * self.spread, 2.5, 10.0), 8 * self.spread)
         damping = 1 / (1 + unbounded / ceiling**2)
         return (
             unbounded * damping,

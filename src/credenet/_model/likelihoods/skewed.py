@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance, normal_log_density
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -61,28 +61,27 @@ class Skewed(FlooredNoise):
         location, scale, tail = self._student.parameters
         return location, scale, Parameter("skew", varies=True, start=self.side), tail, tail
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return self._at_values(xp, outputs, targets).log_probability
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        return self._at_values(outputs, targets).log_probability
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return self._at_values(xp, outputs, targets).slope
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return self._at_values(outputs, targets).slope
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        core = self._student.log_tail(xp, _core_outputs(xp, outputs), limits, side)
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        core = self._student.log_tail(_core_outputs(outputs), limits, side)
         return self._mix(
-            xp,
             outputs,
             core,
-            lambda mean, variance: gaussian_tail(xp, limits - mean, variance, side),
+            lambda mean, variance: gaussian_tail(limits - mean, variance, side),
         )
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The information if each row's part were known, which bounds the true one."""
-        base, free = floored_variance(np, self.floor, outputs[1])
-        skew, skew_slope = _skew(np, outputs)
-        share = sigmoid(np, outputs[3])
+        base, free = floored_variance(self.floor, outputs[1])
+        skew, skew_slope = _skew(outputs)
+        share = sigmoid(outputs[3])
         total = np.zeros(outputs.shape)
-        total[[0, 1, 4]] = (1 - share) * self._student.curvature(_core_outputs(np, outputs))
+        total[[0, 1, 4]] = (1 - share) * self._student.curvature(_core_outputs(outputs))
         total[3] = share * (1 - share)
         for weight, mean, spread in _EXPONENTIAL:
             variance = base + skew**2 * spread
@@ -93,13 +92,13 @@ class Skewed(FlooredNoise):
             )
         return total
 
-    def mean(self, outputs: FloatArray) -> FloatArray:
+    def expectations(self, outputs: FloatArray) -> FloatArray:
         excess = sum(weight * mean for weight, mean, _ in _EXPONENTIAL)
-        return floats(outputs[0] + sigmoid(np, outputs[3]) * _skew(np, outputs)[0] * excess)
+        return floats(outputs[0] + sigmoid(outputs[3]) * _skew(outputs)[0] * excess)
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        scale, freedom = self._student.scale_and_freedom(_core_outputs(np, outputs))
-        skew, share = _skew(np, outputs)[0], sigmoid(np, outputs[3, ..., :1])
+        scale, freedom = self._student.scale_and_freedom(_core_outputs(outputs))
+        skew, share = _skew(outputs)[0], sigmoid(outputs[3, ..., :1])
         parts = [(1 - share, outputs[0], scale, freedom)]
         for weight, mean, spread in _EXPONENTIAL:
             std = np.sqrt(scale**2 + skew**2 * spread)
@@ -112,42 +111,42 @@ class Skewed(FlooredNoise):
     def _student(self) -> Student:
         return Student(self.floor)
 
-    def _at_values(self, xp: Namespace, outputs: Array, targets: Array) -> Tail:
+    def _at_values(self, outputs: Array, targets: Array) -> Tail:
         def gaussian(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
             residual = targets - mean
             pull = residual / variance
-            return normal_log_density(xp, residual, variance), pull, pull * residual - 1
+            return normal_log_density(residual, variance), pull, pull * residual - 1
 
-        own = xp, _core_outputs(xp, outputs), targets
+        own = _core_outputs(outputs), targets
         core = Tail(self._student.log_density(*own), self._student.gradient(*own))
-        return self._mix(xp, outputs, core, gaussian)
+        return self._mix(outputs, core, gaussian)
 
-    def _mix(self, xp: Namespace, outputs: Array, core: Tail, gaussian: _GaussianPart) -> Tail:
+    def _mix(self, outputs: Array, core: Tail, gaussian: _GaussianPart) -> Tail:
         """Sum the parts' probabilities, and average their gradients by their responsibilities."""
-        base, free = floored_variance(xp, self.floor, outputs[1])
-        skew, skew_slope = _skew(xp, outputs)
+        base, free = floored_variance(self.floor, outputs[1])
+        skew, skew_slope = _skew(outputs)
         logit = outputs[3]
-        zero = xp.zeros_like(core.log_probability)
+        zero = np.zeros_like(core.log_probability)
         by_location, by_scale, by_tail = core.slope
-        joint = [core.log_probability - xp.logaddexp(0.0, logit)]
-        slopes = [xp.stack([by_location, by_scale, zero, -sigmoid(xp, logit), by_tail])]
+        joint = [core.log_probability - np.logaddexp(0.0, logit)]
+        slopes = [np.stack([by_location, by_scale, zero, -sigmoid(logit), by_tail])]
         for weight, mean, spread in _EXPONENTIAL:
             variance = base + skew * skew * spread
             value, by_mean, by_log_std = gaussian(outputs[0] + skew * mean, variance)
-            joint.append(value + math.log(weight) - xp.logaddexp(0.0, -logit))
+            joint.append(value + math.log(weight) - np.logaddexp(0.0, -logit))
             by_scale = by_log_std * (free * base / variance)
             by_skew = (by_mean * mean + by_log_std * (skew * spread / variance)) * skew_slope
-            slopes.append(xp.stack([by_mean, by_scale, by_skew, sigmoid(xp, -logit), zero]))
-        responsibilities = softmax(xp, xp.stack(joint))
+            slopes.append(np.stack([by_mean, by_scale, by_skew, sigmoid(-logit), zero]))
+        responsibilities = softmax(np.stack(joint))
         slope = sum(share * one for share, one in zip(responsibilities, slopes, strict=True))
-        return Tail(log_sum_exp(xp, xp.stack(joint)), slope)
+        return Tail(log_sum_exp(np.stack(joint)), slope)
 
 
-def _core_outputs(xp: Namespace, outputs: Array) -> Array:
-    return xp.concatenate([outputs[:2], outputs[4:]])
+def _core_outputs(outputs: Array) -> Array:
+    return np.concatenate([outputs[:2], outputs[4:]])
 
 
-def _skew(xp: Namespace, outputs: Array) -> tuple[Array, Array]:
+def _skew(outputs: Array) -> tuple[Array, Array]:
     """The mean of the excess, and its derivative in its output."""
-    damping = 1 / xp.sqrt(1 + (outputs[2] / _LONGEST_SKEW) ** 2)
+    damping = 1 / np.sqrt(1 + (outputs[2] / _LONGEST_SKEW) ** 2)
     return outputs[2] * damping, damping**3

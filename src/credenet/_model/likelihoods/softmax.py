@@ -1,11 +1,11 @@
 """Any number of classes, with one output for each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray, Namespace, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
 from credenet._records import record
@@ -16,7 +16,7 @@ from credenet._records import record
 class Softmax(ClassLikelihood):
     """The categorical likelihood."""
 
-    n_classes: int
+    n_classes: int = field()  # which has no default
 
     is_shift_invariant = True
 
@@ -24,12 +24,12 @@ class Softmax(ClassLikelihood):
     def parameters(self) -> tuple[Parameter, ...]:
         return (Parameter("location", varies=True),) * self.n_classes
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        chosen = xp.sum(self._one_hot(xp, outputs, targets) * outputs, axis=0)
-        return chosen - log_sum_exp(xp, outputs)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        chosen = np.sum(self._one_hot(outputs, targets) * outputs, axis=0)
+        return chosen - log_sum_exp(outputs)
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        return self._one_hot(xp, outputs, targets) - softmax(xp, outputs)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return self._one_hot(outputs, targets) - softmax(outputs)
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         probabilities = self.probabilities(outputs)
@@ -42,8 +42,8 @@ class Softmax(ClassLikelihood):
             yield np.sqrt(probability) * (indicator[:, None] - probabilities)
 
     def probabilities(self, outputs: FloatArray) -> FloatArray:
-        return floats(softmax(np, outputs))
+        return floats(softmax(outputs))
 
-    def _one_hot(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        classes = xp.arange(self.n_classes, dtype=outputs.dtype)
+    def _one_hot(self, outputs: Array, targets: Array) -> Array:
+        classes = np.arange(self.n_classes, dtype=outputs.dtype)
         return (classes.reshape(-1, *[1] * (outputs.ndim - 1)) == targets).astype(outputs.dtype)

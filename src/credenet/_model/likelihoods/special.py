@@ -2,7 +2,9 @@
 
 import math
 
-from credenet._arrays import Array, Namespace
+import numpy as np
+
+from credenet._arrays import Array
 
 LOG_TWO_PI = math.log(2 * math.pi)
 
@@ -12,37 +14,37 @@ _STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
 _DIGAMMA_SERIES = (1 / 12, -1 / 120, 1 / 252, -1 / 240, 1 / 132)
 
 
-def capped_exp(xp: Namespace, x: Array) -> Array:
+def capped_exp(x: Array) -> Array:
     """The exponential, held constant where it would come close to overflowing float32."""
-    return xp.exp(xp.minimum(x, 64.0))
+    return np.exp(np.minimum(x, 64.0))
 
 
-def sigmoid(xp: Namespace, x: Array) -> Array:
-    return 1 / (1 + capped_exp(xp, -x))
+def sigmoid(x: Array) -> Array:
+    return 1 / (1 + capped_exp(-x))
 
 
-def log_sum_exp(xp: Namespace, x: Array) -> Array:
+def log_sum_exp(x: Array) -> Array:
     """``log(sum(exp(x)))`` over the first axis."""
-    largest = xp.max(x, axis=0)
-    return largest + xp.log(xp.sum(xp.exp(x - largest), axis=0))
+    largest = np.max(x, axis=0)
+    return largest + np.log(np.sum(np.exp(x - largest), axis=0))
 
 
-def softmax(xp: Namespace, x: Array) -> Array:
+def softmax(x: Array) -> Array:
     """``exp(x)``, normalised over the first axis."""
-    powers = xp.exp(x - xp.max(x, axis=0))
-    return powers / xp.sum(powers, axis=0)
+    powers = np.exp(x - np.max(x, axis=0))
+    return powers / np.sum(powers, axis=0)
 
 
-def log_below_tangent(xp: Namespace, ratio: Array, excess: Array) -> Array:
+def log_below_tangent(ratio: Array, excess: Array) -> Array:
     """``log(ratio) - excess``, where the caller has formed ``excess = ratio - 1`` accurately."""
-    small = xp.clip(excess, -0.1, 0.1)
+    small = np.clip(excess, -0.1, 0.1)
     u = small / (2 + small)  # log(ratio) = 2 atanh(u)
     square = u * u
     higher_terms = 2 * square * polynomial(square, (1 / 3, 1 / 5, 1 / 7, 1 / 9))
-    return xp.where(xp.abs(excess) < 0.1, u * (higher_terms - small), xp.log(ratio) - excess)
+    return np.where(np.abs(excess) < 0.1, u * (higher_terms - small), np.log(ratio) - excess)
 
 
-def stirling_error(xp: Namespace, x: Array) -> Array:
+def stirling_error(x: Array) -> Array:
     """What ``log Γ(x)`` adds to ``(x - 1/2) log x - x + log(2π) / 2``.
 
     Differences of log-gamma functions lose all their digits for large arguments. Written with
@@ -52,15 +54,15 @@ def stirling_error(xp: Namespace, x: Array) -> Array:
     inverse, shifted = 1 / x, 1 / (x + _SHIFT)
     series = shifted * polynomial(shifted * shifted, _STIRLING_SERIES)
     product = math.prod(1 + step * inverse for step in range(1, _SHIFT))
-    return series + (x + (_SHIFT - 0.5)) * xp.log1p(_SHIFT * inverse) - _SHIFT - xp.log(product)
+    return series + (x + (_SHIFT - 0.5)) * np.log1p(_SHIFT * inverse) - _SHIFT - np.log(product)
 
 
-def digamma_minus_log(xp: Namespace, x: Array) -> Array:
+def digamma_minus_log(x: Array) -> Array:
     """``ψ(x) - log x``, which is to the digamma function what `stirling_error` is to log Γ."""
     shifted = 1 / (x + _SHIFT)
     square = shifted * shifted
     series = -shifted / 2 - square * polynomial(square, _DIGAMMA_SERIES)
-    return series + xp.log1p(_SHIFT / x) - sum(1 / (x + step) for step in range(_SHIFT))
+    return series + np.log1p(_SHIFT / x) - sum(1 / (x + step) for step in range(_SHIFT))
 
 
 def polynomial(x: Array, coefficients: tuple[float, ...]) -> Array:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.gaussian import floored_variance
 from credenet._model.likelihoods.interface import FlooredNoise, Parameter
@@ -43,40 +43,38 @@ class Student(FlooredNoise):
         Parameter("tail", varies=False),
     )
 
-    def log_density(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        squared_scale, _ = floored_variance(xp, self.floor, outputs[1])
-        freedom, _ = _degrees_of_freedom(xp, outputs)
+    def log_density(self, outputs: Array, targets: Array) -> Array:
+        squared_scale, _ = floored_variance(self.floor, outputs[1])
+        freedom, _ = _degrees_of_freedom(outputs)
         distance = (targets - outputs[0]) ** 2 / (freedom * squared_scale)
-        return _log_peak(xp, freedom) - 0.5 * (
-            xp.log(squared_scale) + (freedom + 1) * xp.log1p(distance)
+        return _log_peak(freedom) - 0.5 * (
+            np.log(squared_scale) + (freedom + 1) * np.log1p(distance)
         )
 
-    def gradient(self, xp: Namespace, outputs: Array, targets: Array) -> Array:
-        squared_scale, share = floored_variance(xp, self.floor, outputs[1])
-        freedom, freedom_slope = _degrees_of_freedom(xp, outputs)
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        squared_scale, share = floored_variance(self.floor, outputs[1])
+        freedom, freedom_slope = _degrees_of_freedom(outputs)
         residual = targets - outputs[0]
         square, width = residual * residual, freedom * squared_scale
         pull = (freedom + 1) * residual / (width + square)
         stretch = pull * residual
-        by_freedom = _log_peak_slope(xp, freedom) + 0.5 * (
-            stretch / freedom - xp.log1p(square / width)
-        )
-        return xp.stack([pull, (stretch - 1) * share, by_freedom * freedom_slope])
+        by_freedom = _log_peak_slope(freedom) + 0.5 * (stretch / freedom - np.log1p(square / width))
+        return np.stack([pull, (stretch - 1) * share, by_freedom * freedom_slope])
 
-    def log_tail(self, xp: Namespace, outputs: Array, limits: Array, side: Array) -> Tail:
-        squared_scale, share = floored_variance(xp, self.floor, outputs[1])
-        freedom, freedom_slope = _degrees_of_freedom(xp, outputs)
-        scale = xp.sqrt(squared_scale)
+    def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
+        squared_scale, share = floored_variance(self.floor, outputs[1])
+        freedom, freedom_slope = _degrees_of_freedom(outputs)
+        scale = np.sqrt(squared_scale)
         t = side * (limits - outputs[0]) / scale
-        value, slope = standard_tail(xp, freedom, t)
-        by_freedom = slope_in_shape(lambda shape: standard_tail(xp, shape, t), freedom)
+        value, slope = standard_tail(freedom, t)
+        by_freedom = slope_in_shape(lambda shape: standard_tail(shape, t), freedom)
         slopes = [side * slope / scale, slope * t * share, by_freedom * freedom_slope]
-        return Tail(value, xp.stack(slopes))
+        return Tail(value, np.stack(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        squared_scale, share = floored_variance(np, self.floor, outputs[1])
+        squared_scale, share = floored_variance(self.floor, outputs[1])
         # The two terms of the tail's information nearly cancel, which takes double precision.
-        freedom, freedom_slope = _degrees_of_freedom(np, outputs[..., :1].astype(float))
+        freedom, freedom_slope = _degrees_of_freedom(outputs[..., :1].astype(float))
         trigammas = special.polygamma(1, freedom / 2) - special.polygamma(1, (freedom + 1) / 2)
         tail = trigammas / 4 - (freedom + 5) / (2 * freedom * (freedom + 1) * (freedom + 3))
         return np.stack(
@@ -89,8 +87,8 @@ class Student(FlooredNoise):
 
     def scale_and_freedom(self, outputs: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The scale, (..., targets, rows), and the degrees of freedom, (..., targets, 1)."""
-        squared_scale, _ = floored_variance(np, self.floor, outputs[1])
-        return np.sqrt(squared_scale), _degrees_of_freedom(np, outputs)[0]
+        squared_scale, _ = floored_variance(self.floor, outputs[1])
+        return np.sqrt(squared_scale), _degrees_of_freedom(outputs)[0]
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         scale, freedom = self.scale_and_freedom(outputs)
@@ -126,7 +124,7 @@ class StudentT(Components):
     @cached_property
     def _log_height(self) -> Array:
         """A search for a quantile asks for it in every round."""
-        return _log_peak(np, self.freedom) - np.log(self.scale)
+        return _log_peak(self.freedom) - np.log(self.scale)
 
     def cdf(self, x: Array) -> Array:
         return student_cdf(self.freedom, (x - self.location) / self.scale)
@@ -141,38 +139,38 @@ class StudentT(Components):
         return self.location + self.scale * rng.standard_t(self.freedom)
 
 
-def _degrees_of_freedom(xp: Namespace, outputs: Array) -> tuple[Array, Array]:
+def _degrees_of_freedom(outputs: Array) -> tuple[Array, Array]:
     """The degrees of freedom and their derivative in the tail output, (..., targets, 1)."""
     logit = outputs[2, ..., :1] + _USUAL_LOGIT
-    rise = (_MOST - _LEAST) * sigmoid(xp, logit)
-    return _LEAST + rise, rise * sigmoid(xp, -logit)
+    rise = (_MOST - _LEAST) * sigmoid(logit)
+    return _LEAST + rise, rise * sigmoid(-logit)
 
 
-def standard_tail(xp: Namespace, freedom: Array, t: Array) -> Tail:
+def standard_tail(freedom: Array, t: Array) -> Tail:
     """``log P(T > t)``, and its derivative in ``-t``.
 
     ``freedom / T²`` is distributed as the odds of a Beta(freedom / 2, 1 / 2) variable.
     """
-    size = xp.maximum(xp.abs(t), 1e-6)
-    log_density = _log_peak(xp, freedom) - 0.5 * (freedom + 1) * xp.log1p(size * size / freedom)
+    size = np.maximum(np.abs(t), 1e-6)
+    log_density = _log_peak(freedom) - 0.5 * (freedom + 1) * np.log1p(size * size / freedom)
     odds = freedom / (size * size)
-    both = beta_tail(xp, freedom / 2, 0.5, odds, log_density + xp.log(size), -1.0)
+    both = beta_tail(freedom / 2, 0.5, odds, log_density + np.log(size), -1.0)
     smaller = both.log_probability - math.log(2)
-    larger = xp.log1p(-xp.exp(smaller))
+    larger = np.log1p(-np.exp(smaller))
     return Tail(
-        xp.where(t > 0, smaller, larger),
-        xp.where(t > 0, 2 * both.slope / size, xp.exp(log_density - larger)),
+        np.where(t > 0, smaller, larger),
+        np.where(t > 0, 2 * both.slope / size, np.exp(log_density - larger)),
     )
 
 
-def _log_peak(xp: Namespace, freedom: Array) -> Array:
+def _log_peak(freedom: Array) -> Array:
     """The log density at zero of the t distribution with unit scale."""
     half = freedom / 2
-    upper, lower = stirling_error(xp, xp.stack([half + 0.5, half]))
-    return half * xp.log1p(1 / freedom) + (upper - lower) - (1 + LOG_TWO_PI) / 2
+    upper, lower = stirling_error(np.stack([half + 0.5, half]))
+    return half * np.log1p(1 / freedom) + (upper - lower) - (1 + LOG_TWO_PI) / 2
 
 
-def _log_peak_slope(xp: Namespace, freedom: Array) -> Array:
+def _log_peak_slope(freedom: Array) -> Array:
     half = freedom / 2
-    upper, lower = digamma_minus_log(xp, xp.stack([half + 0.5, half]))
-    return 0.5 * (upper - lower + xp.log1p(1 / freedom) - 1 / freedom)
+    upper, lower = digamma_minus_log(np.stack([half + 0.5, half]))
+    return 0.5 * (upper - lower + np.log1p(1 / freedom) - 1 / freedom)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, Namespace
+from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.special import LOG_TWO_PI, polynomial
 
 # Pairs of terms in the continued fraction: six digits while either shape is below about 300.
@@ -41,41 +41,37 @@ _MILLS = tuple(
 )
 
 
-def normal_tail(xp: Namespace, z: Array) -> Tail:
+def normal_tail(z: Array) -> Tail:
     """``log P(Z > z)`` for a standard normal ``Z``, and its derivative in ``-z``."""
-    t = 1 / (1 + xp.abs(z) / 3)
-    log_ratio = xp.log(t) + polynomial(2 * t - 1, _MILLS)
-    return _from_smaller_tail(xp, z > 0, -0.5 * (z * z + LOG_TWO_PI), log_ratio)
+    t = 1 / (1 + np.abs(z) / 3)
+    log_ratio = np.log(t) + polynomial(2 * t - 1, _MILLS)
+    return _from_smaller_tail(z > 0, -0.5 * (z * z + LOG_TWO_PI), log_ratio)
 
 
-def gaussian_tail(
-    xp: Namespace, residual: Array, variance: Array, side: Array
-) -> tuple[Array, Array, Array]:
+def gaussian_tail(residual: Array, variance: Array, side: Array) -> tuple[Array, Array, Array]:
     """The log probability beyond ``residual``, and its slopes in the mean and in the log std."""
-    std = xp.sqrt(variance)
+    std = np.sqrt(variance)
     z = side * residual / std
-    log_probability, slope = normal_tail(xp, z)
+    log_probability, slope = normal_tail(z)
     return log_probability, side * slope / std, slope * z
 
 
-def beta_tail(
-    xp: Namespace, a: Array, b: Array, odds: Array, log_density: Array, side: Array
-) -> Tail:
+def beta_tail(a: Array, b: Array, odds: Array, log_density: Array, side: Array) -> Tail:
     """The log probability that the odds of a Beta(a, b) variable lie beyond ``odds``.
 
     ``log_density`` is that of the log odds, ``a log x + b log(1 - x) - log B(a, b)``, which the
     caller can form without cancellation. The slope is in ``-side * log(odds)``.
     """
     is_low = odds * (b + 1) < a + 1
-    a, b, odds = xp.where(is_low, a, b), xp.where(is_low, b, a), xp.where(is_low, odds, 1 / odds)
+    a, b, odds = np.where(is_low, a, b), np.where(is_low, b, a), np.where(is_low, odds, 1 / odds)
     # Gauss's continued fraction for 2F1(1 - b, 1; a + 1; -odds), from its last term to its first.
     fraction = 1.0
     for m in reversed(range(_DEPTH)):
         shared = odds / (a + (2 * m + 1))
         fraction = 1 + shared * (m + 1) * ((a + b + m) / (a + (2 * m + 2))) / fraction
         fraction = 1 - shared * (b - (m + 1)) * ((a + m) / (a + 2 * m)) / fraction
-    log_ratio = xp.log((1 + odds) / (a * xp.maximum(fraction, 1e-20)))
-    return _from_smaller_tail(xp, xp.where(is_low, -side, side) > 0, log_density, log_ratio)
+    log_ratio = np.log((1 + odds) / (a * np.maximum(fraction, 1e-20)))
+    return _from_smaller_tail(np.where(is_low, -side, side) > 0, log_density, log_ratio)
 
 
 def slope_in_shape(tail_at: Callable[[Array], Tail], shape: Array) -> Array:
@@ -88,13 +84,11 @@ def slope_in_shape(tail_at: Callable[[Array], Tail], shape: Array) -> Array:
     return (up - down) / (2 * _RELATIVE_STEP * shape)
 
 
-def _from_smaller_tail(
-    xp: Namespace, is_wanted: Array, log_density: Array, log_ratio: Array
-) -> Tail:
+def _from_smaller_tail(is_wanted: Array, log_density: Array, log_ratio: Array) -> Tail:
     """The tail ``density * ratio`` where that ``is_wanted``, and elsewhere its complement."""
-    smaller = xp.minimum(log_density + log_ratio, -1e-6)
-    larger = xp.log1p(-xp.exp(smaller))
+    smaller = np.minimum(log_density + log_ratio, -1e-6)
+    larger = np.log1p(-np.exp(smaller))
     return Tail(
-        xp.where(is_wanted, smaller, larger),
-        xp.exp(xp.where(is_wanted, -log_ratio, log_density - larger)),
+        np.where(is_wanted, smaller, larger),
+        np.exp(np.where(is_wanted, -log_ratio, log_density - larger)),
     )
