@@ -20,9 +20,8 @@ from credenet._io.formats import open_file
 from credenet._io.names import quote, quote_all, resolve_columns
 from credenet._io.options import ReadOptions
 from credenet.decision import Decision
-from credenet.decision._checks import read_priors, read_proba
-from credenet.decision._loss import read_loss
-from credenet.decision._shift import PriorShift
+from credenet.decision._checks import read_loss, read_priors, read_proba
+from credenet.decision._priors import PriorShift
 
 _PREFIX = "p_"
 # A label may itself hold commas and equals signs, as "<=50K" does. A number ends the pair.

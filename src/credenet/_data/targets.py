@@ -18,7 +18,7 @@ from credenet._errors import CredenetError, argument
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all
 from credenet._records import record
-from credenet.decision._labels import find_label
+from credenet.decision._checks import find_label
 
 MOST_CLASSES = 1000
 # With more classes than this, and under two rows for each, the labels are names of the rows.

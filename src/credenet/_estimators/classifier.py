@@ -18,7 +18,7 @@ from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet._problem.options import Options
-from credenet.decision._shift import PriorShift
+from credenet.decision._priors import PriorShift
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -22,7 +22,7 @@ from credenet._io.names import match_names, quote, quote_all
 from credenet._io.numbers import is_gap
 from credenet._io.sources import as_labels, as_series, open_source
 from credenet._wording import figure
-from credenet.decision._labels import find_label
+from credenet.decision._checks import find_label
 
 FrameRows = Rows[pl.DataFrame]
 

@@ -11,7 +11,7 @@ from credenet._errors import Notice
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Batch, listed
 from credenet._fitted.novelty.marginals import OTHER, Marginals
-from credenet.decision import _shift
+from credenet.decision import _priors
 
 # A column that hardly moves the predictions can hardly bias them. This is relative to the column
 # that moves them most.
@@ -20,18 +20,16 @@ _LEAST_RELEVANCE = 0.1
 _TOLERANCE = 0.1
 
 
-def estimate_shift(model: FittedModel, proba: FloatArray, batch: Batch) -> _shift.PriorShift:
+def estimate_shift(model: FittedModel, proba: FloatArray, batch: Batch) -> _priors.PriorShift:
     """Estimate from the unadjusted probabilities of the ``batch``, or refuse."""
     train_priors, marginals = model.targets.class_prior, batch.marginals
     if marginals is None:
-        return _shift.prior_shift(proba, train_priors, classes=model.classes)
-    likelihoods, priors, classes = _shift.read_likelihoods(proba, train_priors, model.classes)
+        return _priors.prior_shift(proba, train_priors, classes=model.classes)
+    rows = _priors.Unlabelled(proba, train_priors, model.classes)
     mix = _best_mix(model, marginals, batch)
-    for doubt in _doubts(model, batch, mix):
-        raise _shift.refusal(doubt)
     # The model's picture of each class has the sampling error of that class's training rows.
     variance = marginals.rows_per_case / len(proba) + np.sum(mix**2 / marginals.sizes)
-    return _shift.estimate_with_interval(likelihoods, priors, classes, float(1 / variance))
+    return rows.shift(_doubts(model, batch, mix), float(1 / variance))
 
 
 def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:
@@ -39,7 +37,7 @@ def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:
     if batch.marginals is None:
         return ()
     mix = _best_mix(model, batch.marginals, batch)
-    return tuple(map(_shift.priors_warning, _doubts(model, batch, mix)))
+    return tuple(map(_priors.priors_warning, _doubts(model, batch, mix)))
 
 
 def _relevant(model: FittedModel) -> BoolArray:
@@ -55,11 +53,11 @@ def _best_mix(model: FittedModel, marginals: Marginals, batch: Batch) -> FloatAr
         return marginals.weights
     # Half a row in each cell keeps an empty one from ruling a stratum out.
     shares = marginals.shares[:, columns, :OTHER].reshape(len(marginals.sizes), -1).T
-    return _shift.mixture_weights(shares + 0.5 / marginals.sizes.sum(), marginals.weights, counts)
+    return _priors.mixture_weights(shares + 0.5 / marginals.sizes.sum(), marginals.weights, counts)
 
 
 def _doubts(model: FittedModel, batch: Batch, mix: FloatArray) -> list[str]:
-    _, findings = batch.compare(mix, _relevant(model), _shift.SHIFT_TEST_LEVEL, _TOLERANCE)
+    _, findings = batch.compare(mix, _relevant(model), _priors.SHIFT_TEST_LEVEL, _TOLERANCE)
     if not findings:
         return []
     return [

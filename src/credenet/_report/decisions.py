@@ -11,7 +11,7 @@ from credenet._report.parts import Block, Facts, Heading, Paragraph, Section, Ta
 from credenet._report.subject import Policy, Subject
 from credenet._wording import class_name, count, listed, named, percent, rounded
 from credenet.decision import adjust_priors
-from credenet.decision._loss import read_loss
+from credenet.decision._checks import read_loss
 
 _CASES = 1000
 _MOST_OPEN_CLASSES = 8

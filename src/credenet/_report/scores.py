@@ -18,7 +18,7 @@ from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, 
 from credenet._report.pictures import picture
 from credenet._report.subject import Subject
 from credenet._wording import count, figure, listed, named, percent
-from credenet.decision._labels import label_array
+from credenet.decision._checks import label_array
 from credenet.metrics import net_benefit
 from credenet.plot import _numbers as numbers
 from credenet.plot._classes import draw_net_benefit

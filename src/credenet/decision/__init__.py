@@ -3,12 +3,9 @@
 Inference and decision are separate stages, so all of these change without refitting.
 """
 
-from credenet.decision._cascade import CascadeClassifier
-from credenet.decision._classifier import DecisionClassifier
-from credenet.decision._priors import adjust_priors, combine
-from credenet.decision._rules import Decision, decide
-from credenet.decision._shift import estimate_priors
-from credenet.decision._threshold import reject_threshold
+from credenet.decision._priors import adjust_priors, combine, estimate_priors
+from credenet.decision._rules import Decision, decide, reject_threshold
+from credenet.decision._wrappers import CascadeClassifier, DecisionClassifier
 
 __all__ = [
     "CascadeClassifier",

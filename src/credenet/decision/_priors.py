@@ -1,15 +1,22 @@
-"""Bayes' theorem on a classifier's outputs: new priors, and several sources of evidence."""
+"""Bayes' theorem on a classifier's outputs: new priors, their estimate, and joint evidence."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.optimize import minimize
+from scipy.special import betaincinv, ndtri, softmax
 
 from credenet._arrays import FloatArray
-from credenet._errors import CredenetError
-from credenet.decision._checks import read_priors, read_proba
-from credenet.decision._labels import class_order
+from credenet._errors import CredenetError, Notice, warn
+from credenet.decision._checks import class_order, read_priors, read_proba
+
+# The chance of wrongly rejecting the assumption.
+SHIFT_TEST_LEVEL = 0.01
+_INTERVAL_LEVEL = 0.95
+# An estimate stays positive, so that it can always be passed on as a prior.
+_SMALLEST_PRIOR = 1e-9
 
 
 def adjust_priors(
@@ -87,3 +94,151 @@ def combine(probas: Iterable[Any], priors: Any, *, classes: Any = None) -> Float
 def _log(proba: FloatArray) -> FloatArray:
     with np.errstate(divide="ignore"):
         return np.log(proba)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PriorShift:
+    """Estimated class frequencies. It prints as a sentence.
+
+    Attributes
+    ----------
+    classes : tuple
+    priors, lower, upper : arrays of shape (classes,)
+        The frequencies of greatest likelihood, and a 95% interval for each.
+    """
+
+    classes: tuple[Any, ...]
+    priors: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+
+    def __repr__(self) -> str:
+        figures = zip(self.classes, self.priors, self.lower, self.upper, strict=True)
+        shares = [f"{c!r} {p:.1%} ({low:.1%} to {high:.1%})" for c, p, low, high in figures]
+        return f"Estimated priors, with {_INTERVAL_LEVEL:.0%} intervals: {', '.join(shares)}."
+
+
+def estimate_priors(proba: Any, train_priors: Any, *, classes: Any = None) -> FloatArray:
+    """Estimate the class frequencies among unlabelled rows, by maximum likelihood.
+
+    The arguments are those of :func:`adjust_priors`, and ``proba`` must not have been adjusted.
+    The estimate is only as good as the probabilities' calibration.
+
+    It assumes that each class looks as it did in training, and warns if the probabilities are
+    more extreme than any mix of the classes explains. Lesser changes do not show in them. The
+    ``estimate_priors`` method of credenet's classifier tests the inputs, and gives an interval.
+    """
+    rows = Unlabelled(proba, train_priors, classes)
+    for doubt in rows.doubts():
+        warn(Notice.of(doubt, " The estimated priors should not be trusted.", kind="priors"))
+    return rows.priors
+
+
+def prior_shift(proba: Any, train_priors: Any, *, classes: Any = None) -> PriorShift:
+    """As `estimate_priors`, but with an interval, and an error in place of the warning.
+
+    Examples
+    --------
+    >>> prior_shift([[1, 0]] * 80 + [[0, 1]] * 20, [0.5, 0.5])
+    Estimated priors, with 95% intervals: 0 80.0% (71.4% to 86.9%), 1 20.0% (13.1% to 28.6%).
+    """
+    rows = Unlabelled(proba, train_priors, classes)
+    return rows.shift(rows.doubts(), len(rows.likelihoods))
+
+
+def doubt_shift(proba: Any, train_priors: Any, classes: Any = None) -> tuple[Notice, ...]:
+    """The warning for given priors, by the test of :func:`prior_shift`."""
+    doubts = Unlabelled(proba, train_priors, classes).doubts() if len(proba) else []
+    return tuple(map(priors_warning, doubts))
+
+
+def priors_warning(doubt: str) -> Notice:
+    return Notice.of(
+        f"{doubt} New priors assume that only the classes' frequencies have changed, so the "
+        "corrected probabilities may count the change twice. Check them against labelled rows.",
+        kind="priors",
+    )
+
+
+class Unlabelled:
+    """Rows whose class frequencies are to be estimated (Saerens, Latinne and Decaestecker 2002).
+
+    The assumption is that the inputs within each class are as they were in training. A row's
+    density is then proportional to sum_k prior_k * proba_k / train_prior_k: a mixture of the
+    ``likelihoods``, whose most likely weights are the ``priors``.
+    """
+
+    def __init__(self, proba: Any, train_priors: Any, classes: Any) -> None:
+        values, self.classes = read_proba(proba, classes)
+        if len(values) == 0:
+            raise CredenetError("There are no rows to estimate the priors from.")
+        self.train_priors = read_priors(train_priors, self.classes, "train_priors")
+        self.likelihoods = values / self.train_priors
+        self.priors = mixture_weights(self.likelihoods, self.train_priors, np.ones(len(values)))
+
+    def doubts(self) -> list[str]:
+        """Why the assumption seems not to hold, if it does not, judging by the probabilities alone.
+
+        Under it, likelihood_k / density has mean 1 for every class k. An estimate makes that so,
+        unless it would take a negative frequency to. A class that is absent and easy to tell from
+        the rest can fail too, since the rare rows that would bring the mean up to 1 are not met.
+        """
+        ratios = self.likelihoods / (self.likelihoods @ self.priors)[:, None]
+        # The 1 is the variance that one such unmet row in the batch would add.
+        deviations = (ratios.mean(axis=0) - 1) / np.sqrt((ratios.var(axis=0) + 1) / len(ratios))
+        if deviations.min() > ndtri(SHIFT_TEST_LEVEL / len(self.classes)):
+            return []
+        return [
+            f"These rows look less like class {self.classes[deviations.argmin()]!r} than any mix "
+            "of the training classes would, so either it is wholly absent or the inputs within "
+            "each class have changed."
+        ]
+
+    def shift(self, doubts: list[str], size: float) -> PriorShift:
+        """The estimate if there are no ``doubts``, from rows worth ``size`` independent ones.
+
+        Half a row of each class is added for the interval, which is that of a beta distribution
+        with the posterior's mode as its mean, and the variance that the curvature there implies.
+        For classes that never overlap this is close to Jeffreys' interval.
+        """
+        if doubts:
+            raise CredenetError(
+                f"The priors cannot be estimated. {doubts[0]} If the rows are a subgroup chosen by "
+                "their inputs, the probabilities need no correction. Otherwise label a sample of "
+                "them."
+            )
+        priors, (n_rows, n_classes) = self.priors, self.likelihoods.shape
+        padded = np.vstack([self.likelihoods, np.eye(n_classes)])
+        counts = np.r_[np.full(n_rows, size / n_rows), np.full(n_classes, 0.5)]
+        mode = mixture_weights(padded, self.train_priors, counts)
+        slopes = padded / (padded @ mode)[:, None]
+        free = np.linalg.inv(slopes.T @ (counts[:, None] * slopes))
+        # Conditioning on the sum of the frequencies, which is 1.
+        variances = np.diag(free) - free.sum(axis=1) ** 2 / free.sum()
+        strength = mode * (1 - mode) / variances.clip(1e-300)
+        tails = np.array([[1 - _INTERVAL_LEVEL], [1 + _INTERVAL_LEVEL]]) / 2
+        low, high = betaincinv(strength * mode, strength * (1 - mode), tails)
+        return PriorShift(tuple(self.classes), priors, np.fmin(low, priors), np.fmax(high, priors))
+
+
+def mixture_weights(likelihoods: FloatArray, start: FloatArray, counts: FloatArray) -> FloatArray:
+    """The weights that maximise sum_i counts_i log(likelihoods_i @ weights), nearest ``start``.
+
+    The usual EM iteration reaches the same maximum, but crawls when the components overlap.
+    """
+    shares = counts / counts.sum()
+
+    # The term sum(weights) is the Lagrangian's: at the optimum they sum to 1 unconstrained.
+    def objective(weights: FloatArray) -> tuple[float, FloatArray]:
+        density = likelihoods @ weights
+        return float(weights.sum() - shares @ np.log(density)), 1 - (shares / density) @ likelihoods
+
+    result = minimize(
+        objective,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(_SMALLEST_PRIOR, None)] * len(start),
+        options={"ftol": 1e-15, "gtol": 1e-10, "maxls": 60},
+    )
+    return np.asarray(result.x / result.x.sum())

@@ -10,8 +10,13 @@ from credenet.metrics._calibration import (
     prior_check,
     reliability_curve,
 )
-from credenet.metrics._information import information_score, mutual_information
-from credenet.metrics._rates import error_rates, error_reject_curve, error_tradeoff
+from credenet.metrics._rates import (
+    error_rates,
+    error_reject_curve,
+    error_tradeoff,
+    information_score,
+    mutual_information,
+)
 from credenet.metrics._scores import crps_scorer, nll_scorer, regression_scores
 
 __all__ = [

@@ -11,7 +11,7 @@ from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._checks import whole_number
 from credenet._errors import CredenetError, Notice, warn
 from credenet.decision._checks import float_array, read_labelled
-from credenet.metrics._inputs import forecast_event
+from credenet.metrics._rates import forecast_event
 
 
 class PriorCheck(NamedTuple):

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, CredenetWarning
 from credenet._row_fields import CONDITIONS, FIELDS, given_fields, takes_fields
-from credenet.decision._checks import float_array
-from credenet.decision._labels import distinct_labels, find_label, listing, plain_labels
+from credenet.decision._checks import (
+    distinct_labels,
+    find_label,
+    float_array,
+    listing,
+    plain_labels,
+)
+from credenet.decision._wrappers import innermost
 
 # The floor of scikit-learn's log_loss, so that the two agree: a row costs at most 36.04 nats.
 SMALLEST_PROBABILITY = np.finfo(float).eps
@@ -121,7 +125,7 @@ def nll_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields: 
     if is_classifier(model):
         proba = _true_class_proba(model, X, y)
         return float(_average(np.log(proba.clip(SMALLEST_PROBABILITY)), True, sample_weight))
-    distribution, seen = _predict_distribution(model, X, given_fields(fields))
+    distribution, seen = _predict_distribution(model, X, fields)
     targets, measured = _read_targets(y, distribution)
     seen = {name: _read_seen(name, values, measured) for name, values in seen.items()}
     scores = distribution._log_likelihood(targets, **seen) if seen else distribution.logpdf(targets)
@@ -138,7 +142,7 @@ def crps_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields:
     """
     if is_classifier(model):
         raise CredenetError("CRPS is for regression. Score a classifier with nll_scorer.")
-    distribution, seen = _predict_distribution(model, X, given_fields(fields))
+    distribution, seen = _predict_distribution(model, X, fields)
     for name in (name for name, values in seen.items() if np.any(values)):
         raise CredenetError(f"CRPS takes exact values, and so no {name}. Use nll_scorer.")
     targets, measured = _read_targets(y, distribution)
@@ -191,28 +195,19 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
 
 
 def _predict_distribution(model: Any, X: Any, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """Reach through pipelines and searches, which pass on only the methods that they know.
-
-    Those of the ``fields`` that a prediction does not take are returned with it.
-    """
-    if hasattr(model, "predict_distribution"):
-        seen = dict(fields)
-        conditions = {name: seen.pop(name) for name in CONDITIONS if name in fields}
-        distribution = model.predict_distribution(X, **conditions)
-        if hasattr(model, "_fitted"):
-            warn_of_absent_fields(model._fitted.likelihood.fields, fields)
-        return distribution, seen
-    if isinstance(model, FrozenEstimator):
-        return _predict_distribution(model.estimator, X, fields)
-    if isinstance(model, Pipeline):
-        inputs = model[:-1].transform(X) if len(model) > 1 else X
-        return _predict_distribution(model[-1], inputs, fields)
-    if hasattr(model, "best_estimator_"):
-        return _predict_distribution(model.best_estimator_, X, fields)
-    raise CredenetError(
-        f"{type(model).__name__} has no predict_distribution, which this score needs. "
-        "Score point predictions with sklearn.metrics."
-    )
+    """The distribution, and those of the ``fields`` that a prediction does not take."""
+    if not hasattr(model, "predict_distribution"):
+        model, X = innermost(model, X)
+    if not hasattr(model, "predict_distribution"):
+        raise CredenetError(
+            f"{type(model).__name__} has no predict_distribution, which this score needs. "
+            "Score point predictions with sklearn.metrics."
+        )
+    seen = given_fields(fields)
+    if hasattr(model, "_fitted"):
+        warn_of_absent_fields(model._fitted.likelihood.fields, seen)
+    conditions = {name: seen.pop(name) for name in CONDITIONS if name in seen}
+    return model.predict_distribution(X, **conditions), seen
 
 
 def _read_targets(y_true: Any, distribution: Any) -> tuple[FloatArray, BoolArray]:

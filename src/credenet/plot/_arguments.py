@@ -6,7 +6,7 @@ from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote_all, resolve_column
-from credenet.decision._labels import class_positions
+from credenet.decision._checks import class_positions
 
 
 def plotted_model(model: Any, *, numbers_only: bool = False) -> FittedModel:

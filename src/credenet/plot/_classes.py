@@ -9,11 +9,10 @@ from scipy.stats import entropy
 
 from credenet._arrays import IntArray
 from credenet._wording import class_name
-from credenet.decision._checks import read_labelled
-from credenet.decision._labels import find_label
+from credenet.decision._checks import find_label, read_labelled
 from credenet.metrics import error_reject_curve, mutual_information, reliability_curve
 from credenet.metrics._calibration import NetBenefit
-from credenet.metrics._inputs import forecast_event, joint_counts, positive_column
+from credenet.metrics._rates import forecast_event, joint_counts, positive_column
 from credenet.plot import _style as style
 
 _MOST_NUMBERED_CLASSES = 12

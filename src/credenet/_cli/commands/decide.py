@@ -41,7 +41,7 @@ def decide(
     from credenet import decision
     from credenet._cli import files
     from credenet._cli.decisions import Decider, parse_priors, read_probabilities
-    from credenet.decision._shift import doubt_shift, prior_shift
+    from credenet.decision._priors import doubt_shift, prior_shift
 
     if bool(rules.priors) != bool(train_priors):
         raise CredenetError(

@@ -14,8 +14,7 @@ from credenet._fitted.posteriors.pooling import over_points
 from credenet._fitted.predictor import FEWEST_FUNCTIONS, Predictor
 from credenet._model.likelihoods import Likelihood
 from credenet.decision import Decision, adjust_priors, decide
-from credenet.decision._checks import check_fraction
-from credenet.decision._loss import read_loss
+from credenet.decision._checks import check_fraction, read_loss
 from credenet.decision._rules import rejecting
 
 # No finite training set justifies certainty, and the log loss of a mistake should be finite.
