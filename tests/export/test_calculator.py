@@ -11,7 +11,7 @@ from browser import Browser, Firefox
 from model_files.make_samples import SAMPLES
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetWarning, export, load
-from credenet._export import export as exporting
+from credenet._export import page as exporting
 from credenet._export.made_up import made_up_rows
 from credenet._fitted.novelty.model import NOVEL
 

@@ -11,11 +11,10 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from credenet._arrays import FloatArray, IntArray, single_threaded_blas
-from credenet._export.fields import Request, decimals_for
 from credenet._export.made_up import made_up_rows, with_oddities
+from credenet._export.request import Request, decimals_for
 from credenet._export.small_network import fit_network
-from credenet._export.stand_in import Scale, StandIn, Writer, encode
-from credenet._export.stand_in_inputs import MOST_FIELDS, choose_inputs
+from credenet._export.stand_in import MOST_FIELDS, Scale, StandIn, Writer, choose_inputs, encode
 from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
 

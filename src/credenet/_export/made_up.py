@@ -8,7 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Ramps, Scaled
 from credenet._data.schema import UNSEEN
-from credenet._export.fields import Field, decimals_for, fields_of
+from credenet._export.request import Field, decimals_for, fields_of
 from credenet._fitted.model import FittedModel
 
 _N_NEIGHBOURS, _MOST_GIVEN_ROWS = 8, 5000

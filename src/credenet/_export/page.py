@@ -3,32 +3,63 @@
 import base64
 import datetime
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from credenet._arrays import FloatArray
 from credenet._data.schema import UNSEEN
-from credenet._export.fields import Field, Request, decimals_for
-from credenet._export.program import Program, Step
+from credenet._errors import Notice
+from credenet._export.distil import answers_of, describe_departure
+from credenet._export.made_up import made_up_rows
+from credenet._export.program import Step, prediction_program
+from credenet._export.request import Field, Request, decimals_for, refuse_size
 from credenet._fitted.model import FittedModel
-from credenet._fitted.novelty.model import NoveltyModel
+from credenet._fitted.posteriors import SampledPosterior
 from credenet._io.names import make_distinct
 from credenet._report.html import fill_template
 from credenet._report.vocabulary import describe_model
 from credenet._wording import listed, named, visible
 
+_PAGE_BYTES = 1_950_000
+_MOST_BYTES = 300_000_000  # of text that a browser can hold
+_FEWEST_SAMPLED_NETWORKS = 32
 _MOST_CURVES = 12
 
 
-def emit_page(program: Program, request: Request, notes: Sequence[str]) -> bytes:
+def emit_page(request: Request) -> tuple[bytes, list[Notice]]:
+    """A page that is too large keeps fewer networks, and says how far that moves its answers."""
+    model, level = request.model, request.level
+    table = made_up_rows(model, 200, np.random.default_rng(0), request.table)
+    n_networks = n_all = model.predictor.central_outputs(table[:1]).shape[1]
+    fewest = _FEWEST_SAMPLED_NETWORKS if isinstance(model.posterior, SampledPosterior) else 1
+    page, most, remarks = _page(request, model), _PAGE_BYTES, []
+    # A wide layer cannot be thinned, and dropping networks on its account would gain little.
+    if len(page) > most and (least := len(_page(request, model.thinned(fewest)))) > most:
+        most += least
+    while len(page) > most and n_networks > fewest:
+        n_networks = max(int(0.97 * n_networks * most / len(page)), fewest)
+        kept = model.thinned(n_networks)
+        misses = answers_of(kept, table, level) - answers_of(model, table, level)
+        remarks = [
+            f"To stay small, the page keeps {n_networks} of the model's {n_all} networks. On "
+            f"{len(table)} made-up rows, {describe_departure(model, misses)}"
+        ]
+        page = _page(request, kept, *remarks)
+    refuse_size(len(page), _MOST_BYTES)
+    return page, list(map(Notice.of, remarks))
+
+
+def _page(request: Request, kept: FittedModel, *remarks: str) -> bytes:
     model, fields = request.model, request.fields
+    program = prediction_program(kept, fields, request.level, with_survival=not model.is_classifier)
     by_relevance = sorted(range(len(fields)), key=lambda at: -model.relevance[fields[at].position])
     outputs = list(_outputs(model))
     entries = [*map(_field, fields), *_limits(model, outputs)]
     # The address knows each entry by its name.
     for entry, key in zip(entries, make_distinct([one["name"] for one in entries]), strict=True):
         entry["key"] = key
+    positions = [field.position for field in fields]
     data = {
         "constants": [
             [number, value.shape, value.itemsize, base64.b64encode(value.tobytes()).decode()]
@@ -41,18 +72,18 @@ def emit_page(program: Program, request: Request, notes: Sequence[str]) -> bytes
         "fields": entries[: len(fields)],
         "limits": entries[len(fields) :],
         "curves": by_relevance[:_MOST_CURVES],
-        "novelty": _novelty(model.novelty, {one.position: at for at, one in enumerate(fields)}),
+        "novelty": _density(model) | {"most": model.novelty.threshold, "columns": positions},
     }
     return fill_template(
         "calculator.html",
         __package__,
         title=f"Predicting {listed([named(name) for name in model.targets.names])}",
-        model_name=visible(request.name),
+        model_name=visible(request.model_name),
         date=datetime.date.today(),
         fingerprint=request.fingerprint,
         about=list(describe_model(model)),
         n_rows=model.n_rows,
-        notes=notes,
+        notes=[*request.notes, *remarks],
         warnings=[str(notice) for notice in model.notices],
         data=data,
     )
@@ -111,41 +142,12 @@ def _limits(model: FittedModel, outputs: Sequence[dict[str, Any]]) -> Iterator[d
         }
 
 
-def _novelty(novelty: NoveltyModel, places: dict[int, int]) -> dict[str, Any]:
-    """The density of the training inputs, and the ``most`` anomaly of a familiar row."""
-    density = novelty.density
-    assert density is not None
-    numbers = density.numbers
-    return {
-        "most": novelty.threshold,
-        "numbers": [
-            {
-                "field": places[column],
-                "centre": numbers.centres[at],
-                "scale": numbers.scales[at],
-                "reach": numbers.reach[at],
-                "valleys": _short(numbers.valleys[at]),
-                "hadGaps": at in numbers.gap_columns,
-            }
-            for at, column in enumerate(density.numeric_columns)
-        ],
-        "categories": [
-            {"field": places[at], "penalties": _short(one.penalties), "common": one.common.tolist()}
-            for at, one in zip(density.category_columns, density.categories, strict=True)
-        ],
-        "mixtures": [
-            [
-                {
-                    "mean": _short(mean),
-                    "whitener": [_short(line[: at + 1]) for at, line in enumerate(whitener)],
-                    "logPeak": log_peak,
-                }
-                for mean, whitener, log_peak in zip(m.means, m.whiteners, m.log_peaks, strict=True)
-            ]
-            for m in density.mixtures
-        ],
-    }
+def _density(model: FittedModel) -> dict[str, Any]:
+    """That of the training inputs, as JSON. Its matrices are standardised, so few decimals do."""
 
+    def plain(value: Any) -> Any:
+        is_array = isinstance(value, np.ndarray)
+        return (value.round(5) if value.ndim > 1 else value).tolist() if is_array else value
 
-def _short(values: FloatArray) -> list[float]:
-    return list(values.round(5).tolist())
+    assert model.novelty.density is not None
+    return asdict(model.novelty.density, dict_factory=lambda pairs: {k: plain(v) for k, v in pairs})

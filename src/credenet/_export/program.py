@@ -1,12 +1,17 @@
-"""From a graph to what the emitters read: the steps that its results need, in order."""
+"""What the emitters read: the steps of a prediction, in order.
+
+They are recorded by asking the model about a stand-in for a table.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from credenet._arrays import FloatArray
+from credenet._arrays import Array, FloatArray
 from credenet._export.graph import Node
+from credenet._export.request import Field
+from credenet._fitted.model import FittedModel
 
 
 class Step(NamedTuple):
@@ -26,9 +31,27 @@ class Program(NamedTuple):
     steps: list[Step]
     outputs: dict[str, int]
 
-    @property
-    def n_bytes(self) -> int:
-        return sum(constant.nbytes for constant in self.constants.values())
+
+def prediction_program(
+    model: FittedModel, fields: Sequence[Field], level: float, *, with_survival: bool = False
+) -> Program:
+    """Each result has shape (targets or classes, rows).
+
+    A regressor's program ``with_survival`` has one more input, and the chance of exceeding it.
+    """
+    columns: list[Array] = [np.zeros(1)] * len(model.schema.columns)
+    for at, field in enumerate(fields):  # An emitter supplies each as `Schema.read` would.
+        columns[field.position] = Node("input", (1,), field=at)
+    table = np.stack(columns).T
+    belief: Any = model.probabilities(table) if model.is_classifier else model.numbers(table)
+    names = ["proba"] if model.is_classifier else ["mean", "std", "noise_std", "model_std"]
+    results = {name: getattr(belief, name) for name in names}
+    results["lower"], results["upper"] = belief.interval(level)
+    if with_survival:
+        limit: Array = Node("input", (1,), field=len(fields))
+        results["survival"] = belief.survival(np.stack([limit] * len(model.output_names)).T)
+    is_flat = model.has_one_output
+    return compile_graph({name: one[None] if is_flat else one.T for name, one in results.items()})
 
 
 def compile_graph(outputs: Mapping[str, Node]) -> Program:

@@ -4,19 +4,25 @@
 format's `Formula` it writes that format's text.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 
 from credenet._arrays import Array, FloatArray
-from credenet._export.fields import Field
+from credenet._data import encoding_parts as parts
+from credenet._export.request import Field, decimals_for
+from credenet._fitted.model import FittedModel
 from credenet._io.names import quote
 
 # To stay finite, a value is held within so many times the largest, and an exponent within this.
 _FARTHEST = 1000
 _LARGEST_EXPONENT = 100
+# With the largest network, these keep a C file under 200 kB.
+MOST_FIELDS, _MOST_INPUTS_AND_OUTPUTS = 120, 300
+_INDICATORS = parts.OneHot, parts.Gap
 
 
 class Writer:
@@ -33,11 +39,11 @@ class Writer:
 
 
 class Input(NamedTuple):
-    """A function of one field: of its value as given, or else with a gap filled in."""
+    """One of the `_terms` of a part of the model's encoding, which reads the field at ``field``."""
 
     field: int
-    function: Callable[[Array], Array]
-    reads_gaps: bool = False
+    part: parts.Part
+    term: int
 
 
 class Scale(NamedTuple):
@@ -117,19 +123,71 @@ class StandIn:
         return f"{name} {unit}, {ends} ({field.range})"
 
 
+def choose_inputs(
+    model: FittedModel, fields: Sequence[Field], has_ramps: bool, n_outputs: int
+) -> list[Input]:
+    """If there are too many, those are kept that say most about the most relevant columns."""
+    offers: list[tuple[float, Input]] = []
+    for at, field in enumerate(fields):
+        own = [part for part in model.encoding.parts if part.column == field.position]
+        own += [] if field.had_gaps else [parts.Gap(field.position, share=0.0)]
+        offers += [
+            (share * model.relevance[field.position], Input(at, part, term))
+            for part in own
+            if has_ramps or not isinstance(part, parts.Ramps)
+            for term, (share, _) in enumerate(_terms(part, field.typical))
+        ]
+    most = max(_MOST_INPUTS_AND_OUTPUTS - n_outputs, len(fields))
+    kept = np.argsort([-worth for worth, _ in offers], kind="stable")[:most]
+    return [offers[at][1] for at in sorted(kept)]
+
+
 def encode(
     fields: Sequence[Field], inputs: Sequence[Input], columns: Array, writer: Writer
 ) -> list[Array]:
-    filled = {}
-    for at, (field, value) in enumerate(zip(fields, columns, strict=True)):
-        if any(one.field == at and not one.reads_gaps for one in inputs):
-            reach = float(f"{_FARTHEST * (max(-field.low, field.high) or 1):.0g}")
-            held = np.clip(value, -reach, reach)
-            filled[at] = writer.define("v", np.where(np.isnan(value), field.typical, held))
-    return [
-        writer.define("x", function(columns[at] if reads_gaps else filled[at]))
-        for at, function, reads_gaps in inputs
-    ]
+    """Indicators read a column as it was given. All other inputs read it with its gaps filled."""
+    filled, encoded = {}, []
+    for at in sorted({one.field for one in inputs if not isinstance(one.part, _INDICATORS)}):
+        field, value = fields[at], columns[at]
+        reach = float(f"{_FARTHEST * (max(-field.low, field.high) or 1):.0g}")
+        held = np.clip(value, -reach, reach)
+        filled[at] = writer.define("v", np.where(np.isnan(value), field.typical, held))
+    for (at, part), own in groupby(inputs, lambda one: one[:2]):
+        terms = _terms(part, columns[at] if isinstance(part, _INDICATORS) else filled[at])
+        kept = {one.term for one in own}
+        encoded += [writer.define("x", x) for term, (_, x) in enumerate(terms) if term in kept]
+    return encoded
+
+
+def _terms(part: parts.Part, value: Array) -> Iterator[tuple[float, Array]]:
+    """The model's own view of a column, in short formulas.
+
+    Each comes after a rough share of what there is to know about the column.
+    """
+    match part:
+        case parts.Scaled():
+            offset = value - round(part.center, decimals_for(part.scale))
+            if part.soften:
+                yield 1.0, 3 * np.arcsinh(offset / float(f"{3 * part.scale:.2g}"))
+            else:
+                yield 1.0, offset / float(f"{part.scale:.2g}")
+        case parts.Logarithm():
+            yield 1.0, np.arcsinh(value / part.knee) / float(f"{part.scaled.scale:.2g}")
+        case parts.Gap():
+            yield 0.3 if part.share else 0.01, np.where(np.isnan(value), 1, 0)
+        case parts.OneHot():
+            for code, share in enumerate(part.shares):
+                yield share, np.where(value == code, 1, 0)
+        case parts.Ramps():
+            for start, end in pairwise(part.knots):
+                rise = (value - float(f"{start:.14g}")) / float(f"{end - start:.6g}")
+                yield 0.5 / part.width, np.clip(rise, 0, 1)
+        case parts.Season():
+            for harmonic, wave in product(range(1, part.n_harmonics + 1), (np.sin, np.cos)):
+                yield 0.5 / harmonic, wave(2 * np.pi * harmonic / part.period_days * value)
+        case parts.Month():
+            for distance, days in product(parts.place_in_month(value), (1, 4, 15)):
+                yield 0.1, np.exp(distance / -days)
 
 
 def is_unfamiliar(field: Field, value: Array) -> Array:

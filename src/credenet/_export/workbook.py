@@ -15,8 +15,8 @@ from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from credenet._arrays import FloatArray
 from credenet._data.schema import Column
-from credenet._export.fields import Field, decimals_for
 from credenet._export.formula import Formula
+from credenet._export.request import Field, decimals_for
 from credenet._export.stand_in import StandIn, Writer, is_unfamiliar
 from credenet._io.names import fold
 from credenet._io.numbers import GAP_MARKERS

@@ -1,16 +1,18 @@
-"""What an export says of each input column."""
+"""What to export, and what every format says of the model and of each input column."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
 from credenet._data.schema import Column
+from credenet._errors import CredenetError
 from credenet._fitted.model import FittedModel
-from credenet._io.numbers import GAP_MARKERS
+from credenet._io.names import quote
+from credenet._row_fields import FIELDS, SIZES
 
 
 class Field(NamedTuple):
@@ -47,14 +49,6 @@ class Field(NamedTuple):
             moment[11:] if self.is_time_of_day else moment.replace("T", " ").removesuffix(" 00:00")
         )
 
-    def spellings(self) -> tuple[dict[str, float], float]:
-        """A category's code for each usual way of writing it, and for any other text."""
-        texts = [*self.column.levels, *GAP_MARKERS]
-        texts = [form for t in texts for form in (t, t.lower(), t.upper(), t.capitalize())]
-        texts = list(dict.fromkeys([*texts, "NaN"]))
-        *codes, other = self.column.read(pl.Series([*texts, "\0"])).tolist()
-        return {text: code for text, code in zip(texts, codes, strict=True) if code != other}, other
-
 
 class Request(NamedTuple):
     """What to export. ``table`` holds the rows to be faithful on, if any were given."""
@@ -63,9 +57,39 @@ class Request(NamedTuple):
     fields: Sequence[Field]
     level: float
     table: FloatArray | None
-    name: str
+    path: Path
+    model_name: str
     fingerprint: str
-    is_monotone: bool
+
+    @property
+    def notes(self) -> list[str]:
+        model = self.model
+        notes = [f"Counts are for {FIELDS[n].unit}." for n in SIZES if n in model.likelihood.fields]
+        if model.likelihood.is_censored and model.follow_up is None:
+            notes.append(
+                "Some training values were censored, so a mean may rest on a tail that was never "
+                "seen."
+            )
+        if model.novelty.marginals is None:
+            notes.append(
+                "The model's file is too old to hold the training ranges, so two standard "
+                "deviations each way from the mean stand in for them."
+            )
+        return notes + self.tails
+
+    @property
+    def tails(self) -> list[str]:
+        """For each censored target, where its follow-up ends."""
+        follow_up, names = self.model.follow_up, self.model.targets.names
+        return [follow_up.sentence(at, quote(name)) for at, name in enumerate(names) if follow_up]
+
+
+def refuse_size(n_bytes: int, most: int) -> None:
+    if n_bytes > most:
+        raise CredenetError(
+            f"The file would take {n_bytes / 1e6:,.0f} MB, and the format's limit is "
+            f"{most / 1e6:,.0f} MB. Export model.thin(n) with fewer networks, or .xlsx or .c."
+        )
 
 
 def decimals_for(spread: float) -> int:
