@@ -9,8 +9,8 @@ from ._errors import CredenetWarning as CredenetWarning
 from ._estimators.classifier import BayesianMLPClassifier as BayesianMLPClassifier
 from ._estimators.comparison import compare_models as compare_models
 from ._estimators.loading import load as load
-from ._estimators.radial_basis import BayesianRBFRegressor as BayesianRBFRegressor
 from ._estimators.regressor import BayesianMLPRegressor as BayesianMLPRegressor
+from ._estimators.regressor import BayesianRBFRegressor as BayesianRBFRegressor
 from ._evaluation.evaluate import evaluate as evaluate
 from ._export.export import export as export
 from ._model.prior_samples import sample_prior as sample_prior

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from credenet import BayesianMLPRegressor, CredenetError
-from credenet._estimators.base import fitted_model, read_training_rows
+from credenet._estimators.base import fitted_model
+from credenet._estimators.reading import read_training_rows
 from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
 from credenet._model.likelihoods import NOISE_MODELS
 from credenet._model.model import Model

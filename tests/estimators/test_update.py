@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from estimators.cheap import EVIDENCE, LINEAR, NOISE, SAMPLER, curve, make_curve, rms
 from hypothesis import given, settings
@@ -191,13 +192,22 @@ def test_every_noise_model_follows_a_level_even_through_censored_rows(noise, rng
     assert coverage(updated.predict_distribution(new_X), new_y) > 0.78
 
 
+def test_named_targets_may_come_in_any_order(rng):
+    X = rng.normal(size=(60, 1))
+    y = pl.DataFrame(X * [2, -1] + NOISE * rng.normal(size=(60, 2)), ["up", "down"])
+    model = BayesianMLPRegressor(**LINE).fit(X[:40], y[:40])
+    given, swapped = y[40:], y[40:].select("down", "up")
+    assert model.score(X[40:], swapped) == model.score(X[40:], given) > 0.9
+    assert_allclose(*(model.update(X[40:], one).predict(X) for one in (given, swapped)))
+
+
 def test_rows_that_the_model_cannot_have_made_are_refused(rng):
     X = rng.normal(size=(30, 1))
     model = BayesianMLPRegressor(noise="count", **LINE).fit(X, rng.poisson(3, 30), exposure=2.0)
     for y, arguments, reason in [
         ([1, 2.5], {"exposure": 1}, "row 1 .* holds 2.5"),
         ([1, 2], {}, "fitted with exposure"),
-        ([[1, 2], [1, 2]], {"exposure": 1}, "a column for each"),
+        ([[1, 2], [1, 2]], {"exposure": 1}, "2 column.* Give one for each"),
         ([1, 2], {"exposure": 1, "groups": [0, 1]}, "fitted with none"),
     ]:
         with pytest.raises(CredenetError, match=reason):

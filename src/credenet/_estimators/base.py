@@ -10,34 +10,31 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from credenet._arrays import FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._checks import whole_number
-from credenet._data.groups import read_groups, with_levels
-from credenet._data.measurement import read_numeric_rows, refuse_measurement
-from credenet._data.rows import Rows, fingerprints, misaligned
-from credenet._data.schema import Column, Kind, Schema
+from credenet._data.measurement import refuse_measurement
+from credenet._data.rows import Rows, misaligned
+from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_unread_numbers
 from credenet._data.targets import Targets, read_known_classes, read_weights
 from credenet._diagnosis.shifts import with_shift_notice
 from credenet._errors import CredenetError, Notice, warn
-from credenet._estimators.arguments import draw_seed, with_constraints
+from credenet._estimators.arguments import draw_seed, read_options, with_constraints
 from credenet._estimators.progress import progress_bar
+from credenet._estimators.reading import read_known_numbers, read_training_rows
 from credenet._explain.relevance import Relevance
 from credenet._explain.shapley import Explanation, explain
 from credenet._fitted.coefficients import Coefficients, coefficients
 from credenet._fitted.gradients import input_gradients
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Drift
-from credenet._io.names import quote_all
 from credenet._problem.options import Options
 from credenet._row_fields import given_fields, takes_fields
 from credenet._store.model_file import Contents, write_model_file
 
-FEWEST_ROWS = 2
-
 
 class BayesianEstimator(BaseEstimator):
-    """A subclass says how to read its targets and its arguments; the rest follows here."""
+    """A subclass declares its arguments and how it predicts; the rest follows here."""
 
     random_state: Any
     verbose: bool
@@ -79,9 +76,7 @@ class BayesianEstimator(BaseEstimator):
             refuse_measurement(fields)
             rows = Rows(table, read_known_classes(y, fitted.targets, len(table)), weights)
         else:
-            _, rows = read_numeric_rows(table, y, weights, **given_fields(fields))
-        if rows.y.shape[1] != len(names := fitted.targets.names):
-            raise CredenetError(f"The model predicts {quote_all(names)}. Give y a column for each.")
+            _, rows = read_known_numbers(fitted.targets, table, y, weights, **given_fields(fields))
         updated, advice = update_quietly(self, rows, groups)
         warn(*misaligned(X, y=y, sample_weight=sample_weight, groups=groups, **fields), *advice)
         return updated
@@ -93,7 +88,8 @@ class BayesianEstimator(BaseEstimator):
         ``coef_names_`` names them. Numeric columns have one each, as feature selectors expect, and
         a category has one for each level but its most frequent.
         """
-        means = self._coefficients().mean[:, self._coef_places()]
+        found = self._coefficients()
+        means = found.mean[:, self._coef_places(found.terms)]
         return means[0] if self._fitted.has_one_output else means
 
     @property
@@ -111,7 +107,7 @@ class BayesianEstimator(BaseEstimator):
     @property
     def coef_names_(self) -> list[str]:
         terms = self._coefficients().terms
-        return [terms[at] for at in self._coef_places()]
+        return [terms[at] for at in self._coef_places(terms)]
 
     def novelty(self, X: Any) -> FloatArray:
         """For each row, the share of training rows that are more typical than it, from 0 to 1.
@@ -183,14 +179,7 @@ class BayesianEstimator(BaseEstimator):
         return tags
 
     def _options(self) -> Options:
-        """Check the estimator's arguments."""
-        raise NotImplementedError
-
-    def _read_targets(
-        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
-    ) -> tuple[Targets, Rows[FloatArray]]:
-        """Bundle the rows. ``measurement`` holds the arguments of ``fit`` that qualify ``y``."""
-        raise NotImplementedError
+        return read_options(self)
 
     def _train(
         self, schema: Schema, rows: Rows[FloatArray], targets: Targets, options: Options
@@ -200,10 +189,13 @@ class BayesianEstimator(BaseEstimator):
 
         return fit_model(schema, rows, targets, options)
 
+    def _options_for(self, schema: Schema, targets: Targets) -> Options:
+        options = replace(self._options(), seed=draw_seed(self.random_state))
+        return with_constraints(options, getattr(self, "monotonic_cst", None), schema, targets)
+
     def _fit_and_warn(self, X: Any, y: Any, **per_row: Any) -> Self:
         fitted = fit_quietly(self, X, y, **per_row)._fitted
-        warn(*misaligned(X, y=y, **per_row), stacklevel=3)
-        warn(*find_unread_numbers(X, fitted.schema), stacklevel=3)
+        warn(*misaligned(X, y=y, **per_row), *find_unread_numbers(X, fitted.schema), stacklevel=3)
         warn(*fitted.column_notices, *fitted.notices, stacklevel=3)
         return self
 
@@ -239,9 +231,9 @@ class BayesianEstimator(BaseEstimator):
             )
         return found
 
-    def _coef_places(self) -> list[int]:
+    def _coef_places(self, terms: tuple[str, ...]) -> list[int]:
         """The flags for gaps are left out if that leaves one term for each column."""
-        terms, names = self._coefficients().terms, self._fitted.schema.names
+        names = self._fitted.schema.names
         flags = {f"{name} is missing" for name in names}.difference(names)
         places = [at for at in range(1, len(terms)) if terms[at] not in flags]
         return places if len(places) == len(names) else list(range(1, len(terms)))
@@ -296,11 +288,10 @@ def fit_quietly(
 
     A given ``progress`` is told of each further share of the work, in the place of a bar.
     """
-    options = estimator._options()
     schema, rows, targets = read_training_rows(estimator, X, y, sample_weight, kinds, **per_row)
-    options = with_constraints(options, getattr(estimator, "monotonic_cst", None), schema, targets)
+    options = estimator._options_for(schema, targets)
     with progress_bar(estimator.verbose and not progress) as bar, single_threaded_blas():
-        options = replace(options, seed=draw_seed(estimator.random_state), progress=progress or bar)
+        options = replace(options, progress=progress or bar)
         estimator._adopt(with_shift_notice(estimator._train(schema, rows, targets, options), rows))
     return estimator
 
@@ -312,55 +303,7 @@ def update_quietly(
     # Loading a model and predicting with it have no use for this.
     from credenet._update.update import update_model
 
-    fitted, directions = fitted_model(estimator), getattr(estimator, "monotonic_cst", None)
-    options = replace(estimator._options(), seed=draw_seed(estimator.random_state))
-    options = with_constraints(options, directions, fitted.schema, fitted.targets)
+    fitted = fitted_model(estimator)
+    options = estimator._options_for(fitted.schema, fitted.targets)
     updated, advice = update_model(fitted, rows, groups, options)
     return with_fitted_model(estimator, updated), advice
-
-
-def read_training_rows(
-    estimator: BayesianEstimator,
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    kinds: Mapping[str, Kind] | None = None,
-    groups: Any = None,
-    **measurement: Any,
-) -> tuple[Schema, Rows[FloatArray], Targets]:
-    schema = Schema.learn(X, kinds)
-    table = schema.read(X)
-    levels = read_groups(groups, len(table))
-    for name, numbers in levels.items():
-        schema = _without_group_labels(schema, table, numbers, name)
-    table = schema.zero_unused(table)
-    weights = read_weights(sample_weight, len(table))
-    targets, rows = estimator._read_targets(table, y, weights, **measurement)
-    rows = with_levels(rows, levels)
-    n_rows = rows.is_informative.sum()
-    if n_rows < FEWEST_ROWS:
-        found = "only 1 sample" if n_rows else "none with a weight above zero"
-        raise CredenetError(
-            f"A fit needs at least {FEWEST_ROWS} rows with a target, and there is {found}. "
-            "Add more rows."
-        )
-    return schema, rows, targets
-
-
-def _without_group_labels(schema: Schema, table: FloatArray, groups: IntArray, name: str) -> Schema:
-    """Make a key of the column that the groups came from, if it was left in the table.
-
-    A measurement that is made once for each group, such as a patient's weight, stays an input.
-    """
-
-    def names_groups(column: Column, values: FloatArray) -> bool:
-        if not column.is_used or (column.kind != "category" and column.name != name):
-            return False
-        n_pairs = len(np.unique(fingerprints(np.column_stack([values, groups]))))
-        return bool(n_pairs == len(np.unique(values)) == groups.max() + 1)
-
-    columns = (
-        Column(column.name, "key") if names_groups(column, values) else column
-        for column, values in zip(schema.columns, table.T, strict=True)
-    )
-    return replace(schema, columns=tuple(columns))

@@ -8,16 +8,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from credenet._arrays import FloatArray
-from credenet._data.measurement import refuse_measurement
-from credenet._data.rows import Rows
-from credenet._data.targets import Targets, read_classes
 from credenet._errors import warn
-from credenet._estimators.arguments import network_options
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
-from credenet._problem.options import Options
 from credenet.decision._priors import PriorShift
 
 
@@ -93,16 +88,6 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         """
         fitted, table = fitted_model(self), self._read(X)
         return estimate_shift(fitted, fitted.probabilities(table).proba, fitted.batch().add(table))
-
-    def _options(self) -> Options:
-        return network_options(self)
-
-    def _read_targets(
-        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
-    ) -> tuple[Targets, Rows[FloatArray]]:
-        refuse_measurement(measurement)
-        targets, positions = read_classes(y, weights, self.order)
-        return targets, Rows(table, positions, weights)
 
     def _adopt(self, fitted: FittedModel) -> None:
         super()._adopt(fitted)

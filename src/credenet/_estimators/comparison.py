@@ -1,6 +1,6 @@
 """Rank architectures on all the rows, with none held out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -11,17 +11,12 @@ from sklearn.base import clone
 from credenet._data.rows import merge_repeats
 from credenet._data.task import guess_task
 from credenet._errors import CredenetError, Notice, TooManyWeightsError, argument, warn
-from credenet._estimators.arguments import draw_seed, network_options, one_of
-from credenet._estimators.base import (
-    BayesianEstimator,
-    fit_quietly,
-    fitted_model,
-    read_training_rows,
-)
+from credenet._estimators.arguments import draw_seed, one_of
+from credenet._estimators.base import BayesianEstimator, fit_quietly, fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
+from credenet._estimators.reading import read_column, read_training_rows
 from credenet._estimators.regressor import BayesianMLPRegressor
 from credenet._fitted.diagnostics import LeaveOneOut
-from credenet._io.sources import as_series, open_source
 from credenet._problem.related_rows import discount_copies
 from credenet._wording import text_table
 
@@ -70,7 +65,7 @@ def _name_of(hidden_layer_sizes: tuple[int, ...]) -> str:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Sequence[Candidate]):
     """A sequence of candidates, the best first, that prints as a table.
 
     ``notes`` says what was assumed, what was left out, and which scores cannot be trusted.
@@ -91,10 +86,7 @@ class Comparison:
     def __len__(self) -> int:
         return len(self.candidates)
 
-    def __iter__(self) -> Iterator[Candidate]:
-        return iter(self.candidates)
-
-    def __getitem__(self, rank: int) -> Candidate:
+    def __getitem__(self, rank: Any) -> Any:
         return self.candidates[rank]
 
     def __repr__(self) -> str:
@@ -152,7 +144,7 @@ def compare_models(
         Prints as a table. Indexing gives the candidates from best to worst, each with its scores
         and its fitted ``model``.
     """
-    task = one_of("task", task, ("auto", "regression", "classification"))
+    task = one_of("auto", "regression", "classification").check("task", task)
     notes: tuple[Notice, ...] = ()
     if task == "auto":
         task, notes = _infer_task(y)
@@ -176,7 +168,7 @@ def rank_architectures(
     sample_weight: Any = None,
 ) -> Comparison:
     """Compare copies of an unfitted perceptron that differ only in their hidden layers."""
-    method = one_of("method", template.method, ("evidence", "hmc", "minibatch"))
+    method = one_of("evidence", "hmc", "minibatch").check("method", template.method)
     # One seed for all, since it also picks the rows of the leave-one-out score.
     template = clone(template).set_params(random_state=draw_seed(template.random_state))
     models = _unfitted(template, USUAL_CANDIDATES if candidates is None else candidates)
@@ -196,13 +188,9 @@ def rank_architectures(
 
 
 def _infer_task(y: Any) -> tuple[str, tuple[Notice, ...]]:
-    shape, name = np.shape(y), getattr(y, "name", None)
-    if not shape or shape[1:] not in ((), (1,)):
+    if not (shape := np.shape(y)) or shape[1:] not in ((), (1,)):
         return "regression", ()
-    if len(shape) == 2:
-        source = open_source(y)
-        y, name = source.fetch(0), source.names and source.names[0]
-    guess = guess_task(as_series(y, name if isinstance(name, str) and name else "y"))
+    guess = guess_task(read_column(y, "y", shape[0]))
     return guess.task, (guess.reason,) * guess.is_doubtful
 
 
@@ -211,7 +199,7 @@ def _unfitted(template: BayesianEstimator, candidates: Any) -> Models:
     models: Models = {}
     for sizes in candidates if isinstance(candidates, Iterable) else ():
         model = clone(template).set_params(hidden_layer_sizes=sizes)
-        checked = network_options(model).hidden_layer_sizes
+        checked = model._options().hidden_layer_sizes
         if checked is None:
             raise CredenetError('"auto" is no one architecture. Give widths, such as (8,).')
         models[checked] = model

@@ -7,8 +7,7 @@ from sklearn.base import is_classifier
 
 from credenet._estimators.base import BayesianEstimator, with_fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
-from credenet._estimators.radial_basis import BayesianRBFRegressor
-from credenet._estimators.regressor import BayesianMLPRegressor
+from credenet._estimators.regressor import BayesianMLPRegressor, BayesianRBFRegressor
 from credenet._store.codec import UnknownError
 from credenet._store.model_file import Contents, read_model_file
 

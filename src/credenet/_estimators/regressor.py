@@ -1,6 +1,7 @@
-"""Regression: the part that all regressors share, and the multilayer perceptron."""
+"""The regressors: what they share, the multilayer perceptron, and radial basis functions."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +9,15 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from credenet._arrays import FloatArray
-from credenet._data.measurement import read_numeric_rows
 from credenet._data.rows import Rows
+from credenet._data.schema import Schema
 from credenet._data.targets import Targets, read_weights
 from credenet._errors import CredenetError
-from credenet._estimators.arguments import bounds_or_none, network_options, one_of, positive_or_none
+from credenet._estimators.arguments import COUNT_OR_AUTO, POSITIVE_OR_NONE
 from credenet._estimators.base import BayesianEstimator, fitted_model
+from credenet._estimators.reading import read_known_numbers
 from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
-from credenet._model.likelihoods import NOISE_MODELS
 from credenet._problem.options import Options
 from credenet._row_fields import CONDITIONS, FIELDS, SIZES, given_fields, takes_fields
 from credenet.metrics._concordance import concordance
@@ -66,9 +67,10 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         the concordance. That judges only the order: to choose a model, use ``nll_scorer``.
         """
         fitted, table, fields = fitted_model(self), self._read(X), given_fields(fields)
-        _, rows = read_numeric_rows(table, y, read_weights(sample_weight, len(table)), **fields)
-        if rows.y.shape[1] != len(fitted.targets.names) or not rows.is_informative.any():
-            raise CredenetError(f"Give y a column of values for each of {fitted.targets.names}.")
+        weights = read_weights(sample_weight, len(table))
+        _, rows = read_known_numbers(fitted.targets, table, y, weights, **fields)
+        if not rows.is_informative.any():
+            raise CredenetError("No row with a value of y has a weight. Give some rows both.")
         warn_of_absent_fields(fitted.likelihood.fields, [*fields, *rows.fields])
         # A fold may happen to hold no censored row, and must still get the same kind of score.
         in_use = rows.fields.keys() | fields.keys() & fitted.likelihood.fields
@@ -91,11 +93,6 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-    def _read_targets(
-        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
-    ) -> tuple[Targets, Rows[FloatArray]]:
-        return read_numeric_rows(table, y, weights, **measurement)
 
     def _adopt(self, fitted: FittedModel) -> None:
         super()._adopt(fitted)
@@ -203,23 +200,60 @@ class BayesianMLPRegressor(BayesianRegressor):
         fields = given_fields(fields)
         return self._fit_and_warn(X, y, sample_weight=sample_weight, groups=groups, **fields)
 
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BayesianRBFRegressor(BayesianRegressor):
+    """A weighted sum of Gaussian bumps, whose radius and regularisation the evidence picks.
+
+    One radius serves all the columns, so it suits smooth functions of a few relevant ones.
+
+    Parameters
+    ----------
+    n_centers : "auto" or int
+        The number of bumps. "auto" takes one for every two rows, up to 200. There are never more
+        than there are distinct rows.
+    radius : float, optional
+        The bumps' standard deviation, for standardised columns. None infers it.
+    random_state : int, NumPy generator or None
+        Places the centres.
+    prior_precision, noise_precision, verbose
+        As for `BayesianMLPRegressor`.
+
+    Attributes
+    ----------
+    radius_ : float
+        The radius that was used.
+    log_evidence_, effective_parameters_, relevance_, feature_importances_, diagnostics_
+        As for `BayesianMLPRegressor`.
+    """
+
+    _file_tag = "rbf_regressor"
+
+    n_centers: str | int = "auto"
+    radius: float | None = None
+    prior_precision: float | None = None
+    noise_precision: float | None = None
+    random_state: Any = 0
+    verbose: bool = False
+
     def _options(self) -> Options:
-        return replace(
-            network_options(self),
-            noise=one_of("noise", self.noise, ("auto", *NOISE_MODELS)),
-            noise_precision=positive_or_none("noise_precision", self.noise_precision),
-            bounds=bounds_or_none(self.bounds),
+        return replace(super()._options(), method="evidence")
+
+    def _train(
+        self, schema: Schema, rows: Rows[FloatArray], targets: Targets, options: Options
+    ) -> FittedModel:
+        from credenet._auto.fit import fit_model
+        from credenet._members.radial_basis import fit_radial_basis
+
+        engine = partial(
+            fit_radial_basis,
+            n_centers=COUNT_OR_AUTO.check("n_centers", self.n_centers),
+            radius=POSITIVE_OR_NONE.check("radius", self.radius),
         )
+        return fit_model(schema, rows, targets, options, engine)
 
-    def _read_targets(
-        self, table: FloatArray, y: Any, weights: FloatArray, **measurement: Any
-    ) -> tuple[Targets, Rows[FloatArray]]:
-        # Loading a model and predicting with it have no use for these.
-        from credenet._auto.likelihood import dictated_noise
-        from credenet._problem.measurement import set_up_noise
-
-        targets, rows = super()._read_targets(table, y, weights, **measurement)
-        # An impossible value is refused now, while the rows still have the user's numbering.
-        options = self._options()
-        set_up_noise(dictated_noise(rows, options) or "constant", rows, options)
-        return targets, rows
+    def _adopt(self, fitted: FittedModel) -> None:
+        if (basis := fitted.radial_basis) is None:
+            raise ValueError("the posterior is not that of a radial basis function model")
+        super()._adopt(fitted)
+        self.radius_ = basis.radius

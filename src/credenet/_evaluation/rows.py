@@ -14,13 +14,14 @@ from credenet._data.measurement import read_numeric_rows, refuse_measurement
 from credenet._data.rows import Rows
 from credenet._data.schema import Column, Kind, Schema
 from credenet._data.targets import MOST_CLASSES, Targets, own_order, rank_classes, read_weights
-from credenet._errors import CredenetError, Phrase, argument, row_at
+from credenet._errors import CredenetError, argument, row_at
 from credenet._estimators.base import BayesianEstimator, Estimator, fit_quietly, fitted_model
+from credenet._estimators.reading import read_column, read_known_numbers
 from credenet._fitted.training_summary import digest
 from credenet._io.kinds import as_floats
-from credenet._io.names import match_names, quote, quote_all
+from credenet._io.names import quote, quote_all
 from credenet._io.numbers import is_gap
-from credenet._io.sources import as_labels, as_series, open_source
+from credenet._io.sources import as_labels, open_source
 from credenet._wording import figure
 from credenet.decision._checks import find_label
 
@@ -59,10 +60,14 @@ def read_rows(
         targets, rows = known, Rows(table, np.full((n_rows, len(known.names)), np.nan), weights)
     elif is_classifier(model):
         refuse_measurement(fields)
-        targets, positions = _read_classes(_column(y, "y", n_rows), known)
+        targets, positions = _read_classes(read_column(y, "y", n_rows), known)
         if not known and (order := own_order(y)) is not None:
             targets = replace(targets, order=rank_classes(targets.classes, order))
+        if known and getattr(y, "name", getattr(y, "columns", None)) is None:
+            targets = replace(targets, names=known.names)
         rows = Rows(table, positions, weights)
+    elif known:
+        targets, rows = read_known_numbers(known, table, y, weights, **fields)
     else:
         targets, rows = read_numeric_rows(table, y, weights, **fields)
     levels = read_groups(groups, n_rows)
@@ -71,23 +76,10 @@ def read_rows(
     rows = with_levels(rows, levels)
     if not fitted and (others := [one for one in table if one.name not in levels]):
         rows = replace(rows, table=pl.DataFrame(others))
-    if known and len(targets.names) != len(known.names):
-        raise CredenetError(
-            f"y has {len(targets.names)} column(s), but the model predicts "
-            f"{quote_all(known.names)}. Give one for each."
-        )
-    if known and getattr(y, "name", getattr(y, "columns", None)) is None:
-        targets = replace(targets, names=known.names)
-    elif known and len(known.names) > 1 and None not in match_names(known.names, targets.names):
-        # Like the inputs, named targets may come in any order.
-        found = np.array(match_names(known.names, targets.names))
-        by_target = {name: own for name, own in rows.fields.items() if own.ndim == 2}
-        ordered: Any = {name: own[:, found] for name, own in {"y": rows.y, **by_target}.items()}
-        targets, rows = replace(targets, names=known.names), replace(rows, **ordered)
     return targets, replace(
         rows,
-        time=None if time is None else _read_times(_column(time, argument("time"), n_rows)),
-        by=None if by is None else _read_subgroups(_column(by, argument("by"), n_rows)),
+        time=None if time is None else _read_times(read_column(time, argument("time"), n_rows)),
+        by=None if by is None else _read_subgroups(read_column(by, argument("by"), n_rows)),
         lines=lines,
     )
 
@@ -144,19 +136,6 @@ def _as_frame(X: Any, schema: Schema | None) -> pl.DataFrame:
         absent.alias(name) if position is None else source.column(position, name)
         for name, position in zip(names, positions, strict=True)
     )
-
-
-def _column(values: Any, what: str | Phrase, n_rows: int) -> pl.Series:
-    """One value for each row, from a list, an array, a series or a table of one column."""
-    name = getattr(values, "name", None)
-    if np.shape(values) == (n_rows, 1):
-        source = open_source(values)
-        values, name = source.fetch(0), source.names and source.names[0]
-    if np.shape(values) != (n_rows,):
-        raise CredenetError(
-            what, f" has shape {np.shape(values)}. Give one value for each of the {n_rows} rows."
-        )
-    return as_series(values, name if isinstance(name, str) and name else "y")
 
 
 def _read_classes(column: pl.Series, known: Targets | None) -> tuple[Targets, FloatArray]:

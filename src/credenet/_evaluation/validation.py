@@ -16,6 +16,7 @@ from credenet._data.targets import Targets
 from credenet._errors import CredenetError, Notice, RowPhrase, argument, notice_of
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.progress import progress_bar
+from credenet._estimators.reading import refuse_impossible
 from credenet._evaluation import caveats
 from credenet._evaluation.baselines import baselines_wanted, fit_baselines
 from credenet._evaluation.folds import (
@@ -64,8 +65,7 @@ def validate(
     if cv is None and not is_fitted(model):
         raise CredenetError("The model is not fitted. Fit it first, or cross-validate with cv=5.")
     if cv is not None and not targets.classes:
-        # An impossible value is refused now, while the rows still have the user's numbering.
-        model._read_targets(rows.y, rows.y, rows.weights, **rows.fields)
+        refuse_impossible(rows, model._options())
     schema = fitted_model(model).schema if is_fitted(model) else Schema.learn(rows.table)
     # Folds, refits and resamples all go by position, so the given order is set aside.
     positions = positions[order_by_contents(schema, rows.take(positions))]
