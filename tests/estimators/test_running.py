@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from threading import get_ident
 
 import numpy as np
@@ -100,6 +101,25 @@ def test_thinning_gives_a_smaller_copy_that_predicts_much_the_same(sampled, tmp_
     thinned.save(tmp_path / "thinned")
     sampled.save(tmp_path / "whole")
     assert (tmp_path / "thinned").stat().st_size < (tmp_path / "whole").stat().st_size
+
+
+def test_the_members_of_a_thinned_blend_are_those_of_its_networks(sampled):
+    fitted, sizes = sampled._fitted, {"heavy": 11, "middling": 6, "light": 3}
+    # Every weight of a network is its member's size, which shows whose it is.
+    chain = fitted.posterior.chains[0]
+    n_weights = chain.weights.shape[1]
+    chains = tuple(replace(chain, weights=np.full((n, n_weights), n)) for n in sizes.values())
+    members = tuple((name, n / 20) for name, n in sizes.items())
+    blend = replace(fitted, posterior=replace(fitted.posterior, chains=chains), members=members)
+    model = base.with_fitted_model(sampled, blend)
+    for n in range(1, 22):
+        for thinned in (model.thin(n), model.thin(13).thin(n)):
+            owners = np.concatenate([one.weights[:, 0] for one in thinned._fitted.posterior.chains])
+            shares = {name: np.mean(owners == k) for name, k in sizes.items() if k in owners}
+            assert list(thinned.members_.items()) == list(shares.items())
+            assert_allclose(shares["heavy"], 0.55, atol=1 / len(owners))
+        assert model.thin(n)._fitted.posterior.n_members == min(n, 20)
+    assert model.thin(1).members_ == {"heavy": 1.0}
 
 
 def test_the_diagnostics_of_a_sound_fit(sampled):

@@ -27,6 +27,7 @@ from credenet._fitted.novelty.drift import Batch
 from credenet._fitted.novelty.model import NoveltyModel
 from credenet._fitted.origin import Origin, Update
 from credenet._fitted.posteriors import Posterior, SampledPosterior
+from credenet._fitted.posteriors.sampled import Networks
 from credenet._fitted.predictor import Predictor
 from credenet._fitted.scatter import with_scatter
 from credenet._fitted.training_summary import TrainingSummary
@@ -261,4 +262,18 @@ class FittedModel:
         return [*self.follow_up.notices_of_mean(chances, self.targets.names)]
 
     def thinned(self, n_networks: int) -> Self:
-        return replace(self, posterior=self.posterior.thinned(n_networks))
+        """A stack's members share the networks by weight, and one that gets none is dropped."""
+        posterior, n_all = self.posterior, self.posterior.n_members
+        if len(self.members) < 2 or n_networks >= n_all:
+            return replace(self, posterior=posterior.thinned(n_networks))
+        assert isinstance(posterior, SampledPosterior)
+        # Each member's networks come in one run, as long as its weight says.
+        ends = (n_all * np.cumsum([0, *dict(self.members).values()]) + 1e-6).astype(int)
+        counts, remainders = np.divmod(n_networks * np.diff(ends), n_all)
+        counts[np.argsort(-remainders, kind="stable")[: n_networks - counts.sum()]] += 1
+        members, chains = [], list[Networks]()
+        for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+            members.append((self.members[at][0], int(counts[at]) / n_networks))
+            chains += posterior.only(np.arange(ends[at], ends[at + 1])).thinned(counts[at]).chains
+        posterior = replace(posterior, chains=tuple(chains))
+        return replace(self, posterior=posterior, members=tuple(members))
