@@ -46,6 +46,14 @@ def test_what_rests_on_the_tail_says_so_and_nothing_else_does(model, show):
         nll_scorer(model, LONG, [END], censored=[1])
 
 
+def test_a_limit_beyond_the_follow_up_says_so(model):
+    belief = model.predict_distribution(SHORT + LONG)
+    with pytest.warns(CredenetWarning, match="1 of 2 rows, the chance rests"):
+        belief.probability(lower=[END / 2, 2 * END])
+    with warnings.catch_warnings(action="error"):
+        belief.probability(lower=END / 2)
+
+
 def test_the_curves_are_the_survival_and_their_band_is_the_models_doubt(model):
     X, times = np.array([[-1.0], [0.0]]), np.array([-5, 0, 150, 300])
     belief = model.predict_distribution(X)
@@ -90,3 +98,10 @@ def test_the_command_gives_the_curves_and_marks_the_rows(model, tmp_path, monkey
     out, belief = pl.read_csv("out.csv"), load("m.credenet").predict_distribution(SHORT + LONG)
     assert_allclose(out["y_beyond_follow_up"], belief.survival(END), atol=1e-6)
     assert_allclose(out["y_survival_300_lower"], belief.survival_curves(300).lower[:, 0], atol=1e-6)
+
+
+def test_the_band_of_scattering_inputs_is_still_the_models_doubt(model):
+    belief = model.predict_distribution([[-1.0]], x_std={0: 0.5})
+    _, chance, lower, upper = belief.survival_curves([150.0], 0.99)
+    assert_allclose(chance, stats.norm.sf(np.log(150), 5, np.hypot(0.5, 0.5)), atol=0.05)
+    assert np.all(upper - lower < 0.2)

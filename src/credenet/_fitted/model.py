@@ -250,8 +250,7 @@ class FittedModel:
 
     def watch_tail(self, distribution: RegressionDistribution) -> RegressionDistribution:
         """Let a distribution that goes to a user warn of whatever rests on the unseen tail."""
-        if self.follow_up is not None:
-            distribution._watched = self.follow_up, self.targets.names
+        distribution._watched = self.follow_up
         return distribution
 
     def tail_notices(self, table: FloatArray) -> list[Notice]:

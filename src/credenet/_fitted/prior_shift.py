@@ -6,7 +6,7 @@ its histograms in the training classes, with the same weights for every column.
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import FloatArray
 from credenet._errors import Notice
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.drift import Batch, listed
@@ -26,41 +26,32 @@ def estimate_shift(model: FittedModel, proba: FloatArray, batch: Batch) -> _prio
     if marginals is None:
         return _priors.prior_shift(proba, train_priors, classes=model.classes)
     rows = _priors.Unlabelled(proba, train_priors, model.classes)
-    mix = _best_mix(model, marginals, batch)
+    mix, doubts = _closest_mix(model, marginals, batch)
     # The model's picture of each class has the sampling error of that class's training rows.
     variance = marginals.rows_per_case / len(proba) + np.sum(mix**2 / marginals.sizes)
-    return rows.shift(_doubts(model, batch, mix), float(1 / variance))
+    return rows.shift(doubts, float(1 / variance))
 
 
 def doubt_priors(model: FittedModel, batch: Batch) -> tuple[Notice, ...]:
     """The warning for given priors. A file of format 1 holds nothing to test them against."""
     if batch.marginals is None:
         return ()
-    mix = _best_mix(model, batch.marginals, batch)
-    return tuple(map(_priors.priors_warning, _doubts(model, batch, mix)))
+    return tuple(map(_priors.priors_warning, _closest_mix(model, batch.marginals, batch)[1]))
 
 
-def _relevant(model: FittedModel) -> BoolArray:
-    is_relevant = model.relevance >= _LEAST_RELEVANCE * model.relevance.max()
-    return np.asarray(model.schema.is_used & is_relevant)
-
-
-def _best_mix(model: FittedModel, marginals: Marginals, batch: Batch) -> FloatArray:
-    """The mixture of the training strata whose histograms are closest to those of the batch."""
-    columns = _relevant(model)
-    counts = batch.counts[columns, :OTHER].ravel()
-    if not counts.any():
-        return marginals.weights
-    # Half a row in each cell keeps an empty one from ruling a stratum out.
-    shares = marginals.shares[:, columns, :OTHER].reshape(len(marginals.sizes), -1).T
-    return _priors.mixture_weights(shares + 0.5 / marginals.sizes.sum(), marginals.weights, counts)
-
-
-def _doubts(model: FittedModel, batch: Batch, mix: FloatArray) -> list[str]:
-    _, findings = batch.compare(mix, _relevant(model), _priors.SHIFT_TEST_LEVEL, _TOLERANCE)
-    if not findings:
-        return []
-    return [
+def _closest_mix(
+    model: FittedModel, marginals: Marginals, batch: Batch
+) -> tuple[FloatArray, list[str]]:
+    """The mix of training strata whose histograms best match the batch's, and doubts about it."""
+    columns = model.schema.is_used & (model.relevance >= _LEAST_RELEVANCE * model.relevance.max())
+    mix, counts = marginals.weights, batch.counts[columns, :OTHER].ravel()
+    if counts.any():
+        # Half a row in each cell keeps an empty one from ruling a stratum out.
+        shares = marginals.shares[:, columns, :OTHER].reshape(len(marginals.sizes), -1).T
+        mix = _priors.mixture_weights(shares + 0.5 / marginals.sizes.sum(), mix, counts)
+    _, findings = batch.compare(mix, columns, _priors.SHIFT_TEST_LEVEL, _TOLERANCE)
+    doubt = (
         "The inputs within each class have changed, since no mix of the training classes looks "
         f"like these rows. Compared with the closest, {listed(list(findings.values()))}."
-    ]
+    )
+    return mix, [doubt] if findings else []

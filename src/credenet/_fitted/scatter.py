@@ -1,6 +1,5 @@
 """Predictions for inputs that scatter about their settings, as those of a production line do."""
 
-import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,12 +7,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from credenet._arrays import FloatArray, chunks
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError, argument
 from credenet._fitted.posteriors.interface import Ensemble
+from credenet._fitted.posteriors.pooling import mirrored_points
 from credenet._fitted.predictor import Predictor
 from credenet._io.names import quote, resolve_column
 
@@ -45,10 +44,10 @@ class ScatteredPredictor(Predictor):
 
     def draw_outputs(self, table: FloatArray, n_draws: int, seed: int) -> FloatArray:
         columns, blocks = np.flatnonzero(self.x_std), []
+        points = mirrored_points(_N_BLOCKS, _BLOCK_POINTS, len(columns), scramble=True)
         for block in range(math.ceil(n_draws / _BLOCK_FUNCTIONS)):
             moved = np.repeat(table[None], _BLOCK_POINTS, axis=0)
-            points = _normal_points(len(columns))[block % _N_BLOCKS, :, None]
-            moved[..., columns] += self.x_std[columns] * points
+            moved[..., columns] += self.x_std[columns] * points[block % _N_BLOCKS, :, None]
             outputs = super().draw_outputs(np.concatenate(moved), _BLOCK_FUNCTIONS, seed + block)
             by_point = outputs.reshape(*outputs.shape[:3], _BLOCK_POINTS, -1).swapaxes(2, 3)
             blocks.append(by_point.reshape(len(outputs), -1, outputs.shape[2], len(table)))
@@ -80,21 +79,3 @@ def with_scatter(
     if not stds.any():
         return predictor
     return ScatteredPredictor(**vars(predictor), x_std=stds, n_blocks=1 if is_rough else _N_BLOCKS)
-
-
-@functools.lru_cache(maxsize=8)
-def _normal_points(n_columns: int) -> FloatArray:
-    """Evenly spread standard normal points, (blocks, points, columns), alike in every call.
-
-    Each block holds mirrored pairs, so that a straight line averages out exactly within it.
-    """
-    from scipy.stats import qmc  # Slow to import, and most predictions have no use for it.
-
-    n_pairs = _N_BLOCKS * _BLOCK_POINTS // 2
-    cube = qmc.Sobol(n_columns, rng=np.random.default_rng(0)).random(n_pairs)
-    # Mirroring about the first column's centre doubles the number of strata along it.
-    strata = (np.floor(cube * n_pairs) + 0.5) / n_pairs
-    strata[:, 0] /= 2
-    half = special.ndtri(strata).reshape(_N_BLOCKS, -1, n_columns)
-    half /= np.sqrt(np.mean(half**2, axis=(0, 1)))  # Makes up for the tails that are cut off.
-    return np.concatenate([half, -half], axis=1)

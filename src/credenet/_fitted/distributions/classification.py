@@ -41,13 +41,9 @@ class ClassDistribution:
         self._table = table
         self._shape = len(table), likelihood.n_classes
         self._classes = classes or range(likelihood.n_classes)
-        self._priors = None
-        if priors is not None:
-            if train_priors is None:
-                raise TypeError("New priors need the training priors that they replace.")
-            self._priors = np.array(train_priors), np.array(priors)
-            # Unusable priors should be refused now, not when a result is first read.
-            self._adjusted(np.full((self._shape[1], 1), 1 / self._shape[1]))
+        self._priors = None if priors is None else (np.array(train_priors), np.array(priors))
+        # Unusable priors should be refused now, not when a result is first read.
+        self._adjusted(np.full((self._shape[1], 1), 1 / self._shape[1]))
 
     def __repr__(self) -> str:
         return "ClassDistribution(rows={}, classes={})".format(*self._shape)
@@ -152,7 +148,7 @@ class ClassDistribution:
         return self._predictor.map(of_batch, self._table, *leading)
 
     def _probabilities(self, outputs: FloatArray) -> Array:
-        each = self._likelihood.expectations(outputs.astype(float, copy=False))
+        each = self._likelihood.expectations(outputs)
         rest = 1 - self._shape[1] * LEAST_PROBABILITY
         return LEAST_PROBABILITY + rest * over_points(each, self._predictor.n_points)
 

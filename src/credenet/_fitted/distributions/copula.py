@@ -4,12 +4,11 @@ A value's *score* is the standard normal value with the same cumulative probabil
 that the targets' scores are jointly normal, with some matrix of correlations.
 """
 
-import functools
-
 import numpy as np
 from scipy import special
 
 from credenet._arrays import FloatArray
+from credenet._fitted.posteriors.pooling import sobol_levels
 
 # The points of integration for each row, shared out among the members.
 _N_POINTS = 2048
@@ -36,8 +35,11 @@ def box_probability(low: FloatArray, high: FloatArray, correlation: FloatArray) 
     """
     n_members, n_targets, n_rows = low.shape
     root = np.linalg.cholesky(correlation)
-    n_each = 1 if (correlation == np.eye(n_targets)).all() else -(-_N_POINTS // n_members)
-    levels = _spread_levels(n_targets, n_each * n_members).reshape(n_targets, n_each, n_members, 1)
+    levels: FloatArray = np.full((n_targets, 1, 1, 1), 0.5)
+    if np.triu(correlation, 1).any():
+        points = sobol_levels(n_members * -(-_N_POINTS // n_members), n_targets, scramble=True)
+        # Shuffled, so that no pattern in their order meets one in the order of the members.
+        levels = np.random.default_rng(0).permutation(points).T.reshape(n_targets, -1, n_members, 1)
     chance, picked = np.ones((1, 1, n_rows)), list[FloatArray]()
     for target, (weights, own) in enumerate(zip(root, root.diagonal(), strict=True)):
         mean = sum(weight * value for weight, value in zip(weights, picked, strict=False))
@@ -55,15 +57,3 @@ def correlated_levels(
     """Draw the cumulative probabilities of the targets, of shape (draws, targets, rows)."""
     independent = rng.standard_normal((n_draws, len(correlation), n_rows))
     return np.asarray(special.ndtr((np.linalg.cholesky(correlation) @ independent).clip(-8, 8)))
-
-
-@functools.lru_cache(maxsize=8)
-def _spread_levels(n_targets: int, n_points: int) -> FloatArray:
-    """Points that fill the unit cube evenly, (targets, points), alike in every call."""
-    if n_targets < 2:
-        return np.full((n_targets, n_points), 0.5)
-    from scipy.stats import qmc  # Slow to import, and one target has no use for it.
-
-    rng = np.random.default_rng(0)
-    # Shuffled, so that no pattern in their order meets one in the order of the members.
-    return np.asarray(rng.permutation(qmc.Halton(n_targets, rng=rng).random(n_points)).T)

@@ -1,24 +1,44 @@
 """The continuous ranked probability score: the integral of ``(F(x) - [x >= y])²`` over ``x``."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, IntArray
-from credenet._fitted.distributions.mixture import PredictiveMixture
-from credenet._fitted.distributions.quadrature import integrate
-from credenet._fitted.distributions.quantiles import quantiles
+from credenet._arrays import Array, FloatArray, IntArray, chunks
+from credenet._fitted.distributions.mixture import PredictiveMixture, quantiles
 
 # The probability that is left beyond the limits of integration.
 _NEGLIGIBLE = 1e-12
+# The closed form takes every pair of components, so beyond this many, integration is quicker.
+_MOST_PAIRED = 200
 # Counts are summed one by one this far. A CDF that is still rising then is smooth enough.
 _MOST_COUNTS = 1024
 _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
+# The error allowed to the coarser of two rules on one panel, relative to the row's integral. The
+# finer rule, whose result is kept, does far better.
+_TOLERANCE = 2e-6
+_MOST_HALVINGS = 40
+
+
+def _clenshaw_curtis(n_nodes: int) -> FloatArray:
+    """Weights on Chebyshev nodes that integrate polynomials over [-1, 1] exactly."""
+    integrals = np.zeros(n_nodes)
+    integrals[::2] = 2 / (1 - np.arange(0, n_nodes, 2) ** 2)
+    values = chebyshev.chebvander(chebyshev.chebpts2(n_nodes), n_nodes - 1)
+    return np.linalg.solve(values.T, integrals)
+
+
+# The nodes include both ends of a panel, so a step in the function cannot hide outside them.
+_NODES = chebyshev.chebpts2(17)
+_FINE, _COARSE = _clenshaw_curtis(17), _clenshaw_curtis(9)
 
 
 def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: FloatArray) -> Array:
     """Each row's score for its finite target ``y``, with the mixture clipped to two bounds."""
-    components = mixture.components
-    if components.is_gaussian and np.isinf([least, most]).all():
+    is_small = len(mixture.weights) <= _MOST_PAIRED
+    if mixture.components.is_gaussian and is_small and np.isinf([least, most]).all():
         return _gaussian(mixture, y)
     low, high = quantiles(mixture, np.array([[_NEGLIGIBLE], [1 - _NEGLIGIBLE]]))
     low, high = np.clip(low, least, most), np.clip(high + mixture.is_discrete, least, most)
@@ -77,7 +97,35 @@ def _integrated(
         return (values - above_target) ** 2 * width[rows] * np.cosh(points)
 
     edges = np.sort(np.column_stack([first, jump, last, breaks]), axis=1)
-    return integrate(integrand, edges, start)
+    return _adaptive(integrand, edges, start)
+
+
+def _adaptive(function: Callable[..., Array], edges: FloatArray, start: FloatArray) -> FloatArray:
+    """Add to ``start`` each row's integral over the panels between its ``edges``, (rows, breaks).
+
+    ``function`` takes the rows of some panels, and points within them, of shape (nodes, panels).
+    A panel is halved until two rules agree on it. SciPy's integrators would refine every row
+    wherever one row needs it, which wastes work and makes a result depend on the rows around it.
+    """
+    rows, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
+    low, high = edges[rows, column], edges[rows, column + 1]
+    total, n_rows = start.copy(), len(edges)
+    for remaining in reversed(range(_MOST_HALVINGS)):
+        if not len(rows):
+            break
+        middle, half = (low + high) / 2, (high - low) / 2
+        points = middle + half * _NODES[:, None]
+        batches = chunks(len(rows), n_rows)
+        values = np.hstack([function(rows[batch], points[:, batch]) for batch in batches]).T.copy()
+        fine = half * np.sum(values * _FINE, axis=1)
+        coarse = half * np.sum(values[:, ::2] * _COARSE, axis=1)
+
+        estimate = total + np.bincount(rows, fine, minlength=n_rows)
+        split = (np.abs(fine - coarse) > _TOLERANCE * estimate[rows]) & (remaining > 0)
+        total += np.bincount(rows[~split], fine[~split], minlength=n_rows)
+        rows = np.tile(rows[split], 2)
+        low, high = np.hstack([low[split], middle[split]]), np.hstack([middle[split], high[split]])
+    return total
 
 
 def _summed(

@@ -1,14 +1,13 @@
 """The distribution that each member of an ensemble gives to a chunk of rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, IntArray, chunks
 from credenet._fitted.distributions.copula import box_probability, correlated_levels
-from credenet._fitted.distributions.mixture import PredictiveMixture
-from credenet._fitted.distributions.quantiles import quantiles
+from credenet._fitted.distributions.mixture import PredictiveMixture, quantiles
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import can_widen, over_points
 from credenet._model.likelihoods import NoiseModel
@@ -22,7 +21,7 @@ class Members:
     """An ensemble's outputs read through a noise model, in standardised units."""
 
     def __init__(self, noise_model: NoiseModel, ensemble: Ensemble) -> None:
-        outputs = self.outputs = ensemble.outputs.astype(float, copy=False)
+        outputs = self.outputs = ensemble.outputs
         self.components, self.weights = noise_model.components(outputs)
         self._shape = (len(self.weights), *outputs.shape[1:])  # parts, members, targets, rows
         self._bounds = noise_model.standard_bounds
@@ -52,11 +51,22 @@ class Members:
             noise, model = np.maximum(noise - spread, 0), model + spread
         return np.stack([noise, model])
 
-    def mixtures(self, target: int) -> Iterator[tuple[slice, PredictiveMixture]]:
-        """One target's mixture over all members, for consecutive ranges of the rows."""
-        whole = PredictiveMixture.over_members(self.components, self.weights, self._shape, target)
-        for rows in chunks(len(whole), max(_MIXTURE_CELLS // len(whole.weights), 1)):
-            yield rows, whole[..., rows]
+    def over_mixtures(self, function: Callable[..., Array], *given: Array) -> Array:
+        """``function(mixture, *given)`` for each target's mixture, as (..., targets, rows)."""
+        n_parts, n_members, n_targets, n_rows = self._shape
+
+        def of_target(target: int) -> Array:
+            def pool(field: Array) -> Array:
+                full = np.broadcast_to(field, (n_parts, n_members, n_targets, field.shape[-1]))
+                return np.copy(full[:, :, target].reshape(-1, field.shape[-1]), order="F")
+
+            weights = np.broadcast_to(pool(self.weights) / n_members, (n_parts * n_members, n_rows))
+            whole = PredictiveMixture(self.components.map(pool), weights)
+            parts = chunks(n_rows, max(_MIXTURE_CELLS // len(weights), 1))
+            pieces = [function(whole[..., at], *(one[target, at] for one in given)) for at in parts]
+            return np.concatenate(pieces, axis=-1)
+
+        return np.stack([of_target(target) for target in range(n_targets)], axis=-2)
 
     def probability(self, low: FloatArray, high: FloatArray, correlation: FloatArray) -> Array:
         """The chance of every target above ``low`` and at most ``high``, each (targets, rows)."""

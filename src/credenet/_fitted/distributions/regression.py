@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,8 @@ from credenet._errors import CredenetError, warn
 from credenet._fitted.distributions import arguments
 from credenet._fitted.distributions.crps import crps
 from credenet._fitted.distributions.members import Members
-from credenet._fitted.distributions.mixture import PredictiveMixture
-from credenet._fitted.distributions.mode import mode
+from credenet._fitted.distributions.mixture import PredictiveMixture, mode, quantiles
 from credenet._fitted.distributions.observed import ScoresObservations, WithStrays
-from credenet._fitted.distributions.quantiles import quantiles
-from credenet._fitted.distributions.survival import SurvivalCurves, survival_curves
 from credenet._fitted.follow_up import FollowUp
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import over_points
@@ -30,6 +27,19 @@ from credenet._row_fields import SIZES
 # Standardised targets are held within this, where every tail has ended and squares are finite.
 _FARTHEST = 1e120
 _LEAST_VARIANCE = 1e-12  # Next to a bound, a variance can be lost to rounding.
+_N_CURVES = 400  # The functions whose survival curves make the band.
+
+
+class SurvivalCurves(NamedTuple):
+    """The chance of exceeding each of ``times``, and the ends of its credible band.
+
+    Those three have shape (rows, times), or (rows, times, targets) for a table of targets.
+    """
+
+    times: FloatArray
+    survival: FloatArray
+    lower: FloatArray
+    upper: FloatArray
 
 
 class RegressionDistribution(ScoresObservations):
@@ -47,7 +57,7 @@ class RegressionDistribution(ScoresObservations):
     After a fit to censored rows, whatever rests on the tail beyond their follow-up gives a warning.
     """
 
-    _watched: tuple[FollowUp, tuple[str, ...]] | None = None
+    _watched: FollowUp | None = None  # Only one that goes to a user has it, and warns.
 
     def __init__(
         self,
@@ -131,9 +141,25 @@ class RegressionDistribution(ScoresObservations):
         The result has ``times``, and ``survival``, ``lower`` and ``upper`` of shape (rows, times).
         With ``average`` there is one row, for the share of all these rows that passes each time.
         """
-        grid = arguments.read_times(times)
-        self._warn_of_tail("the curve", np.broadcast_to(grid, (*self._shape[::-1], len(grid))).T)
-        _, *parts = survival_curves(self, grid, level, average)
+        grid, levels = arguments.read_times(times), arguments.interval_levels(level)
+        values = np.stack([self._unbounded(time) for time in grid])
+        self._warn_of_tail("the curve", values)
+        exact = np.stack([self._latent_survival(one) for one in values], axis=1)
+        # Each function from the posterior gives its own curves, and the band is their scatter.
+        ends, totals = np.empty((2, *exact.shape)), np.zeros((_N_CURVES, *exact.shape[1:]))
+        for rows in self._predictor.batches(self._table):
+            outputs = self._predictor.draw_outputs(self._table[rows], _N_CURVES, 0)
+            components, weights = self._noise_at(rows).components(outputs)
+            for index, x in enumerate(map(self._standardized, values[:, :1])):
+                chances = np.sum(weights * components.survival(x), axis=0)
+                chances = over_points(chances, self._predictor.n_points)
+                ends[:, rows, index] = np.quantile(chances, levels, axis=0).mT
+                totals[:, index] += chances.sum(axis=-1)
+        if average:  # Within each function, as the model's errors do not cancel from row to row.
+            exact = exact.mean(axis=0, keepdims=True)
+            ends = np.quantile(totals / self._shape[0], levels, axis=0)[:, None]
+        # Far in a tail, a few functions can hold the mean outside the others' range.
+        parts = exact, np.minimum(ends[0], exact), np.maximum(ends[1], exact)
         return SurvivalCurves(grid, *map(self._shaped, parts))
 
     def probability(self, lower: Any = None, upper: Any = None) -> FloatArray:
@@ -154,8 +180,9 @@ class RegressionDistribution(ScoresObservations):
             )
         low = np.select([low <= self._bounds[0], low > self._bounds[1]], [-np.inf, np.inf], low)
         low = np.ceil(low) - 1 if self._noise_model.is_discrete else low
+        self._warn_of_tail("the chance", limits := np.stack([low, self._unbounded(high)]))
         with np.errstate(over="ignore"):
-            ends = np.stack([*map(self._scaling.standardize, (low, self._unbounded(high)))])
+            ends = np.stack([*map(self._standardized, limits)])
         ends = np.where(abs(ends) < _FARTHEST, ends, np.copysign(np.inf, ends))
 
         def of_batch(rows: slice) -> Array:
@@ -236,9 +263,8 @@ class RegressionDistribution(ScoresObservations):
             if noise:
                 draws = Members(self._noise_at(rows), ensemble).draw(chosen, self._correlation, rng)
             else:
-                means = self._noise_at(rows).expectations(np.asarray(ensemble.outputs, dtype=float))
-                functions = chosen[:, None] // n_points
-                draws = np.take_along_axis(over_points(means, n_points), functions, axis=0)
+                means = over_points(self._noise_at(rows).expectations(ensemble.outputs), n_points)
+                draws = np.take_along_axis(means, chosen[:, None] // n_points, axis=0)
             result[:, rows] = draws.swapaxes(1, 2)
         return self._as_values(result)
 
@@ -260,7 +286,7 @@ class RegressionDistribution(ScoresObservations):
                 outputs = self._members(rows).outputs
             else:
                 outputs = self._predictor.central_outputs(self._table[rows])
-            return self._noise_at(rows).expectations(outputs.astype(float, copy=False)).mean(axis=0)
+            return self._noise_at(rows).expectations(outputs).mean(axis=0)
 
         return self._predictor.map(of_batch, self._table, self._shape[1]).mT
 
@@ -278,9 +304,9 @@ class RegressionDistribution(ScoresObservations):
 
     def _warn_of_tail(self, what: str = "", values: FloatArray | None = None) -> None:
         """Of ``values``, (..., rows, targets), or else of the mean."""
-        if self._watched is None:
+        follow_up, names = self._watched, self._names
+        if follow_up is None:
             return
-        follow_up, names = self._watched
         if values is None:
             warn(*follow_up.notices_of_mean(follow_up.chance_beyond(self), names), stacklevel=3)
         else:
@@ -308,16 +334,8 @@ class RegressionDistribution(ScoresObservations):
         """
         arrays = [np.broadcast_to(array, self._shape[::-1]) for array in given]
 
-        def of_target(rows: slice, members: Members, target: int) -> Array:
-            pieces = [
-                function(mixture, *(array[target, rows][part] for array in arrays))
-                for part, mixture in members.mixtures(target)
-            ]
-            return np.concatenate(pieces, axis=-1)
-
         def of_batch(rows: slice) -> Array:
-            members = self._members(rows)
-            return np.stack([of_target(rows, members, at) for at in range(self._shape[1])], axis=-2)
+            return self._members(rows).over_mixtures(function, *(one[:, rows] for one in arrays))
 
         return self._predictor.map(of_batch, self._table, *leading, self._shape[1]).mT
 
@@ -328,9 +346,11 @@ class RegressionDistribution(ScoresObservations):
         is_finite = np.abs(values) < np.inf
         if not is_finite.any():
             return floats(otherwise)
-        x = self._scaling.standardize(np.where(is_finite, values, self._scaling.center))
-        results = self._over_mixtures(function, np.clip(x, -_FARTHEST, _FARTHEST), *given)
-        return floats(np.where(is_finite, results, otherwise))
+        x = self._standardized(np.where(is_finite, values, self._scaling.center))
+        return floats(np.where(is_finite, self._over_mixtures(function, x, *given), otherwise))
+
+    def _standardized(self, values: FloatArray) -> Array:
+        return np.clip(self._scaling.standardize(values), -_FARTHEST, _FARTHEST)
 
     def _unbounded(self, y: ArrayLike) -> FloatArray:
         """Where the CDF without bounds equals the CDF with them at ``y``."""

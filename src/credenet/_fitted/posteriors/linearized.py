@@ -6,20 +6,18 @@ directions that it calls flat the real network bends away, and running draws thr
 network would ruin the fit.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
 from scipy.linalg import lapack
 
-from credenet._arrays import Array, FloatArray, IntArray, floats
+from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.posteriors.group_effects import Spread, variance_between
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import balanced_points
+from credenet._fitted.posteriors.pooling import balanced_points, mirrored_points
 from credenet._fitted.posteriors.sampled import N_DRAWN, Networks, SampledPosterior
 from credenet._model.jacobian import jacobian, row_chunks, times_lower_triangle
 from credenet._model.likelihoods import Likelihood
@@ -123,19 +121,20 @@ class LinearizedPosterior:
 
     def ensemble(self, inputs: FloatArray) -> Ensemble:
         inputs, centers = self._read(inputs)
+        n_networks, n_outputs, n_rows = centers.shape
         if self.likelihood.is_numeric:
             variances = np.stack([one.of_loadings(_variances, inputs) for one in self.members])
-            outputs = self._as_parameters(centers, inputs, self._each(), variances)
-            return Ensemble(outputs, variances)
+            return Ensemble(self._as_parameters(centers, inputs, spread=variances), variances)
         # The same points are spread over every row's Gaussian, so that no row affects another.
+        points = mirrored_points(n_networks, _POINTS_PER_NETWORK, n_outputs, scramble=False)
         covariances = np.stack([one.of_loadings(self._covariances, inputs) for one in self.members])
-        logits = centers[:, None] + _scattered(covariances, fixed_points(*centers.shape[:2]))
-        logits = logits.reshape(-1, *centers.shape[1:])
-        return Ensemble(self._as_parameters(logits, inputs, self._each(_POINTS_PER_NETWORK)))
+        logits = (centers[:, None] + _scattered(covariances, points)).reshape(-1, n_outputs, n_rows)
+        owners = np.arange(n_networks).repeat(_POINTS_PER_NETWORK)
+        return Ensemble(self._as_parameters(logits, inputs, owners))
 
     def central_outputs(self, inputs: FloatArray) -> FloatArray:
         inputs, centers = self._read(inputs)
-        return self._as_parameters(centers, inputs, self._each())
+        return self._as_parameters(centers, inputs)
 
     def draw_outputs(self, inputs: FloatArray, n_draws: int, seed: int) -> FloatArray:
         rng = np.random.default_rng(seed)
@@ -170,11 +169,8 @@ class LinearizedPosterior:
             loadings = loadings - loadings.mean(axis=0)
         return np.vecdot(loadings[:, None], loadings, axis=-2)  # type: ignore[call-overload]
 
-    def _each(self, n_times: int = 1) -> IntArray:
-        return np.arange(len(self.members)).repeat(n_times)
-
     def _as_parameters(
-        self, outputs: FloatArray, inputs: FloatArray, chosen: IntArray, spread: Array = 0.0
+        self, outputs: FloatArray, inputs: FloatArray, chosen: Array = ..., spread: Array = 0.0
     ) -> FloatArray:
         """From the ``chosen`` members' (outputs, rows) to (parameters, chosen, targets, rows)."""
         likelihood = self.likelihood
@@ -208,19 +204,3 @@ def _scattered(covariances: Array, points: FloatArray) -> Array:
         columns.append(column * (np.arange(size) >= index)[:, None])
         rest = rest - columns[-1][:, None] * columns[-1][:, :, None]
     return np.moveaxis(points[:, None] @ np.stack(columns, axis=2), 2, 1)
-
-
-@functools.lru_cache(maxsize=8)
-def fixed_points(n_networks: int, n_dimensions: int) -> FloatArray:
-    """Evenly spread standard normal points in mirrored pairs, (members, points, dimensions)."""
-    from scipy.stats import qmc  # Slow to import, and regression has no use for it.
-
-    n_pairs = n_networks * _POINTS_PER_NETWORK // 2
-    exponent = int(np.ceil(np.log2(n_pairs)))
-    # The sequence starts in a corner. Half a cell's shift puts every point mid-cell.
-    uniform = qmc.Sobol(n_dimensions, scramble=False).random_base2(exponent) + 0.5 / 2**exponent
-    if n_dimensions == 1:
-        uniform /= 2  # Mirroring supplies the other half, which would only repeat this one.
-    half = special.ndtri(uniform[:n_pairs]).reshape(n_networks, -1, n_dimensions)
-    half /= np.sqrt(np.mean(half**2, axis=(0, 1)))  # Makes up for the tails that are cut off.
-    return np.concatenate([half, -half], axis=1)

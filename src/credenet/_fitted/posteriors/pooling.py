@@ -4,6 +4,9 @@ A handful of variants would make a lumpy density wherever the noise is small. So
 variants are replaced by one distribution of the same family, with their mean and their variance.
 """
 
+import functools
+import math
+
 import numpy as np
 from scipy import linalg, special
 
@@ -51,6 +54,30 @@ def normal_points(n_points: int, n_dimensions: int) -> FloatArray:
     ranks = np.random.RandomState(0).random_sample((n_points, n_dimensions)).argsort(axis=0)
     points = special.ndtri((ranks + 0.5) / n_points)
     return np.asarray(points / (points[:, :1].std() or 1.0))
+
+
+@functools.lru_cache(maxsize=16)
+def sobol_levels(n_points: int, n_dimensions: int, *, scramble: bool) -> FloatArray:
+    """Points that fill the unit cube evenly, (points, dimensions), alike in every call."""
+    from scipy.stats import qmc  # Slow to import, and most predictions have no use for it.
+
+    n_cells = 2 ** math.ceil(math.log2(n_points))
+    cube = qmc.Sobol(n_dimensions, scramble=scramble, rng=0).random(n_cells)[:n_points]
+    # The plain sequence starts in a corner, so every point goes to the middle of its cell.
+    return floats((np.floor(cube * n_cells) + 0.5) / n_cells)
+
+
+def mirrored_points(n_blocks: int, n_each: int, n_dimensions: int, *, scramble: bool) -> FloatArray:
+    """Evenly spread standard normal points, of shape (blocks, points, dimensions).
+
+    Each block holds mirrored pairs, so that a straight line averages out exactly within it.
+    """
+    levels = sobol_levels(n_blocks * n_each // 2, n_dimensions, scramble=scramble)
+    if n_dimensions == 1:
+        levels = levels / 2  # Mirroring supplies the other half, which would only repeat this one.
+    half = special.ndtri(levels).reshape(n_blocks, -1, n_dimensions)
+    half /= np.sqrt(np.mean(half**2, axis=(0, 1)))  # Makes up for the tails that are cut off.
+    return np.concatenate([half, -half], axis=1)
 
 
 def balanced_points(n_points: int, n_dimensions: int) -> FloatArray:
