@@ -218,6 +218,20 @@ def test_subgroups_get_their_own_scores_and_intervals(rng):
     assert lower < found["model"]["auc"] < upper < lower + 0.2
 
 
+def test_subgroups_are_in_the_order_of_their_numbers_and_then_of_their_names(rng):
+    model, by = BayesianMLPRegressor(**LINEAR).fit(*line(rng, 30)), ["9 kg", "10 kg", "Ann", "Nan"]
+    by += ["Ned", "Sue", "nan"]
+    assert list(evaluate(model, *line(rng, 7), by=by[::-1]).to_dict()["subgroups"]) == by
+
+
+def test_dates_that_allow_no_forward_check_say_so(rng):
+    X, y = line(rng, 50)
+    X = X.with_columns(day=np.datetime64("2024-01-02") - (np.arange(50) == 0))
+    result = evaluate(BayesianMLPRegressor(**LINEAR), X, y, cv=2).to_dict()
+    assert result["forward"] is None
+    assert "could not be checked forward in time by 'day'" in result["warnings"][0]
+
+
 def test_survival_measures_agree_with_their_definitions(rng):
     y, censored, guess = rng.integers(1, 12, 80) * 1.0, (rng.random(80) < 0.3) * 1.0, rng.random(80)
     times = np.arange(12.0)

@@ -1,13 +1,10 @@
 """The simple models that a network has to beat, fitted to the network's own training rows."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
-
-from sklearn.base import is_classifier
 
 from credenet._data.rows import some_rows
-from credenet._data.schema import Kind
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError
 from credenet._estimators.base import BayesianEstimator, Estimator, fitted_model, with_fitted_model
@@ -23,29 +20,32 @@ _MOST_ROWS = 20_000
 _EFFORT = 0.2
 
 
-def baselines_wanted(model: BayesianEstimator, rows: FrameRows) -> tuple[str, ...]:
-    """The naive baseline needs a fit only where the targets' mean and spread would mislead."""
-    is_plain = is_classifier(model) or not _is_qualified(model, rows)
-    return ("linear",) if is_plain else ("linear", "naive")
-
-
 def fit_baselines(
-    model: BayesianEstimator, targets: Targets, rows: FrameRows, names: tuple[str, ...]
+    model: BayesianEstimator, targets: Targets, rows: FrameRows, but: Container[str] = ()
 ) -> dict[str, FittedModel]:
-    """Fit the ``"linear"`` or ``"naive"`` counterparts of a fitted model, unless they are refused.
+    """Fit the ``"linear"`` and ``"naive"`` counterparts of a fitted model, unless they are refused.
 
-    The naive one is the linear one without any column.
+    Targets are qualified if they are anything but plain numbers or unordered classes. The linear
+    model then has the model's own likelihood. The naive one is that without any column, and needs
+    a fit only for qualified numbers, whose mean and spread would mislead.
     """
-    rows = rows.take(some_rows(len(rows), _MOST_ROWS))
-    kinds = fitted_model(model).schema.kinds
+    fitted, given = fitted_model(model), model.get_params()
+    scale = {name: given[name] for name in ("bounds", "order") if given.get(name) is not None}
+    is_qualified = bool(rows.fields or scale)
+    noise = str(fitted.noise) if is_qualified else "constant"
+    linear = BayesianMLPClassifier() if fitted.is_classifier else BayesianMLPRegressor(noise=noise)
+    settings = {"effort": _EFFORT} if is_qualified else {"method": "evidence"}
+    linear.set_params(hidden_layer_sizes=(), n_jobs=1, **settings, **scale)
+    kinds = {"linear": fitted.schema.kinds}
+    if is_qualified and not fitted.is_classifier:
+        kinds["naive"] = dict.fromkeys(fitted.schema.names, "constant")
     baselines = {}
-    for name in names:
-        used: dict[str, Kind] = kinds if name == "linear" else dict.fromkeys(kinds, "constant")
+    for name in (name for name in kinds if name not in but):
         with suppress(CredenetError):
-            fitted = fitted_model(fit_rows(_linear(model, rows), targets, rows, used))
+            fit_rows(linear, targets, rows.take(some_rows(len(rows), _MOST_ROWS)), kinds[name])
             # One that is given the model's noise shares the model's doubt about that noise.
-            doubt = fitted_model(model).stray_chance * _is_qualified(model, rows)
-            baselines[name] = replace(fitted, stray_chance=doubt)
+            doubt = fitted.stray_chance * is_qualified
+            baselines[name] = replace(fitted_model(linear), stray_chance=doubt)
     return baselines
 
 
@@ -53,34 +53,10 @@ def with_origin(
     model: Estimator, targets: Targets, rows: FrameRows, origin: Origin[FittedModel]
 ) -> Estimator:
     """A copy of a model, just fitted to these rows, that holds its origin and its baselines."""
-    baselines = fit_baselines(model, targets, rows, baselines_wanted(model, rows))
     # A baseline is never asked for novelty, whose model can outweigh all the rest.
     bare = {
         name: replace(fitted, novelty=replace(fitted.novelty, density=None))
-        for name, fitted in baselines.items()
+        for name, fitted in fit_baselines(model, targets, rows).items()
     }
     origin = replace(origin, linear_baseline=bare.get("linear"), naive_baseline=bare.get("naive"))
     return with_fitted_model(model, replace(fitted_model(model), origin=origin))
-
-
-def _is_qualified(model: BayesianEstimator, rows: FrameRows) -> bool:
-    """Whether the targets are anything but plain numbers or unordered classes."""
-    return bool(rows.extras.keys() - {"groups"} or _scale_of(model))
-
-
-def _scale_of(model: BayesianEstimator) -> dict[str, Any]:
-    arguments = model.get_params()
-    return {
-        name: arguments[name] for name in ("bounds", "order") if arguments.get(name) is not None
-    }
-
-
-def _linear(model: BayesianEstimator, rows: FrameRows) -> BayesianEstimator:
-    """Linear or logistic regression. For qualified targets, it has the model's own likelihood."""
-    is_qualified = _is_qualified(model, rows)
-    settings = {"effort": _EFFORT} if is_qualified else {"method": "evidence"}
-    arguments = {"hidden_layer_sizes": (), "n_jobs": 1, **settings, **_scale_of(model)}
-    if is_classifier(model):
-        return BayesianMLPClassifier(**arguments)
-    noise = fitted_model(model).noise if is_qualified else "constant"
-    return BayesianMLPRegressor(noise=str(noise), **arguments)

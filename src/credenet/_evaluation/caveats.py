@@ -1,13 +1,13 @@
 """The reasons why scores may not mean what they seem to, each as a notice with its remedy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from credenet._data.groups import GROUPS
 from credenet._errors import Notice, Phrase, argument
 from credenet._estimators.base import BayesianEstimator, fitted_model
-from credenet._evaluation.folds import Relations
+from credenet._evaluation.folds import Fold, Relations
 from credenet._evaluation.rows import FrameRows, is_fitted
 from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import mean_and_error
@@ -21,7 +21,7 @@ from credenet.metrics import prior_check
 _TOLERATED_LOSS = 0.1
 
 _UPDATE = Phrase("model.update(X, y)", "`credenet update`")
-TRAINING_ROWS = Notice.of(
+_TRAINING_ROWS = Notice.of(
     "These are the very rows that the model was trained on, so the scores flatter it and say "
     "little about new rows. Use other rows, or cross-validate with ",
     argument("cv", 5),
@@ -30,10 +30,26 @@ TRAINING_ROWS = Notice.of(
 )
 
 
-def of_unknown_groups(
-    model: BayesianEstimator, rows: FrameRows, relations: Relations
+def of_result(result: Validation) -> Iterator[Notice]:
+    """All the notices, around those that came up on the way to the result."""
+    if result.scheme == "training":
+        yield _TRAINING_ROWS
+    yield from _of_forward_check(result)
+    yield from result.notices
+    yield from [*_of_classes(result)] or _of_moved_process(result)
+
+
+def of_related_rows(
+    model: BayesianEstimator, rows: FrameRows, relations: Relations, folds: Sequence[Fold]
 ) -> Iterator[Notice]:
-    """Rows that are known to be related, but that the folds could not keep together."""
+    """Rows that are known to be related, but that the folds did not keep together."""
+    sets = relations.sets
+    if any(np.isin(sets[fold.held_out], sets[fold.training]).any() for fold in folds):
+        yield Notice.of(
+            f"The splitter puts related rows ({relations.name or 'rows'}) on both sides of a fold, "
+            "so the scores flatter the model. Give cv a number, or a splitter such as GroupKFold.",
+            kind="unsupported",
+        )
     if rows.groups is not None:
         return
     fitted = fitted_model(model) if is_fitted(model) else None
@@ -53,25 +69,16 @@ def of_unknown_groups(
     )
 
 
-def of_parted_sets(name: str) -> Notice:
-    return Notice.of(
-        f"The splitter puts related rows ({name}) on both sides of a fold, so the scores flatter "
-        "the model. Give cv a number, or a splitter such as GroupKFold.",
-        kind="unsupported",
-    )
-
-
-def of_unchecked_dates(column: str) -> Notice:
-    return Notice.of(
-        f"The model could not be checked forward in time by {quote(column)}, so the scores may "
-        "not hold for later rows. Score it on rows from a later period.",
-        kind="unsupported",
-    )
-
-
-def of_forward_check(result: Validation) -> Iterator[Notice]:
+def _of_forward_check(result: Validation) -> Iterator[Notice]:
     """Compare the two forecasts of the later rows: from earlier rows only, and in random folds."""
-    assert result.forward is not None
+    if result.forward is None:
+        if result.date_column is not None:
+            yield Notice.of(
+                f"The model could not be checked forward in time by {quote(result.date_column)}, "
+                "so the scores may not hold for later rows. Score it on rows from a later period.",
+                kind="unsupported",
+            )
+        return
     later = result.take(np.isin(result.positions, result.forward.positions))
     for target, name in enumerate(result.targets.names):
         forward, mixed = result.forward.measured(target), later.measured(target)
@@ -91,7 +98,7 @@ def of_forward_check(result: Validation) -> Iterator[Notice]:
             )
 
 
-def of_moved_process(result: Validation) -> Iterator[Notice]:
+def _of_moved_process(result: Validation) -> Iterator[Notice]:
     """Later rows may follow other rules while their inputs look just the same."""
     for target, name in enumerate(result.targets.names):
         part = result.measured(target)
@@ -110,7 +117,7 @@ def of_moved_process(result: Validation) -> Iterator[Notice]:
             )
 
 
-def of_classes(result: Validation) -> Iterator[Notice]:
+def _of_classes(result: Validation) -> Iterator[Notice]:
     """Classes that training lacked, or that have become more or less frequent."""
     classes, rows = result.targets.classes, result.rows
     if not classes:

@@ -1,6 +1,6 @@
 """Which rows belong together, and how to hold some out without parting them from the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,10 +133,6 @@ def splitter_folds(splitter: Any, rows: FrameRows, scored: IntArray) -> Iterator
         training, held_out = (place[order[part]][is_scored[order[part]]] for part in parts)
         if len(held_out):
             yield Fold(training, held_out)
-
-
-def are_sets_parted(sets: IntArray, folds: Sequence[Fold]) -> bool:
-    return any(np.isin(sets[fold.held_out], sets[fold.training]).any() for fold in folds)
 
 
 def periods(times: FloatArray) -> IntArray:

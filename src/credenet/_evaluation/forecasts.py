@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import stats
@@ -12,6 +12,7 @@ from credenet._data.rows import Rows
 from credenet._evaluation.standard_errors import Measure
 from credenet._evaluation.survival import Lifetimes
 from credenet._fitted.distributions.observed import ScoresObservations
+from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import FixedGaussian
 from credenet.metrics import mutual_information
 from credenet.metrics._calibration import fit_calibration
@@ -127,13 +128,6 @@ class ClassForecast(NamedTuple):
 
     proba: FloatArray
 
-    @classmethod
-    def spread(cls, proba: FloatArray, known: Sequence[Any], classes: Sequence[Any]) -> Self:
-        """Lay probabilities out over all ``classes``, with zero for those not ``known``."""
-        full = np.zeros((len(proba), len(classes)))
-        full[:, [classes.index(label) for label in known]] = proba
-        return cls(full)
-
     def nll(self, rows: Rows[Any], target: int = 0) -> FloatArray:
         """Each row's negative log likelihood."""
         return np.asarray(-np.log(self._of_truth(rows).clip(SMALLEST_PROBABILITY)))
@@ -166,14 +160,37 @@ class ClassForecast(NamedTuple):
         return np.asarray(self.proba[np.arange(len(rows)), rows.y[:, 0].astype(int)])
 
 
-Forecast = TypeVar("Forecast", bound=NumberForecast | ClassForecast)
+def forecast_rows(
+    fitted: FittedModel, rows: Rows[Any], classes: Sequence[Any], times: FloatArray | None
+) -> NumberForecast | ClassForecast:
+    fitted, table = fitted.in_groups(fitted.read(rows.table), rows.level_numbers)
+    if fitted.is_classifier:
+        return _over_classes(fitted.probabilities(table).proba, fitted, classes)
+    return NumberForecast.of(fitted.numbers(table, **rows.conditions), rows.y, times, **rows.limits)
 
 
-def take(forecast: Forecast, rows: IntArray) -> Any:
+def forecast_naively(
+    fitted: FittedModel, rows: Rows[Any], classes: Sequence[Any], times: FloatArray | None
+) -> NumberForecast | ClassForecast:
+    """What the training targets say on their own: class shares, or a mean and a spread."""
+    if (shares := fitted.targets.class_prior) is not None:
+        return _over_classes(np.tile(shares, (len(rows), 1)), fitted, classes)
+    normal = NaiveNormal(np.broadcast_to(fitted.summary.means, rows.y.shape), fitted.summary.stds)
+    return NumberForecast.of(normal, rows.y, times, **rows.limits)
+
+
+def _over_classes(proba: FloatArray, fitted: FittedModel, classes: Sequence[Any]) -> ClassForecast:
+    """Lay probabilities out over all ``classes``, with zero for those that training lacked."""
+    full = np.zeros((len(proba), len(classes)))
+    full[:, [classes.index(label) for label in fitted.targets.classes]] = proba
+    return ClassForecast(full)
+
+
+def take(forecast: Any, rows: IntArray) -> Any:
     return type(forecast)(*(part[rows] for part in forecast))
 
 
-def join(folds: Sequence[Forecast]) -> Any:
+def join(folds: Sequence[Any]) -> Any:
     return type(folds[0])(*map(np.concatenate, zip(*folds, strict=True)))
 
 

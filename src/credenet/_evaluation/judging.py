@@ -132,17 +132,18 @@ def judge_calibration(
     residuals, variances, log_odds = happened - chance, chance * (1 - chance), special.logit(chance)
     inflation = design_effect(residuals, weights, units)
 
+    def spread(direction: FloatArray) -> float:
+        """That of the score for a move of the log odds in this direction, by chance alone."""
+        return float(np.sqrt(inflation * weights**2 @ (direction**2 * variances)))
+
     def error(direction: FloatArray) -> float:
-        """The standard error of a move of the log odds in this direction."""
-        information = weights @ (direction**2 * variances)
-        return float(np.sqrt(inflation * weights**2 @ (direction**2 * variances)) / information)
+        """The standard error of such a move."""
+        return float(spread(direction) / (weights @ (direction**2 * variances)))
 
     def is_clear(direction: FloatArray, n_tests: int = 1) -> bool:
-        excess = abs(weights @ (direction * residuals))
-        spread = np.sqrt(inflation * weights**2 @ (direction**2 * variances))
-        bound = stats.norm.isf(_FALSE_ALARM_RATE / 2 / n_tests / n_events)
+        bound = stats.norm.isf(_FALSE_ALARM_RATE / 2 / n_tests / n_events) * spread(direction)
         # The normal curve is no guide where one or two events would make the difference.
-        return bool(excess > max(bound * spread, 2 * abs(direction).max()))
+        return bool(abs(weights @ (direction * residuals)) > max(bound, 2 * abs(direction).max()))
 
     def shares(rows: FloatArray) -> tuple[float, float]:
         predicted, observed = (

@@ -1,5 +1,6 @@
 """Forecasts of rows that a model had not seen, beside the truth, and their scores."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -42,7 +43,7 @@ class Validation:
     is_linear
         Whether the model was itself asked to be linear.
     forward, date_column
-        The further check forward in time that a column of dates prompts.
+        The further check forward in time, if it could be made, and the dates that prompted it.
     notices
         Of the kinds "training", "classes", "fold" (from a refit), "unsupported" (related rows
         may flatter the scores), "forward" (that check was clearly worse) and "moved".
@@ -85,10 +86,9 @@ class Validation:
         return self if is_known.all() else self.take(is_known)
 
     def subgroups(self) -> dict[str, Self]:
-        labels = self.rows.by
-        return {
-            label: self.take(np.asarray(labels == label)) for label in _in_natural_order(labels)
-        }
+        by = self.rows.by
+        labels = [] if by is None else sorted(set(by), key=_natural_order)
+        return {label: self.take(np.asarray(by == label)) for label in labels}
 
     def measures(self, forecaster: str, target: int) -> dict[str, Measure]:
         """The scores as functions of the rows' weights. The target must be known in every row."""
@@ -166,13 +166,9 @@ class Validation:
         return [*judge_share(counts[counts], rows.weights[counts], self.units[counts], score)[1:]]
 
 
-def _in_natural_order(labels: np.ndarray | None) -> list[str]:
+def _natural_order(label: str) -> tuple[float, str]:
     """Labels that start with a number come first, in the order of those numbers."""
-
-    def key(label: str) -> tuple[float, str]:
-        try:
-            return float(label.split()[0].replace(",", "")), label
-        except ValueError:
-            return np.inf, label
-
-    return [] if labels is None else sorted(set(labels), key=key)
+    with suppress(ValueError):
+        if not np.isnan(number := float(label.split()[0].replace(",", ""))):
+            return number, label
+    return np.inf, label

@@ -8,6 +8,7 @@ from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import Rows
 from credenet._evaluation.standard_errors import bootstrap_intervals, judge_share
 
+_CURVE_QUANTILES = np.linspace(0, 1, 21)
 _ROWS_IN_A_RISK_GROUP = 50
 _MOST_RISK_GROUPS = 5
 _TURNBULL_ROUNDS, _TURNBULL_TOLERANCE = 40, 1e-4
@@ -43,6 +44,16 @@ class SurvivalCalibration(NamedTuple):
     observed: FloatArray
     lower: FloatArray
     upper: FloatArray
+
+
+def curve_times(rows: Rows[Any]) -> FloatArray | None:
+    """Where survival curves are compared, (times, targets). None unless some rows have limits."""
+    if not rows.limits:
+        return None
+    if rows.y_upper is None:
+        return np.asarray(np.nanquantile(rows.y, _CURVE_QUANTILES, axis=0))
+    # Between the ends of intervals, the rows say nothing of the curve.
+    return np.nanquantile(rows.y_upper, _CURVE_QUANTILES, axis=0, method="nearest")
 
 
 def kaplan_meier(seen: Lifetimes, weights: FloatArray, times: FloatArray) -> FloatArray:
@@ -118,11 +129,10 @@ def calibrate_survival(
         ends = intervals.get("risk", [0.0, 1.0])
         # Resampling cannot make an event where there is none, so the band is at least as wide as
         # that of a share of the rows whose fate is known.
-        if not len(known := rows[is_known[rows]]):
-            ends += [0.0, 1.0]
+        if len(known := rows[is_known[rows]]):
+            ends += judge_share(has_happened[known], weights[known], units[known], risk)
         else:
-            share, *band = judge_share(has_happened[known], weights[known], units[known], risk)
-            ends += [share, *band]
+            ends += [0.0, 1.0]
         predicted = 1 - mean_curve(curves[rows], own, weights[rows], times)[-1]
         return len(rows), predicted, risk, min(ends), max(ends)
 

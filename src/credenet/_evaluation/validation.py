@@ -1,6 +1,7 @@
 """Forecasting rows with a model that has not seen them: as it is, or by refitting it in folds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -18,12 +19,11 @@ from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.progress import progress_bar
 from credenet._estimators.reading import refuse_impossible
 from credenet._evaluation import caveats
-from credenet._evaluation.baselines import baselines_wanted, fit_baselines
+from credenet._evaluation.baselines import fit_baselines
 from credenet._evaluation.folds import (
     USUAL_FOLDS,
     Fold,
     Relations,
-    are_sets_parted,
     find_relations,
     forward_folds,
     order_by_contents,
@@ -31,10 +31,11 @@ from credenet._evaluation.folds import (
     random_folds,
     splitter_folds,
 )
-from credenet._evaluation.forecasts import ClassForecast, NaiveNormal, NumberForecast, join, take
+from credenet._evaluation.forecasts import forecast_naively, forecast_rows, join, take
 from credenet._evaluation.judging import class_of_interest
 from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted
 from credenet._evaluation.scores import Scheme, Validation
+from credenet._evaluation.survival import curve_times
 from credenet._fitted.model import FittedModel
 from credenet._inference.parallel import Progress, run_tasks, share
 from credenet._io.names import quote_all
@@ -44,9 +45,7 @@ _FEWEST_BASELINE_ROWS = 20
 # The check that nobody asked for is kept cheap: together its refits cost about two fits.
 _FORWARD_CHECK_FOLDS = 3
 _FEWEST_FORWARD_ROWS = 40
-_CURVE_QUANTILES = np.linspace(0, 1, 21)
 _OF_THE_WHOLE_TABLE = ("replicates", "bounds", "shift")
-_FROM_TRAINING = "fitted to the training rows"
 
 Forecasts = dict[str, Any]
 
@@ -75,11 +74,12 @@ def validate(
         result = study.score_as_fitted()
     elif isinstance(cv, Integral):
         result = study.cross_validate(int(cv))
+    elif folds := list(splitter_folds(cv, rows, positions)):
+        result = study.refit(folds, "splitter", f"the splitter's {len(folds)} folds", scored.time)
     else:
-        result = study.follow_splitter(list(splitter_folds(cv, rows, positions)))
-    notices = [*caveats.of_classes(result)] or caveats.of_moved_process(result)
+        raise CredenetError("The splitter holds out no labelled row. Give another cv.")
     n_unlabelled = int(np.isnan(rows.y).all(axis=1).sum())
-    return replace(result, n_unlabelled=n_unlabelled, notices=(*result.notices, *notices))
+    return replace(result, n_unlabelled=n_unlabelled, notices=tuple(caveats.of_result(result)))
 
 
 @dataclass(frozen=True)
@@ -100,25 +100,25 @@ class _Study:
             raise CredenetError(
                 "The model predicts a rate, so the counts need their ", argument(name), " too."
             )
-        forecasts = self.forecasts(self.model, stored, rows)
-        sources = dict.fromkeys(forecasts, _FROM_TRAINING)
+        forecasts = self.forecasts({"model": fitted, **stored}, rows)
+        sources = dict.fromkeys(forecasts, "fitted to the training rows")
         for name, baseline in stored.items():
             if baseline.n_rows < fitted.n_rows:
                 sources[name] = f"fitted to {baseline.n_rows:,} of the training rows"
-        absent = tuple(name for name in baselines_wanted(self.model, rows) if name not in stored)
-        if absent and len(rows) >= _FEWEST_BASELINE_ROWS and self.relations.sets.any():
+        if len(rows) >= _FEWEST_BASELINE_ROWS and self.relations.sets.any():
             folds = self._random_folds(USUAL_FOLDS, seed=0)
-            made = _gather([self._baselines_in(fold, absent) for fold in folds], folds)
-            forecasts |= made
-            sources |= dict.fromkeys(
-                made,
-                f"{len(folds)}-fold cross-validation on the scored rows, since the model file "
-                "holds none; it has learned from other rows than the model",
-            )
-        is_training = are_training_rows(self.model, rows)
-        scheme: Scheme = "training" if is_training else "held-out"
-        result = self._result(np.arange(len(rows)), forecasts, sources, scheme, rows.time)
-        return replace(result, notices=(caveats.TRAINING_ROWS,) * is_training)
+            by_fold = [
+                self.forecasts(fit_baselines(self.model, self.targets, training, stored), held_out)
+                for training, held_out in (map(rows.take, fold) for fold in folds)
+            ]
+            for name, forecast in _gather(by_fold, folds).items():
+                forecasts[name] = forecast
+                sources[name] = (
+                    f"{len(folds)}-fold cross-validation on the scored rows, since the model file "
+                    "holds none; it has learned from other rows than the model"
+                )
+        scheme: Scheme = "training" if are_training_rows(self.model, rows) else "held-out"
+        return self._result(np.arange(len(rows)), forecasts, sources, scheme, rows.time)
 
     def cross_validate(self, n_folds: int) -> Validation:
         if not 2 <= n_folds <= len(self.rows):
@@ -134,18 +134,9 @@ class _Study:
         related = self.relations.name
         how = f", holding out whole {related}" if related else ""
         source = f"{len(folds)}-fold cross-validation{how}, on the same folds"
-        result = self._refit(folds, "groups" if related else "random", source)
-        return self._with_forward_check(result)
-
-    def follow_splitter(self, folds: Sequence[Fold]) -> Validation:
-        if not folds:
-            raise CredenetError("The splitter holds out no labelled row. Give another cv.")
-        source = f"the splitter's {len(folds)} folds"
-        result = self._refit(folds, "splitter", source, self.rows.time)
-        if not are_sets_parted(self.relations.sets, folds):
-            return result
-        notice = caveats.of_parted_sets(self.relations.name or "rows")
-        return replace(result, notices=(notice, *result.notices))
+        return self._with_forward_check(
+            self.refit(folds, "groups" if related else "random", source)
+        )
 
     def _go_forward(self, times: FloatArray, n_folds: int) -> Validation:
         folds = forward_folds(times, self.relations.sets, n_folds)
@@ -158,7 +149,7 @@ class _Study:
         related = self.relations.name
         source = f"{len(folds)} periods forward in time, each predicted from earlier rows"
         source += f" of other {related}" if related else ""
-        return self._refit(folds, "forward", source, times)
+        return self.refit(folds, "forward", source, times)
 
     def _with_forward_check(self, result: Validation) -> Validation:
         """Random folds only interpolate between dates, which says little about later ones."""
@@ -175,22 +166,19 @@ class _Study:
             return result
         # Of several columns, such as birth and visit, the latest is when the row was recorded.
         name = max(usable, key=lambda name: np.nanmedian(dates[name]))
-        try:
-            forward = self._go_forward(dates[name], _FORWARD_CHECK_FOLDS)
-        except CredenetError:
-            return replace(result, notices=(*result.notices, caveats.of_unchecked_dates(name)))
-        result = replace(result, forward=forward, date_column=name)
-        return replace(result, notices=(*caveats.of_forward_check(result), *result.notices))
+        with suppress(CredenetError):
+            result = replace(result, forward=self._go_forward(dates[name], _FORWARD_CHECK_FOLDS))
+        return replace(result, date_column=name)
 
     def _random_folds(self, n_folds: int, seed: int) -> list[Fold]:
         classes = self.rows.y[:, 0] if self.targets.classes else None
         return random_folds(self.relations.sets, classes, n_folds, seed)
 
-    def _refit(
+    def refit(
         self, folds: Sequence[Fold], scheme: Scheme, source: str, times: FloatArray | None = None
     ) -> Validation:
         """Each fold is a task, and gets an equal share of the cores for its own chains."""
-        n_jobs = getattr(self.model, "n_jobs", 1)
+        n_jobs = self.model._n_jobs
         cores = max(effective_n_jobs(n_jobs) // len(folds), 1)
         with progress_bar(self.model.verbose, "Refitting") as progress:
             task = partial(_run_fold, folds, cores)
@@ -199,47 +187,17 @@ class _Study:
         gathered = _gather(forecasts, folds)
         scored = np.sort(np.concatenate([fold.held_out for fold in folds]))
         result = self._result(scored, gathered, dict.fromkeys(gathered, source), scheme, times)
-        unsupported = caveats.of_unknown_groups(self.model, self.rows, self.relations)
+        unsupported = caveats.of_related_rows(self.model, self.rows, self.relations, folds)
         by_fold = (notice for own in notices for notice in own)
         return replace(result, n_folds=len(folds), notices=(*unsupported, *by_fold))
 
-    def _baselines_in(self, fold: Fold, names: tuple[str, ...]) -> Forecasts:
-        training, held_out = map(self.rows.take, fold)
-        baselines = fit_baselines(self.model, self.targets, training, names)
-        return {name: self._forecast(baselines[name], held_out) for name in baselines}
-
-    def forecasts(
-        self, model: BayesianEstimator, baselines: dict[str, FittedModel], rows: FrameRows
-    ) -> Forecasts:
-        fitted = fitted_model(model)
-        forecasts = {"model": self._forecast(fitted, rows), "naive": self._naive(fitted, rows)}
-        return forecasts | {name: self._forecast(baselines[name], rows) for name in baselines}
-
-    def _forecast(self, fitted: FittedModel, rows: FrameRows) -> Any:
-        fitted, table = fitted.in_groups(fitted.read(rows.table), rows.level_numbers)
-        if not fitted.is_classifier:
-            distribution = fitted.numbers(table, **rows.conditions)
-            return NumberForecast.of(distribution, rows.y, self._times, **rows.limits)
-        proba = fitted.probabilities(table).proba
-        return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
-
-    def _naive(self, fitted: FittedModel, rows: FrameRows) -> Any:
-        """What the training targets say on their own: class shares, or a mean and a spread."""
-        if (shares := fitted.targets.class_prior) is None:
-            means = np.broadcast_to(fitted.summary.means, rows.y.shape)
-            normal = NaiveNormal(means, fitted.summary.stds)
-            return NumberForecast.of(normal, rows.y, self._times, **rows.limits)
-        proba = np.tile(shares, (len(rows), 1))
-        return ClassForecast.spread(proba, fitted.targets.classes, self.targets.classes)
-
-    @property
-    def _times(self) -> FloatArray | None:
-        if not self.rows.limits:
-            return None
-        if self.rows.y_upper is None:
-            return np.asarray(np.nanquantile(self.rows.y, _CURVE_QUANTILES, axis=0))
-        # Between the ends of intervals, the rows say nothing of the curve.
-        return np.nanquantile(self.rows.y_upper, _CURVE_QUANTILES, axis=0, method="nearest")
+    def forecasts(self, models: dict[str, FittedModel], rows: FrameRows) -> Forecasts:
+        """What each says of the rows. The model stands in for an absent naive baseline."""
+        about = rows, self.targets.classes, curve_times(self.rows)
+        made = {name: forecast_rows(fitted, *about) for name, fitted in models.items()}
+        if "model" in models and "naive" not in models:
+            made["naive"] = forecast_naively(models["model"], *about)
+        return made
 
     def _result(
         self,
@@ -265,7 +223,7 @@ class _Study:
             scheme,
             units,
             related=self.relations.name,
-            times=self._times,
+            times=curve_times(self.rows),
             positive=positive,
             is_linear=self.model._options().is_linear,
         )
@@ -285,13 +243,13 @@ def _run_fold(
         notice = notice_of(error)  # A row's position among the fold's would mislead.
         parts = ("one row" if isinstance(one, RowPhrase) else one for one in notice.parts)
         raise CredenetError(where, *parts) from error
-    baselines = fit_baselines(model, study.targets, training, baselines_wanted(model, training))
+    models = {"model": fitted_model(model), **fit_baselines(model, study.targets, training)}
     notices = [
         Notice.of(f"In fold {index + 1}: ", notice, kind="fold")
         for notice in fitted_model(model).notices
         if notice.kind not in _OF_THE_WHOLE_TABLE
     ]
-    return study.forecasts(model, baselines, held_out), notices
+    return study.forecasts(models, held_out), notices
 
 
 def _gather(by_fold: Sequence[Forecasts], folds: Sequence[Fold]) -> Forecasts:
