@@ -4,6 +4,7 @@ import math
 import re
 import shutil
 import subprocess
+import warnings
 import zipfile
 
 import numpy as np
@@ -67,7 +68,7 @@ def exported(tmp_path, monkeypatch):
         monkeypatch.setattr(distil, "SIZES", sizes)
         for ending in endings:
             export(model, tmp_path / f"m{ending}", **arguments)
-        return made and made[0].stand_in
+        return made and made[0][0]
 
     monkeypatch.setattr(exporting, "distil", once)
     monkeypatch.setattr(distil, "_N_TRIAL_ROWS", 200)
@@ -259,6 +260,25 @@ def test_a_poor_stand_in_draws_a_warning_and_widens_its_intervals(rng, exported,
     assert "This stand-in is poor" in (tmp_path / "m.c").read_text(encoding="utf-8")
     _, lower, upper = stand_in.predict(X)
     assert np.mean((lower < y) & (y < upper)) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("departure", "is_given", "is_poor"),
+    [(0.26, True, True), (0.15, True, False), (0.18, False, True), (0.07, False, False)],
+)
+@pytest.mark.filterwarnings("ignore:A weight counts repeats")
+def test_the_warning_comes_once_accuracy_suffers(departure, is_given, is_poor, exported):
+    """A straight line misses a parabola by a planted share of the noise, which is 1."""
+    x = np.linspace(-2, 2, 200).repeat(2)
+    y = departure * x**2 / np.std(x**2) + np.resize([-1, 1], len(x))
+    model = BayesianMLPRegressor(**QUICK, noise="constant")
+    model.fit(x[:, None], y, sample_weight=np.full(len(x), 20))
+    X = x[:, None] if is_given else None
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        stand_in = exported(model, ".txt", sizes=[Size((), False, 500, 300)], X=X)
+    misses = stand_in.predict(x[:, None])[0] - model.predict(x[:, None])
+    assert np.mean(misses**2) ** 0.5 == pytest.approx(departure, abs=0.02)
+    assert any("poor" in str(one.message) for one in warned) == is_poor
 
 
 def test_the_c_file_of_a_wide_table_stays_small(rng, exported, tmp_path):

@@ -33,37 +33,44 @@ SIZES = (
     Size((12,), False, 5000, 1500),
     Size((40, 40), True, 24_000, 7000),
 )
-# In standard deviations of the model's own error. A quarter of one adds 3% to the RMSE.
-_CLOSE_ENOUGH, _POOR = 0.1, 0.3
+# In standard deviations of the model's own error. A fifth of one would add 2% to the RMSE if it
+# were noise. But it is the model's finest detail, whose loss has been seen to cost twice that.
+_CLOSE_ENOUGH, _POOR = 0.1, 0.2
+# Rows from the model's rough density flatter a stand-in by about this factor. Real rows fill only a
+# corner of it, where the stand-in had few lessons, and where the model's intervals are narrower.
+_FLATTERY = 1.5
 _N_TRIAL_ROWS, _FEWEST_TO_HOLD_OUT = 1000, 100
 _ENDS_WEIGHT = 0.3
 
 
-class Distilled(NamedTuple):
-    """``departure`` says in words how far it lies from the model, on rows it was not fitted to."""
+def distil(request: Request) -> tuple[StandIn, str, bool]:
+    """A stand-in for rows like the training rows, or like those that the request gives.
 
-    stand_in: StandIn
-    departure: str
-    is_poor: bool
-
-
-def distil(request: Request) -> Distilled:
-    """A stand-in for rows like the training rows, or like those that the request gives."""
+    With it come how far it departs from the model, in words, and whether that makes it poor.
+    """
     model, fields, level, given = request.model, request.fields, request.level, request.table
-    rng = np.random.default_rng(0)
+    rng, held_out = np.random.default_rng(0), None
     if given is not None and len(given) >= _FEWEST_TO_HOLD_OUT:
-        test, given = np.split(rng.permutation(given), [min(len(given) // 5, _N_TRIAL_ROWS)])
-        which = "given rows"
-    else:
-        test, which = made_up_rows(model, _N_TRIAL_ROWS, rng, given), "made-up rows"
+        held_out, given = np.split(rng.permutation(given), [min(len(given) // 5, _N_TRIAL_ROWS)])
     most_relevant = sorted(fields, key=lambda field: -model.relevance[field.position])[:MOST_FIELDS]
     stand_in = _smallest(request._replace(fields=sorted(most_relevant), table=given), rng)
+
+    # A model partly remembers its training rows, which a stand-in need not. So it is judged on
+    # rows around the held-out ones, as new rows would be.
+    test = made_up_rows(model, _N_TRIAL_ROWS, rng, given if held_out is None else held_out)
     answers, wanted = stand_in.predict(test), answers_of(model, test, level)
-    departure = f"On {len(test):,} {which} that it was not fitted to, "
+    is_poor = _harm(model, answers, wanted, level) * (_FLATTERY if given is None else 1) > _POOR
+    which = f"{len(test):,} made-up rows"
+    if held_out is not None:
+        which = f"{len(held_out):,} given rows"
+        answers, wanted = stand_in.predict(held_out), answers_of(model, held_out, level)
+    departure = f"On {which} that it was not fitted to, "
     departure += describe_departure(model, answers - wanted)
+    if given is None:
+        departure += " Real rows may depart further."
     if len(fields) > MOST_FIELDS:
         departure += f" It reads the {MOST_FIELDS} most relevant of {len(fields):,} columns."
-    return Distilled(stand_in, departure, _harm(model, answers, wanted, level) > _POOR)
+    return stand_in, departure, is_poor
 
 
 def describe_departure(model: FittedModel, misses: FloatArray) -> str:

@@ -28,7 +28,7 @@ from credenet._store.model_file import write_model
 from credenet._wording import class_name
 
 _SIGNATURE = "A stand-in for a credenet model."
-_POOR = "This stand-in is poor: it departs from the model by much of the model's own error."
+_POOR = "This stand-in is poor: it departs from the model by enough to be less accurate."
 _NOT_MONOTONE = "The model is monotone, but its stand-in only to within that departure."
 # By its ending, what shows that a file is an export, of this release or an earlier one.
 _MARKS = {
