@@ -11,22 +11,13 @@ import numpy as np
 
 from credenet._arrays import Array, FloatArray, IntArray
 from credenet._data.inputs import Inputs, Lookup
-from credenet._inference.compiled.formulas import compile_activation
-from credenet._inference.compiled.likelihood import compile_likelihood
+from credenet._inference.compiled import passes
+from credenet._inference.compiled.formulas import compile_activation, compile_likelihood
 from credenet._inference.compiled.machine import LANES, Record
-from credenet._inference.compiled.passes import (
-    BACKWARD,
-    ERROR,
-    FORWARD,
-    KEEP_OUTPUTS,
-    SLOPE,
-    SPARE_ROWS,
-    TILE,
-    Layer,
-    sweep,
-)
+from credenet._inference.compiled.passes import BACKWARD, ERROR, FORWARD, GRADIENT, SPARE_ROWS, TILE
 from credenet._model.activations import ACTIVATIONS
 from credenet._model.model import Data, Model
+from credenet._model.network import Network
 
 
 class CompiledModel:
@@ -37,12 +28,12 @@ class CompiledModel:
     """
 
     def __init__(self, model: Model, data: Data, *, to_predict: bool = False) -> None:
-        self.model = model
-        self._likelihood = (
-            None if to_predict else compile_likelihood(model, data.targets.shape[:-1])
-        )
-        self._numbers = self._likelihood.numbers if self._likelihood else np.zeros(0)
-        self._lay_out(data.inputs)
+        self.model, self._numbers, addresses = model, np.zeros(0), [0, 0]
+        if not to_predict:
+            *self._formulas, self._numbers = compile_likelihood(model, data.targets.shape[:-1])
+            addresses = [code.address for code in self._formulas]
+        self._columns, self._layout = _lay_out(model.network, data.inputs, len(self._numbers))
+        self._layout["error_formula"], self._layout["slope_formula"] = addresses
         self._pack_inputs(data)
 
     def __copy__(self) -> Self:
@@ -81,7 +72,7 @@ class CompiledModel:
         return self._sweep(self.plan(), weights, FORWARD | ERROR)
 
     def error_and_gradient(self, weights: FloatArray) -> tuple[float, FloatArray]:
-        error = self._sweep(plan := self.plan(), weights, FORWARD | ERROR | SLOPE | BACKWARD)
+        error = self._sweep(plan := self.plan(), weights, ERROR | GRADIENT)
         return error, plan.gradient[: len(weights)].copy()
 
     def outputs(self, weights: FloatArray) -> FloatArray:
@@ -112,88 +103,6 @@ class CompiledModel:
         if keeps_units not in plans:
             plans[keeps_units] = self._new_plan(keeps_units)
         return plans[keeps_units]
-
-    def _lay_out(self, inputs: Inputs) -> None:
-        """Give each unit its column in a tile, and each weight its place among the packed ones."""
-        network = self.model.network
-        sizes, depth = (
-            (*network.hidden_layer_sizes, network.n_outputs),
-            len(network.hidden_layer_sizes),
-        )
-        columns, n_units = [0] * len(sizes), 0
-        for layer in dict.fromkeys([0, depth, *range(depth)]):
-            columns[layer], n_units = n_units, n_units + padded(sizes[layer])
-        self._columns = [slice(at, at + size) for at, size in zip(columns, sizes, strict=True)]
-        width = columns[-1] + padded(network.n_outputs)
-
-        # The reader's rows: the dense inputs, two of zeros for gaps to read, and then the tables.
-        rows, n_rows = np.empty(network.n_inputs, int), len(inputs.dense) + SPARE_ROWS + 2
-        rows[inputs.dense_places], gap_row = np.arange(len(inputs.dense)), n_rows - 2
-        lookups, runs, means = _ramps_first(inputs), [], [np.zeros(n_rows)]
-        for lookup in lookups:
-            runs.append((n_rows, 1 + len(lookup.means)))
-            rows[lookup.span] = n_rows + 1 + np.arange(len(lookup.means))
-            means.append(np.append(0, lookup.means * (lookup.factors is None)))
-            n_rows += len(means[-1])
-        firsts = [row + (not one.is_ramps) for (row, _), one in zip(runs, lookups, strict=True)]
-        biases, constants = n_rows * width, n_rows * width + n_units
-        size, layers = constants + padded(network.n_constants + len(self._numbers)), []
-
-        places = np.empty(network.n_weights, np.int32)
-        blocks, numbers = network.matrices(places), network.matrices(np.arange(len(places)))
-        units = [np.arange(one.start, one.stop)[:, None] for one in self._columns]
-        blocks[0][:, :-1] = rows * width + units[0]
-        for layer in range(depth + 1):
-            blocks[layer][:, -1:] = biases + units[layer]
-        if network.has_direct_path:
-            blocks[depth + 1][:] = rows * width + units[-1]
-        if network.n_constants:
-            blocks[-1][:, 0] = constants + np.arange(network.n_constants)
-        copies = []  # Backpropagation wants the matrices between layers transposed too.
-        for layer in range(depth):
-            fan_in, fan_out = padded(sizes[layer]), padded(sizes[layer + 1])
-            unit, source = np.indices((sizes[layer + 1], sizes[layer]))
-            blocks[layer + 1][:, :-1], transposed = (
-                size + source * fan_out + unit,
-                size + fan_in * fan_out,
-            )
-            copies.append((numbers[layer + 1][:, :-1], transposed + unit * fan_in + source))
-            onward = columns[layer + 1], fan_out, sizes[layer + 1]
-            layers.append(Layer(columns[layer], fan_in, *onward, size, transposed))
-            size += 2 * fan_in * fan_out
-        order = np.argsort(places)  # in which memory is quickest to write
-        sources, places = (
-            np.concatenate(arrays, axis=None, dtype=np.int32)
-            for arrays in zip((order, places[order]), *copies, strict=True)
-        )
-        self._layout: dict[str, Any] = {
-            "sources": sources,
-            "places": places,
-            "n_copies": len(places),
-            "n_weights": network.n_weights,
-            "n_packed": size,
-            "biases": biases,
-            "constants": constants,
-            "n_constants": network.n_constants,
-            "layers": np.array(layers, np.int64),
-            "depth": depth,
-            "n_units": n_units,
-            "reader_width": width,
-            "output_column": columns[-1],
-            "n_outputs": network.n_outputs,
-            "n_dense": len(inputs.dense),
-            "n_lookups": len(lookups),
-            "n_ramps": sum(lookup.is_ramps for lookup in lookups),
-            "first_entries": np.tile(np.array(firsts, np.float32) * width, TILE),
-            "gap_entry": np.array([gap_row * width], np.float32),
-            "row_length": np.array([width], np.float32),
-            "runs": np.array(runs, np.int64),
-            "scales": np.array([(one.scale, one.is_ramps) for one in lookups], np.float32),
-            "means": np.concatenate(means, dtype=np.float32),
-            "activation": compile_activation(ACTIVATIONS[network.activation]).address,
-            "error_formula": self._likelihood.error.address if self._likelihood else 0,
-            "slope_formula": self._likelihood.slope.address if self._likelihood else 0,
-        }
 
     def _pack_inputs(self, data: Data) -> None:
         """Lay the inputs out row by row. They are large, so ``data`` keeps only views of these."""
@@ -226,26 +135,22 @@ class CompiledModel:
         self.data, self._local = data, threading.local()
 
     def _new_plan(self, keeps_units: bool) -> Record:
-        network, size, n_units = (
-            self.model.network,
-            self._layout["n_packed"],
-            self._layout["n_units"],
-        )
-        packed, first = aligned_zeros(size), self._layout["constants"] + network.n_constants
+        network, layout = self.model.network, self._layout
+        size, n_units = layout["n_packed"], layout["n_units"]
+        packed, first = aligned_zeros(size), layout["constants"] + network.n_constants
         packed[first : first + len(self._numbers)] = self._numbers
         return Record(
-            **self._layout,
+            **layout,
             **self._tiles,
             observed=self._observed,
             n_observed=self._observed.shape[1],
-            entries=np.zeros(TILE * self._layout["n_lookups"], np.int32),
-            fractions=aligned_zeros(TILE * self._layout["n_lookups"]),
+            entries=np.zeros(TILE * layout["n_lookups"], np.int32),
+            fractions=aligned_zeros(TILE * layout["n_lookups"]),
             units=aligned_zeros(self.n_tiles if keeps_units else 1, 2, TILE, n_units),
             tile_stride=2 * TILE * n_units * keeps_units,
-            outputs=aligned_zeros(network.n_outputs, TILE),
+            outputs=aligned_zeros(self.n_tiles, network.n_outputs, TILE),
             results=aligned_zeros(network.n_outputs + network.n_constants, TILE),
             zeros=aligned_zeros(n_units),
-            kept=np.empty((network.n_outputs, self.n_tiles * TILE), np.float32),
             packed=packed,
             packed_gradient=aligned_zeros(size),
             gradient=aligned_zeros(padded(network.n_weights)),
@@ -255,7 +160,7 @@ class CompiledModel:
     def _sweep(self, plan: Record, weights: FloatArray, tasks: int) -> float:
         assert weights.shape == (plan.n_weights,)
         tiles = np.arange(self.n_tiles, dtype=np.int64)
-        sweep(plan, np.ascontiguousarray(weights, np.float32), tiles, len(tiles), tasks)
+        passes.sweep(plan, np.ascontiguousarray(weights, np.float32), tiles, len(tiles), tasks)
         return float(plan.error[0])
 
     def _by_row(self, plan: Record, half: int, columns: slice) -> FloatArray:
@@ -265,12 +170,13 @@ class CompiledModel:
 
     def _arranged(self, plan: Record, weights: FloatArray) -> FloatArray:
         """Run the networks along any leading axes of ``weights``, one after another."""
-        network, n_rows = self.model.network, self.data.n_rows
-        shape = (*weights.shape[:-1], network.n_outputs + network.n_constants, n_rows)
-        outputs = np.empty(shape, np.float32)
-        for index in np.ndindex(weights.shape[:-1]):
-            self._sweep(plan, weights[index], FORWARD | KEEP_OUTPUTS)
-            outputs[index][: network.n_outputs] = plan.kept[:, :n_rows]
+        network, leading = self.model.network, weights.shape[:-1]
+        shape = (*leading, network.n_outputs + network.n_constants)
+        tiles = np.empty((*shape, self.n_tiles, TILE), np.float32)
+        for index in np.ndindex(leading):
+            self._sweep(plan, weights[index], FORWARD)
+            tiles[index][: network.n_outputs] = plan.outputs.swapaxes(0, 1)
+        outputs = tiles.reshape(*shape, -1)[..., : self.data.n_rows]
         constants = weights[..., network.n_weights - network.n_constants :, None]
         outputs[..., network.n_outputs :, :] = constants
         return np.asarray(self.model.arrange(outputs))
@@ -280,6 +186,94 @@ def predict(model: Model, weights: FloatArray, inputs: Inputs) -> FloatArray:
     """`Model.outputs` in single precision, which takes no targets and no likelihood's code."""
     blank = np.zeros((1, inputs.shape[1]))
     return CompiledModel(model, Data(inputs, blank, blank), to_predict=True).outputs(weights)
+
+
+def _lay_out(
+    network: Network, inputs: Inputs, n_numbers: int
+) -> tuple[list[slice], dict[str, Any]]:
+    """Each layer's columns in a tile, and the part of the plan that no row changes.
+
+    The packed weights are the reader, the biases, the constants, the likelihood's numbers, and then
+    each matrix between layers, followed by its transpose for backpropagation.
+    """
+    sizes, depth = (*network.hidden_layer_sizes, network.n_outputs), len(network.hidden_layer_sizes)
+    starts, n_units = [0] * len(sizes), 0
+    for layer in dict.fromkeys([0, depth, *range(depth)]):
+        starts[layer], n_units = n_units, n_units + padded(sizes[layer])
+    units = [at + np.arange(size)[:, None] for at, size in zip(starts, sizes, strict=True)]
+    width = starts[-1] + padded(network.n_outputs)
+    rows, reader = _lay_out_reader(inputs, width)
+    biases = len(reader["means"]) * width
+    constants = biases + n_units
+    n_packed = constants + padded(network.n_constants + n_numbers)
+
+    places, layers, copies = np.empty(network.n_weights, np.int32), [], []
+    blocks, numbers = network.matrices(places), network.matrices(np.arange(len(places)))
+    blocks[0][:, :-1] = rows * width + units[0]
+    for block, own in zip(blocks, units, strict=False):
+        block[:, -1:] = biases + own
+    if network.has_direct_path:
+        blocks[depth + 1][:] = rows * width + units[-1]
+    if network.n_constants:
+        blocks[-1][:, 0] = constants + np.arange(network.n_constants)
+    for layer in range(depth):
+        fan_in, fan_out = padded(sizes[layer]), padded(sizes[layer + 1])
+        matrix, transposed, n_packed = n_packed + np.arange(3) * fan_in * fan_out
+        unit, source = np.indices((sizes[layer + 1], sizes[layer]))
+        blocks[layer + 1][:, :-1] = matrix + source * fan_out + unit
+        copies.append((numbers[layer + 1][:, :-1], transposed + unit * fan_in + source))
+        onward = starts[layer + 1], fan_out, sizes[layer + 1]
+        layers.append(passes.Layer(starts[layer], fan_in, *onward, matrix, transposed))
+    order = np.argsort(places)  # in which memory is quickest to write
+    sources, places = (
+        np.concatenate(arrays, axis=None, dtype=np.int32)
+        for arrays in zip((order, places[order]), *copies, strict=True)
+    )
+    return [slice(at, at + size) for at, size in zip(starts, sizes, strict=True)], {
+        **reader,
+        "sources": sources,
+        "places": places,
+        "n_copies": len(places),
+        "n_weights": network.n_weights,
+        "n_packed": n_packed,
+        "biases": biases,
+        "constants": constants,
+        "n_constants": network.n_constants,
+        "layers": np.array(layers, np.int64),
+        "depth": depth,
+        "n_units": n_units,
+        "output_column": starts[-1],
+        "n_outputs": network.n_outputs,
+        "activation": compile_activation(ACTIVATIONS[network.activation]).address,
+    }
+
+
+def _lay_out_reader(inputs: Inputs, width: int) -> tuple[IntArray, dict[str, Any]]:
+    """Each input's row of the reader, and what the look-ups need to know.
+
+    The dense inputs come first, then two rows of zeros for gaps to read, and then the tables.
+    """
+    rows, gap_row = np.empty(inputs.shape[0], int), len(inputs.dense) + SPARE_ROWS
+    rows[inputs.dense_places], n_rows = np.arange(len(inputs.dense)), gap_row + 2
+    lookups, runs, firsts, means = _ramps_first(inputs), [], [], [np.zeros(n_rows)]
+    for lookup in lookups:
+        runs.append((n_rows, 1 + len(lookup.means)))
+        firsts.append(n_rows + (not lookup.is_ramps))
+        rows[lookup.span] = n_rows + 1 + np.arange(len(lookup.means))
+        means.append(np.append(0, lookup.means * (lookup.factors is None)))
+        n_rows += len(means[-1])
+    return rows, {
+        "reader_width": width,
+        "n_dense": len(inputs.dense),
+        "n_lookups": len(lookups),
+        "n_ramps": sum(lookup.is_ramps for lookup in lookups),
+        "first_entries": np.tile(np.array(firsts, np.float32) * width, TILE),
+        "gap_entry": np.array([gap_row * width], np.float32),
+        "row_length": np.array([width], np.float32),
+        "runs": np.array(runs, np.int64),
+        "scales": np.array([(one.scale, one.is_ramps) for one in lookups], np.float32),
+        "means": np.concatenate(means, dtype=np.float32),
+    }
 
 
 def _ramps_first(inputs: Inputs) -> list[Lookup]:

@@ -10,6 +10,7 @@ table, in which a row of data looks up its level, or interpolates between two kn
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -32,8 +33,10 @@ from credenet._inference.compiled.machine import (
 
 TILE = 32  # rows
 SPARE_ROWS = 8  # `product` works on blocks of rows, and may overrun its last row by fewer than this
-# What a sweep over tiles does. Without SLOPE, a backward pass starts from deltas that are given.
-FORWARD, ERROR, SLOPE, BACKWARD, KEEP_OUTPUTS = 1, 2, 4, 8, 16
+# What a sweep over tiles does. A forward pass by itself keeps the outputs of every tile. Without
+# SLOPE, a backward pass starts from deltas that are given.
+FORWARD, ERROR, SLOPE, BACKWARD = 1, 2, 4, 8
+GRADIENT = FORWARD | SLOPE | BACKWARD
 
 
 class Matrix(NamedTuple):
@@ -93,11 +96,8 @@ def product(
                     factor = spread(left.row(row)[index * left.step])
                     for total, vector in zip(totals, vectors, strict=True):
                         total.value += vector * factor
-            results = [
-                (out.row(row) + at, total)
-                for row, totals in zip(rows, sums, strict=True)
-                for at, total in zip(strip, totals, strict=True)
-            ]
+            places = [out.row(row) + at for row in rows for at in strip]
+            results = list(zip(places, itertools.chain(*sums), strict=True))
             with when(multiplies):
                 for place, total in results:
                     total.value *= load(place)
@@ -215,9 +215,8 @@ def _dense(plan: Any, tile: Value) -> Matrix:
 
 def _forward(plan: Any, tile: Value, values: Matrix, slopes: Matrix) -> None:
     reader, biases = Matrix(plan.packed, plan.reader_width), Matrix(plan.packed + plan.biases, 0)
-    product(
-        TILE, plan.n_dense, plan.reader_width, _dense(plan, tile), reader, biases, values, False
-    )
+    inputs = _dense(plan, tile)
+    product(TILE, plan.n_dense, plan.reader_width, inputs, reader, biases, values, False)
     with when(plan.n_lookups):
         _gather(plan, values)
     for index in loop(0, plan.depth):
@@ -258,7 +257,8 @@ def _backward(plan: Any, tile: Value, values: Matrix, deltas: Matrix) -> None:
 
 def _likelihood(plan: Any, tile: Value, values: Matrix, deltas: Matrix, tasks: Value) -> None:
     """Run the likelihood's formulas, which want the rows along their vectors."""
-    outputs, results, n_outputs = plan.outputs, plan.results, plan.n_outputs
+    results, n_outputs = plan.results, plan.n_outputs
+    outputs = plan.outputs + where(tasks > FORWARD, 0, tile) * n_outputs * TILE
 
     def cells() -> Iterator[tuple[Value, Value]]:
         for output in loop(0, n_outputs):
@@ -300,12 +300,6 @@ def sweep(plan: Any, weights: Value, tiles: Value, n_tiles: Value, tasks: Value)
         _locate(plan, tile)
         with when(tasks & FORWARD):
             _forward(plan, tile, values, deltas)
-        with when(tasks & KEEP_OUTPUTS):
-            for output in loop(0, plan.n_outputs):
-                kept = plan.kept + (output * n_tiles + index) * TILE
-                for row in loop(0, TILE):
-                    kept[row] = values.row(row)[plan.output_column + output]
-        with when(tasks & (ERROR | SLOPE)):
             _likelihood(plan, tile, values, deltas, tasks)
         with when(tasks & BACKWARD):
             _backward(plan, tile, values, deltas)

@@ -9,28 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
-from credenet._inference.compiled.machine import (
-    LANES,
-    Record,
-    Value,
-    compiled,
-    load,
-    loop,
-    store,
-    when,
-    where,
-)
+from credenet._inference.compiled import machine, passes
+from credenet._inference.compiled.machine import LANES, Record, Value, load, loop, store, where
 from credenet._inference.compiled.model import CompiledModel, aligned_zeros, padded
-from credenet._inference.compiled.passes import (
-    BACKWARD,
-    ERROR,
-    FORWARD,
-    SLOPE,
-    SPARE_ROWS,
-    Matrix,
-    product,
-    sweep,
-)
+from credenet._inference.compiled.passes import ERROR, GRADIENT, SPARE_ROWS, Matrix
 from credenet._inference.leapfrog import leapfrog
 from credenet._model.network import Network
 
@@ -66,13 +48,13 @@ class Endpoint(NamedTuple):
     squared_gradients: FloatArray  # summed over the steps
 
 
-@compiled
+@machine.compiled
 def _kick(plan: Any, path: Any, rotations: Any, time: Value, step: Value) -> None:
     # Only the ends of a trajectory need the error itself.
-    tasks = where(step % path.n_steps > 0, 0, ERROR) + (FORWARD | SLOPE | BACKWARD)
+    tasks = where(step % path.n_steps > 0, 0, ERROR) + GRADIENT
     batch = path.batches + step % path.n_batches * path.batch_size
-    sweep(plan, path.weights, batch, path.batch_size, tasks)
-    with when(tasks & ERROR):
+    passes.sweep(plan, path.weights, batch, path.batch_size, tasks)
+    with machine.when(tasks & ERROR):
         path.errors[where(step > 0, 1, 0)] = plan.error[0]
     for at in loop(0, plan.n_weights, LANES):
         of_prior = load(path.precision + at) * load(path.weights + at)
@@ -86,7 +68,7 @@ def _kick(plan: Any, path: Any, rotations: Any, time: Value, step: Value) -> Non
         store(path.squares + at, load(path.squares + at) + gradient * gradient)
 
 
-@compiled
+@machine.compiled
 def _drift(plan: Any, path: Any, rotations: Any, time: Value) -> None:
     for at in loop(0, plan.n_weights, LANES):
         store(path.vector + at, load(path.momentum + at) * load(path.inverse_mass + at))
@@ -100,7 +82,7 @@ def _drift(plan: Any, path: Any, rotations: Any, time: Value) -> None:
         store(path.momentum + at, where(has_crossed, momentum * -1.0, momentum))
 
 
-@compiled
+@machine.compiled
 def _rotate(rotations: Any, vector: Value, spare: Value, form: Value) -> None:
     matrices = rotations.matrices + form * rotations.n_cells
     for count in loop(0, rotations.count):
@@ -110,15 +92,14 @@ def _rotate(rotations: Any, vector: Value, spare: Value, form: Value) -> None:
         for index in loop(0, n_units * size):
             before[index] = vector[places[index]]
         basis, zeros = Matrix(matrices + matrix, width), Matrix(rotations.zeros, 0)
-        product(
-            n_units, size, width, Matrix(before, size), basis, zeros, Matrix(after, width), False
-        )
+        left, out = Matrix(before, size), Matrix(after, width)
+        passes.product(n_units, size, width, left, basis, zeros, out, False)
         for unit in loop(0, n_units):
             for index in loop(0, size):
                 vector[places[unit * size + index]] = after[unit * width + index]
 
 
-@compiled
+@machine.compiled
 def _trajectory(plan: Any, path: Any, rotations: Any) -> None:
     leapfrog(
         lambda time, step: _kick(plan, path, rotations, time, step),

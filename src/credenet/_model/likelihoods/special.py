@@ -1,6 +1,8 @@
 """Special functions from elementary operations, in forms that stay accurate in single precision."""
 
 import math
+from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -65,9 +67,6 @@ def digamma_minus_log(x: Array) -> Array:
     return series + np.log1p(_SHIFT / x) - sum(1 / (x + step) for step in range(_SHIFT))
 
 
-def polynomial(x: Array, coefficients: tuple[float, ...]) -> Array:
+def polynomial(x: Array, coefficients: Iterable[float]) -> Array:
     """Horner's rule. Plain floats as coefficients leave the precision of ``x`` as it is."""
-    value = coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        value = coefficient + x * value
-    return value
+    return reduce(lambda value, term: value * x + term, reversed([*coefficients]))
