@@ -72,7 +72,7 @@ def test_the_evidence_is_flat_in_every_precision_at_convergence(rng, hidden):
     likelihood = Gaussian(np.full((2, 1), 1e-4), varies=False)
     model = build_model(likelihood, data, hidden, "tanh")
     grouping = group_weights(model, np.arange(3), np.zeros(3, bool), ard=True)
-    objective = Objective.build(likelihood, model, data, evidence_prior(model, grouping, None))
+    objective = Objective(likelihood, model, data, evidence_prior(model, grouping, None))
     prior, schedule = objective.prior, Schedule(1500, 12, 1, 1e-7)
     state = maximize_evidence(objective, objective.start(rng), schedule, lambda _: None).state
 

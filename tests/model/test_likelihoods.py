@@ -202,7 +202,8 @@ def test_count_probability_matches_exact_arithmetic():
 def test_scale_output_gives_the_variance_asked_for_or_the_floor():
     model = NOISE_MODELS["constant"]
     wanted = np.array([[0.5, 1e-3], [3.0, 1e-3]])
-    assert_allclose(model.variance(model.scale_output(wanted)), [[0.5, 1e-3], [3.0, 0.04]])
+    variance, _ = model.floored_variance(model.scale_output(wanted))
+    assert_allclose(variance, [[0.5, 1e-3], [3.0, 0.04]])
 
 
 def test_interpolated_student_cdf_matches_scipy_far_into_the_tail():

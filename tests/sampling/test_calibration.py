@@ -11,6 +11,7 @@ from scipy import stats
 
 from credenet._data.inputs import Inputs
 from credenet._inference.compiled.model import CompiledModel
+from credenet._inference.compiled.trajectory import pack_rotations
 from credenet._inference.sampling.chain import Position, Target
 from credenet._inference.sampling.hmc import transition
 from credenet._inference.sampling.metric import Metric
@@ -66,7 +67,8 @@ def test_each_move_preserves_the_posterior(rng, move):
     Over many data sets, the chain's last states must therefore follow the prior (Geweke 2004).
     """
     inputs, ends, truths, n_moved = rng.normal(size=(2, 4)), [], [], 0
-    metric = Metric.diagonal(MODEL.network, np.full(MODEL.network.n_weights, 10.0, np.float32))
+    fisher = np.full(MODEL.network.n_weights, 10.0, np.float32)
+    metric = Metric((), pack_rotations(MODEL.network, ()), fisher, None, ())
     for _ in range(400):
         weights, precisions = draw_from(PRIOR, rng)
         targets = MODEL.outputs(weights, inputs)[0] + rng.normal(size=(1, 4))

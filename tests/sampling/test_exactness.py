@@ -10,10 +10,9 @@ from scipy import stats
 from credenet import BayesianMLPRegressor
 from credenet._diagnosis.diagnostics import is_descending
 from credenet._inference.sampling import hmc
-from credenet._inference.sampling.chain import Chain, Position
+from credenet._inference.sampling.chain import Chain, Position, draw, warm_up
 from credenet._inference.sampling.metric import Metric
 from credenet._inference.sampling.minibatch import Minibatch
-from credenet._inference.sampling.stages import draw, warm_up
 
 
 def is_standard_normal(draws):
@@ -55,7 +54,8 @@ def test_a_whole_chain_recovers_the_exact_posterior(conjugate):
 
 def test_a_chain_that_warms_up_on_other_rows_still_draws_from_the_exact_posterior(conjugate):
     case = conjugate()
-    chain = warm_up(Chain(hmc.HMC(40_000), (0,)), case.target.take(np.arange(8)))
+    few = case.target._replace(compiled=case.target.compiled.take(np.arange(8)))
+    chain = warm_up(Chain(hmc.HMC(40_000), (0,)), few)
     assert case.whiten(chain.networks).std() > 1.5
     for _ in range(2):
         chain = draw(chain, case.target, 160, length=0.5)

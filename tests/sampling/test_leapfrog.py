@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.linalg import expm
 
+from credenet._inference.compiled.trajectory import pack_rotations
+from credenet._inference.sampling.hmc import propose
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.proposal import propose
 
 
 def travel(case, weights, momentum, step_size, n_steps, metric=None):
@@ -22,7 +23,8 @@ def test_motion_in_a_quadratic_bowl_follows_the_closed_form(conjugate, rng):
     case = conjugate()
     start, momentum = case.mean + 0.1 * rng.normal(size=5), rng.normal(size=5)
     mass = np.array([3.0, 3.0, 3.0, 3.0, 0.01]) + 200
-    metric = Metric.diagonal(case.target.compiled.model.network, np.full(5, 200.0, np.float32))
+    unrotated = pack_rotations(case.target.compiled.model.network, ())
+    metric = Metric((), unrotated, np.full(5, 200.0, np.float32), None, ())
 
     end = travel(case, start, momentum, 0.01, 200, metric)
 

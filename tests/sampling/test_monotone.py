@@ -9,9 +9,8 @@ from scipy import stats
 
 import credenet
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetError, CredenetWarning
-from credenet._inference.sampling.chain import Chain
+from credenet._inference.sampling.chain import Chain, draw
 from credenet._inference.sampling.hmc import HMC
-from credenet._inference.sampling.stages import draw
 from credenet._model.likelihoods import Mixture
 from credenet._model.model import Model
 from credenet._model.monotone import weight_signs, with_signs

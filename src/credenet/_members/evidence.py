@@ -107,7 +107,7 @@ def build_objective(
         offsets = GroupEffects(model.network, _levels(problem, model.network, data, effects))
         grouping = offsets.extend(grouping)
     prior = evidence_prior(model, grouping, options.prior_precision)
-    return Objective.build(problem.likelihood, model, data, prior, offsets)
+    return Objective(problem.likelihood, model, data, prior, offsets)
 
 
 def _levels(

@@ -13,8 +13,7 @@ from credenet._data.inputs import Inputs
 from credenet._fitted.posteriors.sampled import Networks
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.parallel import Progress
-from credenet._inference.sampling.chain import Chain, Sampler, Target
-from credenet._inference.sampling.stages import admit_rows, draw, warm_up
+from credenet._inference.sampling.chain import Chain, Sampler, Target, admit_rows, draw, warm_up
 from credenet._members.groups import for_new_groups, with_group_effects
 from credenet._members.member import Fit, Job
 from credenet._members.monotone import monotone_prior

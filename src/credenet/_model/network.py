@@ -61,10 +61,8 @@ class Network:
         blocks: list[Block] = []
         start = 0
         for fan_in, fan_out in pairwise((self.n_inputs, *self.hidden_layer_sizes, self.n_outputs)):
-            is_hidden = len(blocks) < len(self.hidden_layer_sizes)
-            blocks.append(
-                Block("hidden" if is_hidden else "output", start, (fan_out, fan_in + 1), True)
-            )
+            is_hidden, shape = len(blocks) < len(self.hidden_layer_sizes), (fan_out, fan_in + 1)
+            blocks.append(Block("hidden" if is_hidden else "output", start, shape, True))
             start = blocks[-1].span.stop
         if self.has_direct_path:
             blocks.append(Block("direct", start, (self.n_outputs, self.n_inputs), False))
@@ -84,12 +82,7 @@ class Network:
         ]
 
     def forward(
-        self,
-        weights: Array,
-        inputs: Array,
-        *,
-        to_predict: bool = False,
-        offsets: Array | None = None,
+        self, weights: Array, inputs: Array, *, to_predict: bool = False, offsets: Array = None
     ) -> Pass:
         """Run the network. Leading axes of ``weights`` run several networks at once.
 
@@ -145,21 +138,8 @@ class Network:
 
         For each weight that is the delta of the unit it feeds times the source it reads.
         """
-        deltas = self.deltas(weights, forward, output_gradient)
-        readers = deltas[0]
-        if self.has_direct_path:
-            readers = np.concatenate([readers, output_gradient[: self.n_outputs]])
-        from_inputs = readers @ forward.sources[0].T
-
-        pieces = []
-        for index, (block, delta) in enumerate(zip(self.blocks, deltas, strict=True)):
-            if index == 0:
-                piece = from_inputs[: len(delta)]
-            elif block.kind == "direct":
-                piece = from_inputs[-len(delta) :]
-            else:
-                piece = delta @ forward.sources[index].T
-            if block.has_bias:
-                piece = np.concatenate([piece, delta.sum(axis=1, keepdims=True)], axis=1)
-            pieces.append(piece.ravel())
-        return np.concatenate(pieces)
+        deltas, pieces = self.deltas(weights, forward, output_gradient), []
+        for block, delta, source in zip(self.blocks, deltas, forward.sources, strict=True):
+            of_bias = [delta.sum(axis=1, keepdims=True)] if block.has_bias else []
+            pieces.append(np.hstack([delta @ source.T, *of_bias]))
+        return np.concatenate(pieces, axis=None)

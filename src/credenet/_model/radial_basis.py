@@ -40,26 +40,22 @@ class RadialBasis:
     @classmethod
     def covering(cls, inputs: FloatArray, centers: FloatArray, radius: float) -> Self:
         """The basis for training ``inputs`` of shape (inputs, rows)."""
-        cover = np.sum(_bumps(_squared_distances(centers, inputs), radius) ** 2, axis=0)
+        cover = np.sum(_bumps(centers, radius, inputs) ** 2, axis=0)
         return cls(centers, radius, max(float(cover.min()), 1e-300), float(cover.mean()))
 
     def __call__(self, inputs: FloatArray) -> FloatArray:
         """Turn inputs of shape (inputs, rows) into features of shape (centres + 1, rows)."""
-        bumps = _bumps(
-            _squared_distances(self.centers, inputs[: self.centers.shape[1]]), self.radius
-        )
+        bumps = _bumps(self.centers, self.radius, inputs[: self.centers.shape[1]])
         cover = np.minimum(np.sum(bumps**2, axis=0), self.least_cover)
         last = np.sqrt(self.usual_cover) * (1 - cover / self.least_cover) ** 2
         return np.concatenate([bumps, last[None]])
 
 
-def _squared_distances(centers: FloatArray, inputs: FloatArray) -> FloatArray:
+def _bumps(centers: FloatArray, radius: float, inputs: FloatArray) -> FloatArray:
     if is_traced(inputs):
-        return floats(((centers[..., None] - inputs) ** 2).sum(axis=1))
-    return floats(cdist(centers, np.asarray(inputs).T, "sqeuclidean"))
-
-
-def _bumps(squares: FloatArray, radius: float) -> FloatArray:
+        squares = ((centers[..., None] - inputs) ** 2).sum(axis=1)
+    else:
+        squares = cdist(centers, np.asarray(inputs).T, "sqeuclidean")
     with np.errstate(over="ignore"):
         exponents = squares / (2 * radius) / radius
     # The cap avoids subnormal numbers, which slow matrix products a hundredfold.

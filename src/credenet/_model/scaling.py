@@ -36,6 +36,11 @@ class TargetScaling:
             )
 
     @classmethod
+    def of(cls, tallies: list["Tally"]) -> Self:
+        """By each target's mean and standard deviation."""
+        return cls(*map(np.array, zip(*(tally.moments() for tally in tallies), strict=True)))
+
+    @classmethod
     def identity(cls, y: FloatArray) -> Self:
         """The scaling that leaves targets of shape (rows, targets) as they are."""
         return cls(np.zeros(y.shape[1]), np.ones(y.shape[1]))
@@ -57,21 +62,16 @@ def robust_scaling(
 ) -> tuple[FloatArray, TargetScaling]:
     """The least noise in standardised units, (targets, 1), and a scaling that ignores wild values.
 
-    Parameters
-    ----------
-    y : array of shape (rows, targets)
-        NaN marks a value that was not measured.
-    row_weights : array of shape (rows,), optional
-        How many times each row counts.
+    In ``y``, of shape (rows, targets), NaN marks a value that was not measured.
     """
     tame = [tally.without_wild_values() for tally in tallies(y, row_weights)]
-    scaling = scaling_of(tame)
+    scaling = TargetScaling.of(tame)
     return (np.array([tally.least_noise() for tally in tame]) / scaling.scale)[:, None], scaling
 
 
 def plain_scaling(y: FloatArray, row_weights: FloatArray | None = None) -> TargetScaling:
     """Scale targets of shape (rows, targets) by the mean and standard deviation of all values."""
-    return scaling_of(tallies(y, row_weights))
+    return TargetScaling.of(tallies(y, row_weights))
 
 
 class Tally(NamedTuple):
@@ -128,11 +128,6 @@ def tallies(y: FloatArray, row_weights: FloatArray | None) -> list[Tally]:
         values, position = np.unique(target[measured], return_inverse=True)
         found.append(Tally(values, np.bincount(position, weights[measured]).astype(float)))
     return found
-
-
-def scaling_of(tallies: list[Tally]) -> TargetScaling:
-    center, scale = zip(*(tally.moments() for tally in tallies), strict=True)
-    return TargetScaling(np.array(center), np.array(scale))
 
 
 def refuse_values(

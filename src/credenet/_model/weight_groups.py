@@ -51,7 +51,9 @@ def group_weights(
     which is automatic relevance determination (MacKay 1994, Neal 1996).
     """
     inputs = [
-        _input(column, ramp, ard)
+        WeightGroup("ramp" if ramp else "input", 0, column=column if ard else None)
+        if column >= 0
+        else WeightGroup("spare" if column == SPARE else "group_effect", 0, effect=column)
         for column, ramp in zip(input_columns.tolist(), is_ramp.tolist(), strict=True)
     ]
     positions: dict[WeightGroup, int] = {}
@@ -65,12 +67,6 @@ def group_weights(
                 rows[role, target] = [positions.setdefault(g, len(positions)) for g in groups]
             of_weight.append(rows[role, target])
     return Grouping(tuple(positions), np.concatenate(of_weight))
-
-
-def _input(column: int, is_ramp: bool, ard: bool) -> WeightGroup:
-    if column < 0:
-        return WeightGroup("spare" if column == SPARE else "group_effect", 0, effect=column)
-    return WeightGroup("ramp" if is_ramp else "input", 0, column=column if ard else None)
 
 
 def _sources(block: Block, inputs: list[WeightGroup] | None) -> list[WeightGroup]:

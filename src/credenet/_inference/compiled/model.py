@@ -28,7 +28,8 @@ class CompiledModel:
     """
 
     def __init__(self, model: Model, data: Data, *, to_predict: bool = False) -> None:
-        self.model, self._numbers, addresses = model, np.zeros(0), [0, 0]
+        self.model, addresses = model, [0, 0]
+        self._numbers: FloatArray = np.zeros(0)
         if not to_predict:
             *self._formulas, self._numbers = compile_likelihood(model, data.targets.shape[:-1])
             addresses = [code.address for code in self._formulas]
@@ -218,7 +219,7 @@ def _lay_out(
         blocks[-1][:, 0] = constants + np.arange(network.n_constants)
     for layer in range(depth):
         fan_in, fan_out = padded(sizes[layer]), padded(sizes[layer + 1])
-        matrix, transposed, n_packed = n_packed + np.arange(3) * fan_in * fan_out
+        matrix, transposed, n_packed = (n_packed + k * fan_in * fan_out for k in range(3))
         unit, source = np.indices((sizes[layer + 1], sizes[layer]))
         blocks[layer + 1][:, :-1] = matrix + source * fan_out + unit
         copies.append((numbers[layer + 1][:, :-1], transposed + unit * fan_in + source))

@@ -5,7 +5,7 @@ them. Unlike the full Hessian, it is never negative and needs only first derivat
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from credenet._model.model import Data, Model
 from credenet._model.network import Pass
 
 
-class Quadratic(NamedTuple):
+@dataclass(frozen=True)
+class Quadratic:
     """The negative log likelihood near some weights."""
 
     error: float

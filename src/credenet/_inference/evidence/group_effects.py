@@ -43,8 +43,9 @@ class Level(NamedTuple):
         """From slopes in the outer biases to those in each row's own offsets, (offsets, rows)."""
         return np.asarray(by_bias[self.units] * self.factors[self.terms, rows])
 
-    def design(self, slopes: FloatArray, rows: slice) -> sparse.csc_array:
+    def design(self, by_bias: FloatArray, rows: slice) -> sparse.csc_array:
         """The same for the offsets of all the groups, of shape (size, rows)."""
+        slopes = self.slopes(by_bias, rows)
         places = self.of_row[rows, None] * len(slopes) + np.arange(len(slopes))
         entries = slopes.T.ravel(), places.ravel(), np.arange(len(places) + 1) * len(slopes)
         return sparse.csc_array(entries, shape=(self.size, len(places)))
@@ -87,7 +88,7 @@ class GroupEffects:
         forward.outputs[:] += output
         return forward
 
-    def gauss_newton(self, model: Model, weights: FloatArray, data: Data) -> "GroupedQuadratic":
+    def gauss_newton(self, model: Model, weights: FloatArray, data: Data) -> Quadratic:
         """An offset moves the outputs as its bias does, so its Jacobian follows from the bias's."""
         network, biases, last = self.network, outer_biases(self.network), self.levels[-1]
         n_head, n_own = len(weights) - last.size, len(last.units)
@@ -98,44 +99,32 @@ class GroupEffects:
             forward = self.forward(weights, chunk.inputs, rows)
             chunk_error, slope, roots = chunk_terms(model, weights, chunk, forward)
             error += chunk_error
-            by_bias = np.vstack(
-                [network.deltas(weights, forward, slope)[0][: self._n_hidden], slope]
-            )
-            by_level = (one.design(one.slopes(by_bias, rows), rows).sum(1) for one in self.levels)
+            first_deltas = network.deltas(weights, forward, slope)[0]
+            by_bias = np.vstack([first_deltas[: self._n_hidden], slope])
+            by_level = (level.design(by_bias, rows).sum(axis=1) for level in self.levels)
             gradient += np.concatenate([network.gradient(weights, forward, slope), *by_level])
             for root in roots:
-                *others, own = (
-                    one.design(one.slopes(root[biases], rows), rows) for one in self.levels
-                )
+                *others, own = (level.design(root[biases], rows) for level in self.levels)
                 head = np.vstack([root, *(other.toarray() for other in others)])
                 curvature += head @ head.T
                 coupling += own @ head.T
                 blocks += own @ last.slopes(root[biases], rows).T
         by_group = (array.reshape(last.n_groups, n_own, -1) for array in (coupling, blocks))
-        return GroupedQuadratic(Quadratic(error, gradient, curvature), *by_group)
+        return GroupedQuadratic(error, gradient, curvature, *by_group)
 
     @property
     def _n_hidden(self) -> int:
         return sum(self.network.hidden_layer_sizes[:1])
 
 
-class GroupedQuadratic(NamedTuple):
-    """A `Quadratic` whose gradient covers the offsets too, and their coupling to the weights."""
+@dataclass(frozen=True)
+class GroupedQuadratic(Quadratic):
+    """Its ``curvature`` is A, and its ``gradient`` covers all the offsets too."""
 
-    plain: Quadratic
     coupling: FloatArray  # B, of shape (groups, offsets, size of A)
     blocks: FloatArray  # those of D, of shape (groups, offsets, offsets)
 
-    @property
-    def error(self) -> float:
-        return self.plain.error
-
-    @property
-    def gradient(self) -> FloatArray:
-        return self.plain.gradient
-
     def solve(self, diagonal: FloatArray, vector: FloatArray) -> FloatArray:
-        """Divide ``vector`` by the curvature plus ``diagonal``."""
         schur, inverse, gain = self._eliminate(diagonal)
         top, bottom = np.split(vector, [len(schur)])
         bottom = bottom.reshape(inverse.shape[:2])
@@ -160,5 +149,5 @@ class GroupedQuadratic(NamedTuple):
         prior = diagonal[n_head:].reshape(n_groups, n_own, 1) * np.eye(n_own)
         inverse = np.linalg.inv(self.blocks + prior)
         gain = inverse @ self.coupling
-        schur = self.plain.curvature - np.tensordot(self.coupling, gain, ([0, 1], [0, 1]))
+        schur = self.curvature - np.tensordot(self.coupling, gain, ([0, 1], [0, 1]))
         return schur, inverse, gain

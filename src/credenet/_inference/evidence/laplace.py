@@ -80,13 +80,9 @@ def log_equivalent_modes(network: Network, weights: FloatArray, laplace: Laplace
     """
     log_flips = math.log(2) if network.activation in ("tanh", "logistic") else 0.0
     depth = len(network.hidden_layer_sizes)
-    in_prior_units = network.matrices(weights * np.sqrt(laplace.prior_precisions))[:depth]
-    counts = [
-        _count_distinct(units[determined.sum(axis=1) > _LEAST_ACTIVE])
-        for units, determined in zip(
-            in_prior_units, network.matrices(laplace.determined())[:depth], strict=True
-        )
-    ]
+    in_prior_units = network.matrices(weights * np.sqrt(laplace.prior_precisions))
+    is_active = [one.sum(axis=1) > _LEAST_ACTIVE for one in network.matrices(laplace.determined())]
+    counts = [_count_distinct(in_prior_units[layer][is_active[layer]]) for layer in range(depth)]
     return sum(math.lgamma(count + 1) + count * log_flips for count in counts)
 
 

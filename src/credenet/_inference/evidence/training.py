@@ -5,14 +5,15 @@ precisions of the weights and the variance of the noise are re-estimated to rais
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from credenet._arrays import FloatArray
 from credenet._errors import CredenetError, argument
 from credenet._inference.evidence.curvature import Quadratic, gauss_newton, parameters_by_target
-from credenet._inference.evidence.group_effects import GroupedQuadratic, GroupEffects
+from credenet._inference.evidence.group_effects import GroupEffects
 from credenet._inference.evidence.laplace import OVERFLOW, Laplace, log_equivalent_modes
 from credenet._inference.evidence.noise import NoisePrior
 from credenet._inference.parallel import Progress
@@ -49,28 +50,19 @@ def build_model(
 
 @dataclass(frozen=True)
 class Objective:
-    """All that stays fixed during training. Without a ``noise_prior`` the likelihood does too."""
+    """All that stays fixed during training. `build_model` made the model from ``likelihood``."""
 
+    likelihood: Likelihood
     model: Model
     data: Data
     prior: Prior
-    noise_prior: NoisePrior | None
-    effects: GroupEffects | None
+    effects: GroupEffects | None = None
 
-    @classmethod
-    def build(
-        cls,
-        likelihood: Likelihood,
-        model: Model,
-        data: Data,
-        prior: Prior,
-        effects: GroupEffects | None = None,
-    ) -> Self:
-        """Set up the priors of a ``model`` that `build_model` made from ``likelihood``."""
-        noise_prior = None
-        if (floor := likelihood.learned_noise_floor) is not None:
-            noise_prior = NoisePrior.build(floor, data, model.network.n_weights)
-        return cls(model, data, prior, noise_prior, effects)
+    @cached_property
+    def noise_prior(self) -> NoisePrior | None:
+        """None unless the likelihood has a level of noise to learn."""
+        floor, n_weights = self.likelihood.learned_noise_floor, self.model.network.n_weights
+        return None if floor is None else NoisePrior.build(floor, self.data, n_weights)
 
     def start(self, rng: np.random.Generator, looseness: float = 1.0) -> Iterate:
         """Small random weights, under priors that are ``looseness`` times as wide as usual."""
@@ -108,7 +100,7 @@ class Objective:
         log_densities = likelihood.log_density(outputs, self.data.targets)
         return float(-np.sum(self.data.weights * log_densities))
 
-    def quadratic(self, state: Iterate) -> Quadratic | GroupedQuadratic:
+    def quadratic(self, state: Iterate) -> Quadratic:
         expand = gauss_newton if self.effects is None else self.effects.gauss_newton
         return expand(self.model_at(state), state.weights, self.data)
 
@@ -198,16 +190,13 @@ def _summarize(objective: Objective, state: Iterate) -> Mode:
     return Mode(state, laplace.root, log_evidence, log_occam, float(laplace.determined().sum()))
 
 
-class DampedStep(NamedTuple):
-    weights: FloatArray
-    damping: float  # for the next step
-    gain: float  # by how much the objective fell, in nats
-
-
 def levenberg_marquardt_step(
-    objective: Objective, state: Iterate, quadratic: Quadratic | GroupedQuadratic, damping: float
-) -> DampedStep:
-    """Take Newton's step, shortened by as much ``damping`` as it needs to lead downhill."""
+    objective: Objective, state: Iterate, quadratic: Quadratic, damping: float
+) -> tuple[FloatArray, float, float]:
+    """Take Newton's step, shortened by as much ``damping`` as it needs to lead downhill.
+
+    Returns the weights, the damping for the next step, and the nats by which the objective fell.
+    """
     weights, prior_precisions = state.weights, objective.weight_precisions(state)
     before = quadratic.error + 0.5 * prior_precisions @ weights**2
     gradient = quadratic.gradient + prior_precisions * weights
@@ -217,12 +206,12 @@ def levenberg_marquardt_step(
         predicted = 0.5 * move @ (trial_damping * move - gradient)
         moved = weights + move
         if predicted <= 1e-13 * (abs(before) + 1):
-            return DampedStep(moved, damping, 0.0)  # Too small a gain for the objective to show.
+            return moved, damping, 0.0  # Too small a gain for the objective to show.
         error = objective.error(state._replace(weights=moved))
         gain = before - error - 0.5 * prior_precisions @ moved**2
         if gain > 0:
             # Nielsen's rule: the nearer the gain is to the predicted one, the less damping.
             change = max(1 / 3, 1 - (2 * min(gain / predicted, 1.0) - 1) ** 3)
-            return DampedStep(moved, trial_damping * change, float(gain))
+            return moved, trial_damping * change, float(gain)
         trial_damping = max(trial_damping * 2 ** (attempt + 1), 0.1 * prior_precisions.min())
-    return DampedStep(weights, damping, 0.0)
+    return weights, damping, 0.0

@@ -18,13 +18,10 @@ import numpy as np
 
 from credenet._arrays import BoolArray, FloatArray, IntArray
 from credenet._data.inputs import Inputs
+from credenet._inference.compiled import trajectory
 from credenet._inference.compiled.machine import Record
 from credenet._inference.compiled.model import CompiledModel
-from credenet._inference.compiled.trajectory import (
-    Rotation,
-    diagonal_in_coordinates,
-    pack_rotations,
-)
+from credenet._inference.compiled.trajectory import Rotation
 from credenet._inference.sampling.chain import Target
 from credenet._model.network import Network
 
@@ -52,20 +49,12 @@ class Metric:
     rotations: tuple[Rotation, ...]  # from the weights to the coordinates, one after another
     packed: Record  # the same, for compiled code
     fisher: FloatArray  # the diagonal of the Fisher information, in the coordinates
-    rows: CompiledModel | None = None  # the sample that it is estimated on
-    readings: tuple[_Reading | None, ...] = ()  # by block. They do not change with the weights
-
-    @classmethod
-    def diagonal(cls, network: Network, fisher: FloatArray) -> Self:
-        return cls((), pack_rotations(network, ()), fisher)
+    rows: CompiledModel  # the sample that it is estimated on
+    readings: tuple[_Reading | None, ...]  # by block. They do not change with the weights
 
     @classmethod
     def estimate(
-        cls,
-        rng: np.random.Generator,
-        target: Target,
-        weights: FloatArray,
-        precision: FloatArray,
+        cls, rng: np.random.Generator, target: Target, weights: FloatArray, precision: FloatArray
     ) -> Self:
         """Choose new bases at these weights."""
         network, rows = target.compiled.model.network, target.compiled.sample(rng, _SAMPLED_ROWS)
@@ -91,12 +80,11 @@ class Metric:
                     rotations += [Rotation(index, read[places], basis)] * (len(places) > 0)
                 readings[index] = _Reading(read, rotated**2, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
-        packed = pack_rotations(network, rotations)
+        packed = trajectory.pack_rotations(network, rotations)
         return cls(tuple(rotations), packed, fisher, rows, tuple(readings))
 
     def updated(self, rng: np.random.Generator, weights: FloatArray, gain: float) -> Self:
         """Move the Fisher information a share ``gain`` of the way to its value at these weights."""
-        assert self.rows is not None
         deltas, values = _deltas_and_values(rng, self.rows, weights)
         fisher = _fisher_diagonal(self.rows.model.network, deltas, values, self.readings)
         return self.moved_towards(fisher, gain)
@@ -105,7 +93,8 @@ class Metric:
         return replace(self, fisher=self.fisher + gain * (fisher - self.fisher))
 
     def mass(self, precision: FloatArray) -> FloatArray:
-        return np.asarray(self.fisher + diagonal_in_coordinates(self.packed, precision), np.float32)
+        of_prior = trajectory.diagonal_in_coordinates(self.packed, precision)
+        return np.asarray(self.fisher + of_prior, np.float32)
 
     def fisher_of_weights(self, network: Network) -> FloatArray:
         """The diagonal of the Fisher information in the weights themselves.
@@ -138,19 +127,14 @@ def _deltas_and_values(
 def _form_sources(inputs: Inputs) -> tuple[IntArray, FloatArray, FloatArray]:
     """The places and values of the inputs that are formed, then the bias, and `variances`."""
     n_inputs, n_rows = inputs.shape
-    variances, is_formed, narrow = (
-        np.zeros(n_inputs + 1, np.float32),
-        np.ones(n_inputs + 1, bool),
-        [],
-    )
+    variances, is_formed = np.zeros(n_inputs + 1, np.float32), np.ones(n_inputs + 1, bool)
+    narrow = []
     for lookup in inputs.lookups:
         if lookup.is_ramps or len(lookup.means) <= _MOST_FORMED_LEVELS:
             narrow.append(lookup)
         else:
-            is_formed[lookup.span], variances[lookup.span] = (
-                False,
-                lookup.means * (1 - lookup.means),
-            )
+            is_formed[lookup.span] = False
+            variances[lookup.span] = lookup.means * (1 - lookup.means)
     positions = np.cumsum(is_formed) - 1
     sources = np.ones((positions[-1] + 1, n_rows), np.float32)
     sources[positions[inputs.dense_places]] = inputs.dense

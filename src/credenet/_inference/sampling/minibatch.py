@@ -13,8 +13,8 @@ import numpy as np
 
 from credenet._inference.compiled.passes import TILE
 from credenet._inference.sampling.chain import Chain, Target
+from credenet._inference.sampling.hmc import propose
 from credenet._inference.sampling.metric import Metric
-from credenet._inference.sampling.proposal import propose
 from credenet._inference.sampling.start import early_gibbs, early_precisions, initial_position
 
 _STEPS = 30  # in a trajectory

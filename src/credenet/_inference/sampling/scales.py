@@ -14,15 +14,11 @@ from credenet._arrays import FloatArray
 from credenet._inference.leapfrog import leapfrog
 from credenet._inference.sampling.chain import Position, Target
 
-N_STEPS = 4
+_N_STEPS = 4
 
 
 def move_scales(
-    rng: np.random.Generator,
-    target: Target,
-    position: Position,
-    fisher: FloatArray,
-    step_size: float,
+    rng: np.random.Generator, target: Target, position: Position, fisher: FloatArray, step: float
 ) -> tuple[Position, float]:
     """One step that leaves the posterior unchanged. Returns the position and the energy change.
 
@@ -59,7 +55,7 @@ def move_scales(
         z[:] += time * momentum
 
     kinetic = momentum @ momentum / 2
-    leapfrog(kick, drift, step_size * rng.uniform(0.6, 1.2) / np.sqrt(mass), N_STEPS)
+    leapfrog(kick, drift, step * rng.uniform(0.6, 1.2) / np.sqrt(mass), _N_STEPS)
     change = float(energies[-1] - energies[0] + momentum @ momentum / 2 - kinetic)
     change = np.inf if np.isnan(change) else change
 

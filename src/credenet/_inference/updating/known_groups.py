@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from credenet._arrays import FloatArray, IntArray
+from credenet._arrays import FloatArray, IntArray, in_opposite_pairs
 from credenet._inference.updating.score import score_and_information, trusted
 from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
@@ -85,8 +85,7 @@ def condition(
 
 def mirrored(rng: np.random.Generator, shape: tuple[int, ...]) -> FloatArray:
     """Standard normal draws in opposite pairs along the first axis, whose errors mostly cancel."""
-    half = rng.standard_normal(((shape[0] + 1) // 2, *shape[1:]))
-    return np.stack([half, -half], axis=1).reshape(-1, *shape[1:])[: shape[0]]
+    return in_opposite_pairs(rng.standard_normal(((shape[0] + 1) // 2, *shape[1:])))[: shape[0]]
 
 
 def _design(level: KnownLevel) -> sparse.csr_array:

@@ -117,9 +117,8 @@ def _sweep(
     draw = np.matvec(doubt, rng.standard_normal((*pull.shape[:-1], doubt.shape[-1])))
     draw += np.sqrt(variances) * rng.standard_normal(pull.shape)
     misfit = (pull + noise - np.matvec(curvature, draw))[..., None]
-    return np.asarray(
-        draw + (prior @ np.linalg.solve(identity + curvature @ prior, misfit))[..., 0]
-    )
+    correction = prior @ np.linalg.solve(identity + curvature @ prior, misfit)
+    return np.asarray(draw + correction[..., 0])
 
 
 def _log_prior(variances: FloatArray, term: int) -> Array:
@@ -140,9 +139,8 @@ def _curvature(information: FloatArray, terms: FloatArray) -> FloatArray:
     total = np.zeros((n_targets, len(information), n_terms**2))
     for rows in row_chunks(n_rows, n_targets * n_terms**2):
         products = terms[:, None, :, rows] * terms[:, :, None, rows]
-        total += (
-            information[..., rows].swapaxes(0, 1) @ products.reshape(n_targets, n_terms**2, -1).mT
-        )
+        flat = products.reshape(n_targets, n_terms**2, -1)
+        total += information[..., rows].swapaxes(0, 1) @ flat.mT
     return total.swapaxes(0, 1).reshape(-1, n_targets, n_terms, n_terms)
 
 

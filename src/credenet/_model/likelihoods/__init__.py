@@ -4,16 +4,15 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 
 from credenet._model.likelihoods.binomial import Binomial
+from credenet._model.likelihoods.classes import ClassLikelihood, Logistic, Softmax
 from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.gaussian import FixedGaussian, Gaussian
-from credenet._model.likelihoods.interface import ClassLikelihood, Likelihood, NoiseModel, Parameter
-from credenet._model.likelihoods.logistic import Logistic
+from credenet._model.likelihoods.interface import Likelihood, NoiseModel
 from credenet._model.likelihoods.measured import Measured
 from credenet._model.likelihoods.mixture import Mixture
 from credenet._model.likelihoods.ordinal import Ordinal
 from credenet._model.likelihoods.positive import Positive
 from credenet._model.likelihoods.skewed import Skewed
-from credenet._model.likelihoods.softmax import Softmax
 from credenet._model.likelihoods.student import Student
 from credenet._model.likelihoods.zero_inflated import ZeroInflated
 from credenet._model.noise_models import SET_UPS
@@ -40,7 +39,6 @@ __all__ = [
     "Mixture",
     "NoiseModel",
     "Ordinal",
-    "Parameter",
     "Positive",
     "Skewed",
     "Softmax",

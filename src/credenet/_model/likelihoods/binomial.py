@@ -12,12 +12,7 @@ from scipy import special
 from credenet._arrays import Array, FloatArray, floats
 from credenet._errors import CredenetError, argument
 from credenet._model.likelihoods.components import Components, CountComponents
-from credenet._model.likelihoods.count import (
-    REACH,
-    log_probability,
-    size_and_slope,
-    slope_in_size,
-)
+from credenet._model.likelihoods.count import REACH, log_probability, size_and_slope, slope_in_size
 from credenet._model.likelihoods.interface import InUnits, NoiseModel, Parameter
 from credenet._model.likelihoods.special import capped_exp, sigmoid
 from credenet._model.scaling import TargetScaling

@@ -7,39 +7,61 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from credenet._arrays import Array, FloatArray, floats
+from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.interface import FlooredNoise, Likelihood, NoiseModel, Parameter
+from credenet._model.likelihoods.interface import Likelihood, NoiseModel, Parameter
 from credenet._model.likelihoods.special import LOG_TWO_PI, capped_exp
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._model.scaling import TargetScaling, plain_scaling, robust_scaling
 from credenet._records import record
 
 
-def floored_variance(floor: Array, scale_output: Array) -> tuple[Array, Array]:
-    """The variance ``floor² + exp(2 output)``, and the share of it that the output controls.
-
-    That share is also the derivative of the log standard deviation in the output.
-    """
-    free = capped_exp(2 * scale_output)
-    variance = floor * floor + free
-    return variance, free / variance
-
-
 def normal_log_density(residual: Array, variance: Array) -> Array:
     return -0.5 * (residual * residual / variance + np.log(variance) + LOG_TWO_PI)
+
+
+@dataclass(frozen=True)
+class FlooredNoise(NoiseModel):
+    """Continuous noise of squared scale ``floor² + exp(2 scale)``, for a scale output.
+
+    Attributes
+    ----------
+    floor : array of shape (targets, 1)
+        The least scale, in standardised units. Without it the noise could shrink onto repeated
+        values and earn an infinite density. Known errors raise it row by row.
+    """
+
+    floor: FloatArray
+
+    @classmethod
+    def set_up(
+        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
+    ) -> tuple[Self, TargetScaling]:
+        floor, scaling = robust_scaling(y, weights)
+        return cls(floor), scaling
+
+    def floored_variance(self, scale_output: Array) -> tuple[Array, Array]:
+        """The squared scale, and the share of it that the output controls.
+
+        That share is also the derivative of the log scale in the output.
+        """
+        free = capped_exp(2 * scale_output)
+        variance = self.floor * self.floor + free
+        return variance, free / variance
+
+    def as_locations(self, targets: FloatArray) -> FloatArray:
+        return targets
+
+    def given(self, conditions: Mapping[str, Array]) -> Self:
+        if (y_std := conditions.get("y_std")) is None:
+            return self
+        return replace(self, floor=np.sqrt(self.floor**2 + y_std * y_std))
 
 
 @record("likelihood.gaussian")
 @dataclass(frozen=True)
 class Gaussian(FlooredNoise):
-    """Gaussian noise of variance ``floor² + exp(2 scale)``. Outputs: location, scale.
-
-    Attributes
-    ----------
-    varies : bool
-        Whether the scale depends on the inputs.
-    """
+    """Outputs: location, and a scale that either ``varies`` with the inputs or is constant."""
 
     varies: bool
 
@@ -71,26 +93,27 @@ class Gaussian(FlooredNoise):
         return Parameter("location", varies=True), Parameter("scale", varies=self.varies)
 
     def log_density(self, outputs: Array, targets: Array) -> Array:
-        variance, _ = floored_variance(self.floor, outputs[1])
+        variance, _ = self.floored_variance(outputs[1])
         return normal_log_density(targets - outputs[0], variance)
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
-        variance, share = floored_variance(self.floor, outputs[1])
+        variance, share = self.floored_variance(outputs[1])
         residual = targets - outputs[0]
         pull = residual / variance
         return np.stack([pull, (pull * residual - 1) * share])
 
     def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
-        variance, share = floored_variance(self.floor, outputs[1])
+        variance, share = self.floored_variance(outputs[1])
         value, by_mean, by_log_std = gaussian_tail(limits - outputs[0], variance, side)
         return Tail(value, np.stack([by_mean, by_log_std * share]))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        variance, share = floored_variance(self.floor, outputs[1])
+        variance, share = self.floored_variance(outputs[1])
         return np.stack([1 / variance, 2 * share**2])
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
-        return Normal(outputs[:1], np.sqrt(self.variance(outputs[1:]))), np.ones(1)
+        variance, _ = self.floored_variance(outputs[1:])
+        return Normal(outputs[:1], np.sqrt(variance)), np.ones(1)
 
     def for_evidence(self) -> Likelihood | None:
         """The noise level is held fixed while the weights move, and re-estimated in between."""
@@ -100,23 +123,13 @@ class Gaussian(FlooredNoise):
     def learned_noise_floor(self) -> FloatArray:
         return self.floor
 
-    def variance(self, scale_output: FloatArray) -> FloatArray:
-        """The noise variance for scale outputs of shape (..., targets, rows)."""
-        return floats(floored_variance(self.floor, scale_output)[0])
-
 
 @record("likelihood.fixed_gaussian")
 @dataclass(frozen=True)
 class FixedGaussian(NoiseModel):
-    """Gaussian noise of a given size. Output: location.
+    """Gaussian noise of a given size. Output: location."""
 
-    Attributes
-    ----------
-    noise_std : array of shape (targets, 1)
-        The standard deviation, in standardised units.
-    """
-
-    noise_std: FloatArray
+    noise_std: FloatArray  # (targets, 1), in standardised units
 
     name = "constant"
     description = "bell-shaped, and of one size for all rows"

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from credenet._arrays import Array, BoolArray, FloatArray, floats
 from credenet._errors import CredenetError, Notice, argument
 from credenet._model.likelihoods.components import Components
 from credenet._model.likelihoods.tails import Tail
-from credenet._model.scaling import TargetScaling, robust_scaling
+from credenet._model.scaling import TargetScaling
 from credenet._row_fields import CONDITIONS, FIELDS, SIZES
 
 # The side of a value that lies between two limits. See `NoiseModel.as_limits`.
@@ -188,31 +187,6 @@ class Likelihood(ABC):
         return self.widened(outputs, variance)
 
 
-class ClassLikelihood(Likelihood):
-    """A likelihood for ``n_classes`` classes. Targets, (1, rows), hold the class's index."""
-
-    support = (0.0, 1.0)
-
-    @abstractmethod
-    def probabilities(self, outputs: FloatArray) -> FloatArray:
-        """Turn outputs of shape (parameters, ...) into probabilities of shape (classes, ...)."""
-
-    def expectations(self, outputs: FloatArray) -> FloatArray:
-        return np.moveaxis(self.probabilities(outputs)[..., 0, :], 0, -2)
-
-    def widened(self, outputs: FloatArray, variance: FloatArray) -> FloatArray:
-        """Scatter in the log odds flattens them (Zeger, Liang and Albert 1988).
-
-        This is approximate: it makes a rare class a little less rare than it is.
-        """
-        if self.is_shift_invariant:  # From the logits about their mean, to a pair's difference.
-            variance = variance * 2 * self.n_classes / (self.n_classes - 1)
-        return floats(outputs / np.sqrt(1 + (16 * math.sqrt(3) / (15 * math.pi)) ** 2 * variance))
-
-    def for_evidence(self) -> Likelihood | None:
-        return self
-
-
 class NoiseModel(Likelihood):
     """A likelihood for numeric targets. Each has a ``set_up``, which `NOISE_MODELS` lists.
 
@@ -317,32 +291,3 @@ class NoiseModel(Likelihood):
                 for output, (role, _, _) in zip(outputs.astype(float), self.parameters, strict=True)
             ]
         )
-
-
-@dataclass(frozen=True)
-class FlooredNoise(NoiseModel):
-    """Continuous noise of squared scale ``floor² + exp(2 scale)``, for a scale output.
-
-    Attributes
-    ----------
-    floor : array of shape (targets, 1)
-        The least scale, in standardised units. Without it the noise could shrink onto repeated
-        values and earn an infinite density. Known errors raise it row by row.
-    """
-
-    floor: FloatArray
-
-    @classmethod
-    def set_up(
-        cls, y: FloatArray, weights: FloatArray | None, sizes: FloatArray | None = None
-    ) -> tuple[Self, TargetScaling]:
-        floor, scaling = robust_scaling(y, weights)
-        return cls(floor), scaling
-
-    def as_locations(self, targets: FloatArray) -> FloatArray:
-        return targets
-
-    def given(self, conditions: Mapping[str, Array]) -> Self:
-        if (y_std := conditions.get("y_std")) is None:
-            return self
-        return replace(self, floor=np.sqrt(self.floor**2 + y_std * y_std))

@@ -6,8 +6,8 @@ import numpy as np
 
 from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.gaussian import Normal, floored_variance, normal_log_density
-from credenet._model.likelihoods.interface import FlooredNoise, Parameter
+from credenet._model.likelihoods.gaussian import FlooredNoise, Normal, normal_log_density
+from credenet._model.likelihoods.interface import Parameter
 from credenet._model.likelihoods.special import log_sum_exp, softmax
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
 from credenet._records import record
@@ -37,13 +37,13 @@ class Mixture(FlooredNoise):
 
     def log_density(self, outputs: Array, targets: Array) -> Array:
         locations, scales, logits = self._split(outputs)
-        variances, _ = floored_variance(self.floor, scales)
+        variances, _ = self.floored_variance(scales)
         joint = logits + normal_log_density(targets - locations, variances)
         return log_sum_exp(joint) - log_sum_exp(logits)
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
         locations, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(self.floor, scales)
+        variances, shares = self.floored_variance(scales)
         residuals = targets - locations
         pulls = residuals / variances
         squares = pulls * residuals
@@ -61,7 +61,7 @@ class Mixture(FlooredNoise):
 
     def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
         locations, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(self.floor, scales)
+        variances, shares = self.floored_variance(scales)
         values, by_means, by_log_stds = gaussian_tail(limits - locations, variances, side)
         responsibilities = softmax(logits + values)
         slopes = [
@@ -75,7 +75,7 @@ class Mixture(FlooredNoise):
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The information if each row's component were known, which bounds the true one."""
         _, scales, logits = self._split(outputs)
-        variances, shares = floored_variance(self.floor, scales)
+        variances, shares = self.floored_variance(scales)
         proportions = softmax(logits)
         return np.concatenate(
             [proportions / variances, 2 * proportions * shares**2, proportions * (1 - proportions)]
@@ -87,7 +87,7 @@ class Mixture(FlooredNoise):
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
         locations, scales, logits = self._split(outputs)
-        variances, _ = floored_variance(self.floor, scales)
+        variances, _ = self.floored_variance(scales)
         return Normal(locations, np.sqrt(variances)), softmax(logits)
 
     def _split(self, outputs: Array) -> tuple[Array, Array, Array]:

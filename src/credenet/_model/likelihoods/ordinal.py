@@ -8,7 +8,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from credenet._arrays import Array, FloatArray
-from credenet._model.likelihoods.interface import ClassLikelihood, Parameter
+from credenet._model.likelihoods.classes import ClassLikelihood
+from credenet._model.likelihoods.interface import Parameter
 from credenet._model.likelihoods.special import sigmoid
 from credenet._records import record
 

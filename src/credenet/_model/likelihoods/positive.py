@@ -11,18 +11,11 @@ from credenet._arrays import Array, FloatArray, floats
 from credenet._errors import Notice, argument
 from credenet._model.grid import grid_step
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.gaussian import Normal, normal_log_density
-from credenet._model.likelihoods.interface import FlooredNoise, InUnits, Parameter
+from credenet._model.likelihoods.gaussian import FlooredNoise, Normal, normal_log_density
+from credenet._model.likelihoods.interface import InUnits, Parameter
 from credenet._model.likelihoods.special import capped_exp
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
-from credenet._model.scaling import (
-    LEAST_FLOOR,
-    Tally,
-    TargetScaling,
-    refuse_values,
-    scaling_of,
-    tallies,
-)
+from credenet._model.scaling import LEAST_FLOOR, Tally, TargetScaling, refuse_values, tallies
 from credenet._records import record
 
 
@@ -60,7 +53,7 @@ class Positive(FlooredNoise):
         remedy = Notice.of("Use ", count, " for counts that include zero, or else ", auto, ".")
         refuse_values(y, y <= 0, weights, need, remedy)
         amounts = tallies(y, weights)
-        logarithms = scaling_of(
+        logarithms = TargetScaling.of(
             [Tally(np.log(values), counts).without_wild_values() for values, counts in amounts]
         )
         typical = np.exp(logarithms.center)
@@ -154,12 +147,9 @@ class LogNormal(Components):
         return mean, mean**2 * np.expm1(self.log_std**2)
 
     def moments_below(self, x: Array) -> tuple[Array, Array]:
-        z = (_log(x) - self.log_median) / self.log_std
+        z, std = (_log(x) - self.log_median) / self.log_std, self.log_std
         first, second = (
-            k * self.log_median
-            + (k * self.log_std) ** 2 / 2
-            + special.log_ndtr(z - k * self.log_std)
-            for k in (1, 2)
+            k * self.log_median + (k * std) ** 2 / 2 + special.log_ndtr(z - k * std) for k in (1, 2)
         )
         return np.exp(first), np.exp(second)
 

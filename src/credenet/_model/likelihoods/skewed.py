@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from credenet._arrays import Array, FloatArray, floats
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.gaussian import floored_variance, normal_log_density
-from credenet._model.likelihoods.interface import FlooredNoise, Parameter
+from credenet._model.likelihoods.gaussian import FlooredNoise, normal_log_density
+from credenet._model.likelihoods.interface import Parameter
 from credenet._model.likelihoods.special import log_sum_exp, sigmoid, softmax
 from credenet._model.likelihoods.student import Student, StudentT
 from credenet._model.likelihoods.tails import Tail, gaussian_tail
@@ -25,7 +26,7 @@ _LONGEST_SKEW = 2.0
 _LEAN_FACTOR = 2.5
 _GAUSSIAN_FREEDOM = 1e9
 
-# From a mean and a variance, to a log probability and its slopes in the mean and the log std.
+# From a residual and a variance, to a log probability and its slopes in the mean and the log std.
 _GaussianPart = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 
@@ -69,15 +70,11 @@ class Skewed(FlooredNoise):
 
     def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
         core = self._student.log_tail(_core_outputs(outputs), limits, side)
-        return self._mix(
-            outputs,
-            core,
-            lambda mean, variance: gaussian_tail(limits - mean, variance, side),
-        )
+        return self._mix(outputs, core, limits, partial(gaussian_tail, side=side))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
         """The information if each row's part were known, which bounds the true one."""
-        base, free = floored_variance(self.floor, outputs[1])
+        base, free = self.floored_variance(outputs[1])
         skew, skew_slope = _skew(outputs)
         share = sigmoid(outputs[3])
         total = np.zeros(outputs.shape)
@@ -87,9 +84,8 @@ class Skewed(FlooredNoise):
             variance = base + skew**2 * spread
             by_skew = skew_slope**2 * (mean**2 + 2 * (skew * spread) ** 2 / variance)
             by_scale = 2 * (free * base) * (free * base / variance)
-            total[:3] += (
-                weight * share / variance * np.stack([np.ones_like(base), by_scale, by_skew])
-            )
+            of_part = np.stack([np.ones_like(base), by_scale, by_skew])
+            total[:3] += weight * share / variance * of_part
         return total
 
     def expectations(self, outputs: FloatArray) -> FloatArray:
@@ -112,18 +108,17 @@ class Skewed(FlooredNoise):
         return Student(self.floor)
 
     def _at_values(self, outputs: Array, targets: Array) -> Tail:
-        def gaussian(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-            residual = targets - mean
+        def gaussian(residual: Array, variance: Array) -> tuple[Array, Array, Array]:
             pull = residual / variance
             return normal_log_density(residual, variance), pull, pull * residual - 1
 
         own = _core_outputs(outputs), targets
         core = Tail(self._student.log_density(*own), self._student.gradient(*own))
-        return self._mix(outputs, core, gaussian)
+        return self._mix(outputs, core, targets, gaussian)
 
-    def _mix(self, outputs: Array, core: Tail, gaussian: _GaussianPart) -> Tail:
+    def _mix(self, outputs: Array, core: Tail, values: Array, gaussian: _GaussianPart) -> Tail:
         """Sum the parts' probabilities, and average their gradients by their responsibilities."""
-        base, free = floored_variance(self.floor, outputs[1])
+        base, free = self.floored_variance(outputs[1])
         skew, skew_slope = _skew(outputs)
         logit = outputs[3]
         zero = np.zeros_like(core.log_probability)
@@ -132,7 +127,7 @@ class Skewed(FlooredNoise):
         slopes = [np.stack([by_location, by_scale, zero, -sigmoid(logit), by_tail])]
         for weight, mean, spread in _EXPONENTIAL:
             variance = base + skew * skew * spread
-            value, by_mean, by_log_std = gaussian(outputs[0] + skew * mean, variance)
+            value, by_mean, by_log_std = gaussian(values - (outputs[0] + skew * mean), variance)
             joint.append(value + math.log(weight) - np.logaddexp(0.0, -logit))
             by_scale = by_log_std * (free * base / variance)
             by_skew = (by_mean * mean + by_log_std * (skew * spread / variance)) * skew_slope

@@ -9,8 +9,8 @@ from scipy import special
 
 from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.components import Components
-from credenet._model.likelihoods.gaussian import floored_variance
-from credenet._model.likelihoods.interface import FlooredNoise, Parameter
+from credenet._model.likelihoods.gaussian import FlooredNoise
+from credenet._model.likelihoods.interface import Parameter
 from credenet._model.likelihoods.special import (
     LOG_TWO_PI,
     digamma_minus_log,
@@ -44,7 +44,7 @@ class Student(FlooredNoise):
     )
 
     def log_density(self, outputs: Array, targets: Array) -> Array:
-        squared_scale, _ = floored_variance(self.floor, outputs[1])
+        squared_scale, _ = self.floored_variance(outputs[1])
         freedom, _ = _degrees_of_freedom(outputs)
         distance = (targets - outputs[0]) ** 2 / (freedom * squared_scale)
         return _log_peak(freedom) - 0.5 * (
@@ -52,7 +52,7 @@ class Student(FlooredNoise):
         )
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
-        squared_scale, share = floored_variance(self.floor, outputs[1])
+        squared_scale, share = self.floored_variance(outputs[1])
         freedom, freedom_slope = _degrees_of_freedom(outputs)
         residual = targets - outputs[0]
         square, width = residual * residual, freedom * squared_scale
@@ -62,7 +62,7 @@ class Student(FlooredNoise):
         return np.stack([pull, (stretch - 1) * share, by_freedom * freedom_slope])
 
     def log_tail(self, outputs: Array, limits: Array, side: Array) -> Tail:
-        squared_scale, share = floored_variance(self.floor, outputs[1])
+        squared_scale, share = self.floored_variance(outputs[1])
         freedom, freedom_slope = _degrees_of_freedom(outputs)
         scale = np.sqrt(squared_scale)
         t = side * (limits - outputs[0]) / scale
@@ -72,22 +72,18 @@ class Student(FlooredNoise):
         return Tail(value, np.stack(slopes))
 
     def curvature(self, outputs: FloatArray) -> FloatArray:
-        squared_scale, share = floored_variance(self.floor, outputs[1])
+        squared_scale, share = self.floored_variance(outputs[1])
         # The two terms of the tail's information nearly cancel, which takes double precision.
         freedom, freedom_slope = _degrees_of_freedom(outputs[..., :1].astype(float))
         trigammas = special.polygamma(1, freedom / 2) - special.polygamma(1, (freedom + 1) / 2)
         tail = trigammas / 4 - (freedom + 5) / (2 * freedom * (freedom + 1) * (freedom + 3))
-        return np.stack(
-            np.broadcast_arrays(
-                (freedom + 1) / ((freedom + 3) * squared_scale),
-                2 * freedom / (freedom + 3) * share**2,
-                tail * freedom_slope**2,
-            )
-        )
+        location = (freedom + 1) / ((freedom + 3) * squared_scale)
+        scale = 2 * freedom / (freedom + 3) * share**2
+        return np.stack(np.broadcast_arrays(location, scale, tail * freedom_slope**2))
 
     def scale_and_freedom(self, outputs: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The scale, (..., targets, rows), and the degrees of freedom, (..., targets, 1)."""
-        squared_scale, _ = floored_variance(self.floor, outputs[1])
+        squared_scale, _ = self.floored_variance(outputs[1])
         return np.sqrt(squared_scale), _degrees_of_freedom(outputs)[0]
 
     def components(self, outputs: FloatArray) -> tuple[Components, FloatArray]:
