@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
+from credenet._auto.column_effects import walk_variance
 
 ENGINES = pytest.mark.parametrize(
     "settings", [LINEAR, EVIDENCE, SAMPLER], ids=["linear", "evidence", "hmc"]
@@ -72,13 +73,38 @@ def test_an_unseen_category_widens_a_probabilitys_interval(settings, table, rng)
 
 @pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"hidden_layer_sizes": "auto"}])
 def test_bars_keep_widening_past_the_last_day_and_hold_for_a_random_walk(settings, rng):
+    # Even the true bars miss one walk in ten by this much, and the doubt about a month's cycle
+    # comes and goes within the month. So both are judged over several walks.
+    days, stds, errors = np.datetime64("2024-01-01") + np.arange(300), [], []
+    for walk in rng.normal(size=(8, 300)).cumsum(axis=1):
+        model = BayesianMLPRegressor(**settings).fit({"day": days[:200]}, walk[:200])
+        stds.append(model.predict_distribution({"day": days[199] + 7 * 2 ** np.arange(8)}).std)
+        ahead = model.predict_distribution({"day": days[200:]})
+        errors.extend((walk[200:] - ahead.mean) / ahead.std)
+    assert np.all(np.diff(np.median(stds, axis=0)) > 0)
+    assert rms(errors) < 1.5
+
+
+def test_a_walk_that_kept_returning_to_its_start_still_gets_the_bars_of_its_steps(rng):
     days = np.datetime64("2024-01-01") + np.arange(300)
-    walk = rng.normal(size=300).cumsum()
-    model = BayesianMLPRegressor(**settings).fit({"day": days[:200]}, walk[:200])
-    stds = model.predict_distribution({"day": days[199] + 7 * 2 ** np.arange(8)}).std
-    assert np.all(np.diff(stds) > 0)
-    ahead = model.predict_distribution({"day": days[200:]})
-    assert rms((walk[200:] - ahead.mean) / ahead.std) < 1.5
+    walks = rng.normal(size=(500, 200)).cumsum(axis=1)
+    calmest = walks[walks.var(axis=1).argmin()]
+    model = BayesianMLPRegressor(**EVIDENCE).fit({"day": days[:200]}, calmest)
+    assert model.predict_distribution({"day": days[-1:]}).std[0] > 2.5 * calmest.std()
+
+
+def test_a_season_that_has_come_round_often_leaves_next_year_nearly_as_sure(rng):
+    days = np.arange(0, 8 * 365, 10)
+    X = pl.DataFrame({"day": np.datetime64("2016-01-01") + days})
+    y = np.sin(2 * np.pi * days / 365.25) + rng.normal(0, 0.3, len(days))
+    model = BayesianMLPRegressor(**EVIDENCE).fit(X[:-36], y[:-36])
+    assert 0.25 < model.predict_distribution(X[-36:]).std[-1] < 0.5
+
+
+@pytest.mark.parametrize(("step", "noise"), [(1.0, 0.0), (1.0, 2.0), (0.0, 1.0)])
+def test_a_walks_pace_is_told_from_white_noise(step, noise, rng):
+    levels = step * rng.normal(size=(400, 64)).cumsum(axis=1) + noise * rng.normal(size=(400, 64))
+    assert walk_variance(levels).mean() == pytest.approx(64 * step**2, rel=0.15, abs=0.2)
 
 
 def test_a_column_that_does_not_matter_adds_no_doubt_beyond_its_range(rng):

@@ -76,6 +76,19 @@ def test_a_surveys_weights_are_not_taken_for_repeats_in_silence(rng, is_rounded)
         assert size**-0.5 * 0.7 < (upper - lower)[0, 1] < 3.29 * np.sqrt(0.25 / size) * 1.1
 
 
+def test_an_update_takes_a_surveys_weights_as_a_fit_does(rng):
+    X = rng.normal(size=(140, 1))
+    y, weights = X[:, 0] + rng.normal(size=140), rng.uniform(5e3, 6e3, 40)
+    model = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(X[40:], y[40:])
+    with pytest.warns(CredenetWarning, match="a survey's"):
+        weighted = model.update(X[:40], y[:40] + 2, weights)
+    doubts = [
+        one.predict_distribution([[0.0]]).model_std[0]
+        for one in (weighted, model.update(X[:40], y[:40] + 2))
+    ]
+    assert doubts[0] == pytest.approx(doubts[1], rel=0.4)
+
+
 @pytest.mark.parametrize("layers", ["auto", ()])
 def test_counts_get_the_leave_one_out_score_of_the_rows_written_out(rng, layers):
     dose = np.linspace(-2, 2, 8)

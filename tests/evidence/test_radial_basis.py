@@ -55,6 +55,14 @@ def test_no_center_is_a_training_row_even_on_a_grid_with_a_lonely_row(rng, n_cen
     assert cdist(centers, points.T).min() > 1e-6
 
 
+def test_the_centers_do_not_turn_on_the_last_bits_of_the_rows(rng):
+    points = rng.normal(size=(30, 9))
+    for seed in range(100):
+        nudged = points * (1 + 1e-15 * rng.normal(size=points.shape))
+        both = (place_centers(one, 20, np.random.default_rng(seed)) for one in (points, nudged))
+        assert_allclose(*both, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     "arguments", [{"n_centers": 0}, {"n_centers": 2.5}, {"radius": 0}, {"noise_precision": -1}]
 )

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from credenet._arrays import Array, FloatArray
+from credenet._arrays import FloatArray
+from credenet._auto.column_effects import column_effects
 from credenet._auto.correlation import with_correlation
 from credenet._auto.likelihood import pose_problem, stray_chance
 from credenet._auto.stack import fit_stack
@@ -14,20 +15,16 @@ from credenet._data.schema import Schema
 from credenet._data.targets import Targets
 from credenet._diagnosis.diagnostics import diagnose
 from credenet._fitted.diagnostics import Evidence
-from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.follow_up import FollowUp
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.marginals import Marginals
 from credenet._fitted.novelty.model import NoveltyModel
-from credenet._fitted.posteriors.pooling import has_role
-from credenet._fitted.relevance import swap_changes
 from credenet._fitted.training_summary import TrainingSummary
 from credenet._fitted.unknown_cells import StandIns
 from credenet._members.evidence import fit_evidence
 from credenet._members.groups import summarize_groups, with_group_column
 from credenet._members.monotone import doubt_constraints
 from credenet._members.outcome import Outcome
-from credenet._model.model import Data
 from credenet._problem.measurement import suggest_bounds
 from credenet._problem.options import Options
 from credenet._problem.problem import Problem
@@ -36,13 +33,6 @@ from credenet._problem.weights import settle_weights
 
 # Beyond this, a pass over all the rows for every step costs more than exact sampling is worth.
 _MOST_HMC_ROWS = 12_000
-# Diagnostics and relevance are averages over rows, which a sample gives well enough.
-_MOST_SAMPLED_ROWS = 1000
-_RELEVANCE_ROW_PASSES = 10_000
-_RELEVANCE_CELLS = 4_000_000
-_FEWEST_RELEVANCE_ROWS = 32
-_RELEVANCE_NETWORKS = 24
-
 
 Engine = Callable[[Problem, Options], Outcome]
 
@@ -88,12 +78,11 @@ def fit_model(
     outcome = outcome._replace(notices=outcome.notices + suggest_bounds(problem.likelihood, rows))
     doubts = doubt_constraints(problem, outcome.encoding, outcome.posterior, options)
     outcome = outcome._replace(notices=(*outcome.notices, *doubts))
-    sample = problem.subsample(_MOST_SAMPLED_ROWS, options.seed).encode(outcome.encoding)
-    relevance, location_changes = _column_effects(problem, outcome, sample)
     # The checks count cases. Rows that coincide by chance are several, and copies are one.
     are_related = rows.groups is not None or discount_copies(merged) is not merged
     cases = rows if are_related else given.take(given.is_informative)
     marginals = Marginals.fit(cases, schema, bool(targets.classes))
+    relevance, extrapolation = column_effects(problem, outcome, marginals, options)
     fitted = FittedModel(
         schema=schema,
         targets=targets,
@@ -116,9 +105,7 @@ def fit_model(
         groups=groups,
         members=outcome.members,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
-        extrapolation=None
-        if options.is_linear
-        else _extrapolation(marginals, location_changes, options),
+        extrapolation=None if options.is_linear else extrapolation,
     )
     return with_correlation(fitted, rows, options.seed)
 
@@ -127,44 +114,6 @@ def _fit_perceptron(problem: Problem, options: Options) -> Outcome:
     if options.method == "evidence":
         return fit_evidence(problem, options)
     return fit_stack(problem, options)
-
-
-def _column_effects(
-    problem: Problem, outcome: Outcome, sample: Data
-) -> tuple[FloatArray, FloatArray]:
-    """Each column's relevance, and its `swap_changes` in the locations, (targets, columns)."""
-    posterior, likelihood = outcome.posterior.thinned(_RELEVANCE_NETWORKS), problem.likelihood
-    n_columns, n_targets = len(problem.schema.columns), len(sample.weights)
-    is_location = has_role(likelihood, "location")
-    if follow_up := FollowUp.of(problem.rows, likelihood.support):  # Or the tail would decide.
-        likelihood = follow_up.restrict(likelihood, problem.scaling)
-
-    def predict(inputs: Array) -> FloatArray:
-        outputs = posterior.central_outputs(inputs)
-        locations = outputs[is_location].mean(axis=1).reshape(-1, inputs.shape[1])
-        return np.concatenate([locations, likelihood.expectations(outputs).mean(axis=0)])
-
-    # A very wide layer costs several times what the other networks do together.
-    is_wide = any(chain.front for chain in getattr(posterior, "chains", ()))
-    n_passes = _RELEVANCE_ROW_PASSES // (3 if is_wide else 1)
-    n_rows = min(n_passes // n_columns, _RELEVANCE_CELLS // outcome.encoding.n_inputs)
-    inputs = np.asarray(sample.inputs[..., : max(n_rows, _FEWEST_RELEVANCE_ROWS)], np.float32)
-    changes = swap_changes(predict, inputs, outcome.encoding.input_columns, n_columns)
-    of_locations, of_predictions = np.split(changes, [is_location.sum() * n_targets])
-    # What moves the prediction of a constant is only the sampler's own scatter.
-    is_constant = np.nanmin(problem.rows.y, axis=0) == np.nanmax(problem.rows.y, axis=0)
-    effects = np.delete(of_predictions, np.flatnonzero(is_constant), axis=0).sum(axis=0)
-    return effects / (effects.sum() or 1.0), of_locations.reshape(-1, n_targets, n_columns).mean(0)
-
-
-def _extrapolation(marginals: Marginals, changes: FloatArray, options: Options) -> Extrapolation:
-    # Doubt that grows in both directions would let a function turn back in a monotone column.
-    is_free = [column not in options.monotonic for column in range(len(marginals.low))]
-    columns = np.flatnonzero((marginals.high > marginals.low) & is_free)
-    low, high, is_date = marginals.low, marginals.high, marginals.is_date
-    return Extrapolation(
-        columns, low[columns], high[columns], is_date[columns], changes[:, columns]
-    )
 
 
 def _evidence(problem: Problem, outcome: Outcome) -> Evidence | None:

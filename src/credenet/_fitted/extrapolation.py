@@ -8,7 +8,7 @@ are swapped between rows.
 - A straight line with that T rises by sqrt(6 T) over the range. Its slope is taken to be uncertain
   by as much again, which adds ``6 T r²``.
 - Time also drifts. A random walk with that T gains a variance of 3 T over the range, so a date adds
-  ``3 T r`` as well.
+  ``3 T r`` as well. Its T is that of the changes that last: see `_auto.column_effects`.
 
 A column that does not matter thus adds nothing, and nor does a step just past the last row.
 """

@@ -94,7 +94,8 @@ def place_centers(inputs: FloatArray, n_centers: int, rng: np.random.Generator) 
     Each is a random blend of the rows nearest to a k-means++ seed. Plain k-means would put a
     centre right on a lonely row, and that row would then travel with the model.
     """
-    points = np.unique(inputs.T, axis=0)
+    # Two neighbours often tie exactly as seeds, and the order of the rows must not break the tie.
+    points = np.unique(inputs.T.round(7), axis=0)
     n_centers = min(n_centers, len(points))
     seeds, _ = kmeans_plusplus(points, n_centers, random_state=int(rng.integers(2**31)))
     n_blended = max(len(points) // n_centers, _FEWEST_ROWS_PER_CENTER)

@@ -31,6 +31,7 @@ from credenet._model.model import Data
 from credenet._problem.measurement import for_new_rows
 from credenet._problem.options import Options
 from credenet._problem.problem import Problem
+from credenet._problem.weights import settle_weights
 from credenet._update.findings import advise_refit, describe_moves
 
 # The cost is cubic in the slopes. Those of the most relevant inputs may move.
@@ -42,7 +43,9 @@ def update_model(
     fitted: FittedModel, rows: Rows[FloatArray], groups: Any, options: Options
 ) -> tuple[FittedModel, tuple[Notice, ...]]:
     """The updated model, and any advice. Its baselines learn too, so that it has fair rivals."""
+    rows, on_weights = settle_weights(rows)
     updated, advice = _update(fitted, rows, groups, options)
+    advice = on_weights + advice
     if (origin := fitted.origin) is None:
         return updated, advice
     own = {name: _update(one, rows, groups, options)[0] for name, one in origin.baselines.items()}
