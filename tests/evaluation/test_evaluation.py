@@ -25,7 +25,7 @@ from credenet._evaluation.survival import Lifetimes, calibrate_survival, kaplan_
 from credenet._fitted.origin import Origin
 from credenet._io.options import Conventions
 from credenet.metrics import regression_scores
-from credenet.metrics._concordance import concordance
+from credenet.metrics._scores import concordance
 
 LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}
 

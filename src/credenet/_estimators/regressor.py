@@ -20,8 +20,7 @@ from credenet._fitted.distributions.regression import RegressionDistribution
 from credenet._fitted.model import FittedModel
 from credenet._problem.options import Options
 from credenet._row_fields import CONDITIONS, FIELDS, SIZES, given_fields, takes_fields
-from credenet.metrics._concordance import concordance
-from credenet.metrics._scores import warn_of_absent_fields
+from credenet.metrics._scores import concordance, warn_of_absent_fields
 
 
 class BayesianRegressor(RegressorMixin, BayesianEstimator):

@@ -16,8 +16,7 @@ from credenet._fitted.model import FittedModel
 from credenet._model.likelihoods import FixedGaussian
 from credenet.metrics import mutual_information
 from credenet.metrics._calibration import fit_calibration
-from credenet.metrics._concordance import concordance
-from credenet.metrics._scores import SMALLEST_PROBABILITY
+from credenet.metrics._scores import SMALLEST_PROBABILITY, concordance
 
 LEVEL = 0.9
 COVERAGE_LEVELS = (0.5, 0.8, 0.9, 0.95)

@@ -35,21 +35,21 @@ _SUBGROUP_SCORES = ("auc", "calibration_intercept", "concordance", "rmse", "nll"
 Scores = dict[str, Any]
 
 
-def score_rows(scores: Sequence[Scores], *, intervals: bool = False) -> list[list[str]]:
+def score_rows(scores: Sequence[Scores]) -> list[list[str]]:
     """A row for each measure: its name, its value for each forecaster, and what it means.
 
-    With ``intervals``, the first forecaster's 95% interval follows its value.
+    The first forecaster's 95% interval follows its value.
     """
     rows = []
     for key, (label, meaning) in _SCORES.items():
         if key in scores[0]:
             first, *rest = (spell(key, one.get(key)) for one in scores)
-            rows.append([label, first, *[_interval(key, scores[0])] * intervals, *rest, meaning])
+            rows.append([label, first, _interval(key, scores[0]), *rest, meaning])
     for level in scores[0].get("coverage", ()):
         first, *rest = (f"{one['coverage'][level]:.1%}" for one in scores)
         share = f"{float(level):.0%}"
         label, meaning = f"Inside the {share} interval", f"should be near {share}"
-        rows.append([label, first, *[""] * intervals, *rest, meaning])
+        rows.append([label, first, "", *rest, meaning])
     return rows
 
 
@@ -110,7 +110,7 @@ def _legend(summary: dict[str, Any]) -> Iterator[str]:
 def _scores_table(scores: dict[str, Scores]) -> list[str]:
     names = [name for name in FORECASTERS if name in scores]
     header = ["", names[0], "95% interval", *names[1:], ""]
-    body = score_rows([scores[name] for name in names], intervals=True)
+    body = score_rows([scores[name] for name in names])
     return [*text_table([header, *body], "<" + ">" * (len(names) + 1) + "<"), ""]
 
 

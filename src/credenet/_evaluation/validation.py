@@ -134,9 +134,8 @@ class _Study:
         related = self.relations.name
         how = f", holding out whole {related}" if related else ""
         source = f"{len(folds)}-fold cross-validation{how}, on the same folds"
-        return self._with_forward_check(
-            self.refit(folds, "groups" if related else "random", source)
-        )
+        result = self.refit(folds, "groups" if related else "random", source)
+        return self._with_forward_check(result)
 
     def _go_forward(self, times: FloatArray, n_folds: int) -> Validation:
         folds = forward_folds(times, self.relations.sets, n_folds)

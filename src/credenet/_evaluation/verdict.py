@@ -147,7 +147,7 @@ def _trust_in_error_bars(part: Validation, target: int) -> Finding:
     if tabled != f"{held.share:.0%}":
         detail += f" With values on an interval's end counted in part, that is {held.share:.0%}."
     detail += f" On that evidence they hold between {held.lower:.0%} and {held.upper:.0%}."
-    if judging.against_level(held) < 0:
+    if (side := judging.against_level(held)) < 0:
         return Finding("bad" if held.share < 0.8 else "caution", "They are too narrow", detail)
     if risks := part.risks[target]:
         detail += (
@@ -157,7 +157,7 @@ def _trust_in_error_bars(part: Validation, target: int) -> Finding:
         )
         if judging.clear_bias(part, target):
             return Finding("caution", "Its risks differ from what happened", detail)
-    if judging.against_level(held) > 0:
+    if side > 0:
         return Finding("neutral", "They are wider than they need be", detail)
     if n_rows < judging.FEWEST_ROWS or part.n_units < FEWEST_UNITS:
         return Finding("caution", "Too few rows to judge", detail)

@@ -63,7 +63,7 @@ def scores_section(subject: Subject, basis: str) -> Section:
 
 def _score_grid(validation: Validation, name: str, basis: str) -> Tabular:
     shown = [one for one in FORECASTERS if one in validation.forecasts]
-    lines = score_rows([validation.scores[name][one] for one in shown], intervals=True)
+    lines = score_rows([validation.scores[name][one] for one in shown])
     first, *rest = (_TITLES[one] for one in shown)
     return Tabular(
         [basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a"
