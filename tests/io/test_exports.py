@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 from credenet import CredenetError, CredenetWarning, read_table
 from credenet._data.reading import batches_for_model, read_file, read_for_model
-from credenet._io import decoding, limits
+from credenet._io import decoding, formats, limits
 from credenet._io.options import ReadOptions
 
 ROWS = [f"{400 + 2 * i},{0.1 + i / 50:.2f}" for i in range(15)]
@@ -226,6 +226,15 @@ def test_batches_join_up_to_the_whole_file(save, monkeypatch):
     assert len(batches) > 5
     assert_frame_equal(pl.concat(batch.frame for batch in batches), whole.frame)
     assert [line for batch in batches for line in batch.lines] == list(range(4, 6004, 2))
+
+
+def test_a_fault_in_a_later_batch_of_parquet_is_named_by_its_row_in_the_file(tmp_path, monkeypatch):
+    SPECTRUM.write_parquet(path := tmp_path / "t.parquet")
+    schema = read_file(path, ReadOptions()).schema
+    pl.DataFrame({"wavelength": range(15), "absorbance": [0.5] * 14 + [1e999]}).write_parquet(path)
+    monkeypatch.setattr(formats, "_BATCH_CELLS", 8)
+    with pytest.raises(CredenetError, match="infinity in row 15"):
+        list(batches_for_model(path, ReadOptions(), schema, None, {}))
 
 
 def test_a_table_that_declares_too_many_cells_is_refused_unread(tmp_path, monkeypatch):

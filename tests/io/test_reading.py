@@ -4,6 +4,7 @@ import io
 import json
 import sys
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -12,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from credenet._data.reading import read_file, read_table
 from credenet._errors import CredenetError, CredenetWarning
-from credenet._io import limits
+from credenet._io import decoding, limits
 from credenet._io.cells import is_censored
 from credenet._io.options import ReadOptions
 
@@ -226,6 +227,29 @@ def test_a_packed_file_is_read_whole_or_refused(tmp_path, packing):
 def test_one_telling_word_settles_the_encoding_however_late(save, cell, encoding):
     text = "n,word\n" + "1,plain\n" * 20_000 + f"2,{cell}\n"
     assert read_file(save(text.encode(encoding)), ReadOptions()).frame["word"][-1] == cell
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("klingon", "unknown"), ("hex", "unknown"), ("utf-16", "Line 1 is not"), ("ascii", "Line 2")],
+)
+def test_a_wrong_encoding_is_named(save, encoding, message):
+    with pytest.raises(CredenetError, match=message):
+        read_table(save(CLEAN), encoding=encoding)
+
+
+def test_a_line_longer_than_a_piece_of_the_file_stays_one_row(save, monkeypatch):
+    monkeypatch.setattr(decoding, "_CHUNK", 50)
+    monkeypatch.setattr(limits, "MAX_LINE_LENGTH", 30)
+    assert read_table(save(f"{LONG}3,{'y' * 200},4\n5,z,6")).rows()[-2:] == [
+        (3, "y" * 200, 4),
+        (5, "z", 6),
+    ]
+
+
+def test_one_marker_or_column_may_be_a_numpy_number(save):
+    table = read_table(save(CLEAN), missing=np.int64(2000), drop=np.int64(0), categorical=None)
+    assert table.row(1) == (None, "Nice", dt.date(2024, 2, 3))
 
 
 def test_unpacking_stops_at_the_limit(save, monkeypatch):

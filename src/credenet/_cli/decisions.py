@@ -14,7 +14,6 @@ from credenet._cli.messages import note
 from credenet._cli.options import DecisionFlags
 from credenet._data.reading import read_file
 from credenet._errors import CredenetError
-from credenet._io.body import Expected
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
 from credenet._io.names import quote, quote_all, resolve_columns
@@ -98,7 +97,7 @@ def read_probabilities(
     """Return the file's own cells, probabilities of shape (rows, classes), and the classes."""
     # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.
     options = replace(options, header=options.header is not False)
-    [(layout, dialect)] = open_file(path, options, Expected())
+    [layout] = open_file(path, options)
     note(*layout.guesses)
     names = layout.cells.columns
     if any(name.replace(",", ".").startswith(("0.", "1.0")) for name in names):
@@ -109,9 +108,7 @@ def read_probabilities(
 
     def typed(wanted: Sequence[str], are_numbers: bool) -> pl.DataFrame:
         part = replace(layout, cells=pl.DataFrame(map(layout.cells.get_column, wanted)))
-        return convert(
-            part, dialect, options, dict.fromkeys(wanted if are_numbers else (), "numbers")
-        )[0]
+        return convert(part, options, dict.fromkeys(wanted if are_numbers else (), "numbers"))[0]
 
     chosen = resolve_columns(columns, names) or [n for n in names if n.startswith(_PREFIX)]
     chosen = chosen or [c.name for c in typed(names, False) if _could_be_probability(c)]
@@ -127,7 +124,7 @@ def read_probabilities(
                 "--classes A,B, where it is the probability of B."
             )
         values = np.column_stack([1 - values, values])
-    labels = [name.removeprefix(_PREFIX if layout.has_header else "x") for name in chosen]
+    labels = [name.removeprefix(_PREFIX if layout.dialect.header else "x") for name in chosen]
     try:
         proba, labels = read_proba(values, classes or labels, "the table")
     except CredenetError as error:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from credenet._data.schema import Kind, Schema
+from credenet._data.schema import CONTENTS, Kind, Schema
 from credenet._data.suspicions import find_suspect_values
 from credenet._data.table import Table
 from credenet._errors import CredenetError, argument, warn
-from credenet._io.body import Expected
 from credenet._io.cells import Content
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
@@ -21,8 +21,6 @@ from credenet._io.layout import Layout
 from credenet._io.names import match_names, quote, resolve_columns, suggest
 from credenet._io.options import Conventions, ReadOptions
 from credenet._io.sources import as_labels
-
-_CONTENTS: dict[Kind, Content] = {"numeric": "numbers", "date": "dates", "category": "words"}
 
 
 def read_table(
@@ -96,7 +94,9 @@ def read_table(
 
 
 def _as_tuple(given: Any) -> tuple[Any, ...]:
-    return (given,) if isinstance(given, str | int | float) else tuple(given)
+    if given is None:
+        return ()
+    return tuple(given) if np.iterable(given) and not isinstance(given, str) else (given,)
 
 
 def read_file(
@@ -106,8 +106,8 @@ def read_file(
 
     Only ``targets`` may hold limits such as <0.6. With None, any column may become a target.
     """
-    [(layout, dialect)] = open_file(path, options, Expected())
-    if not layout.has_header:
+    [layout] = open_file(path, options)
+    if not layout.dialect.header:
         layout = replace(layout, cells=_without_empty_end(layout.cells))
     names = layout.cells.columns
     dropped = resolve_columns(options.drop, names)
@@ -119,7 +119,7 @@ def read_file(
 
     contents: dict[str, Content] = dict.fromkeys(categorical, "words")
     wanted = None if targets is None else resolve_columns(targets, names)
-    frame, dialect = convert(replace(layout, cells=kept), dialect, options, contents, None, wanted)
+    frame, dialect = convert(replace(layout, cells=kept), options, contents, wanted)
     frame = frame.with_columns(
         as_labels(frame[name], keep_zeros=True).cast(pl.Categorical)
         for name in contents.keys() - dropped
@@ -136,8 +136,8 @@ def read_file(
     )
     warnings = (*layout.warnings, *find_suspect_values(frame, layout.cells))
     warnings = tuple(n for n in warnings if targets is None or n.kind != "limits")
-    layout = replace(layout, warnings=warnings)
-    return Table(**vars(layout), frame=frame, dialect=dialect, conventions=conventions)
+    layout = replace(layout, dialect=dialect, warnings=warnings)
+    return Table(**vars(layout), frame=frame, conventions=conventions)
 
 
 def read_for_model(
@@ -168,13 +168,13 @@ def batches_for_model(
 ) -> Iterator[Table]:
     """The same a batch of rows at a time, so that memory does not grow with the file."""
     training, targets = training or Conventions(), targets or {}
-    options = replace(options, missing=(*training.missing, *options.missing))
     used = {column.name: column.kind for column in schema.columns if column.is_used}
-    expected = Expected([*used], training.header, training.encoding)
+    missing = (*training.missing, *options.missing)
+    options = replace(options, missing=missing, inputs=list(used), training=training)
     kinds = {**others, **targets, **used}
-    contents = {name: _CONTENTS.get(kind, "words") for name, kind in kinds.items() if kind}
-    for layout, dialect in open_file(path, options, expected, in_batches):
-        names = _training_names(layout, options, schema, training, list(targets))
+    contents = {name: CONTENTS.get(kind, "words") for name, kind in kinds.items() if kind}
+    for layout in open_file(path, options, in_batches):
+        names = _training_names(layout, options, schema, list(targets))
         if schema.has_names:
             schema.locate(names, len(names))
         found = dict(zip(kinds, match_names(list(kinds), names), strict=True))
@@ -183,28 +183,24 @@ def batches_for_model(
         cells = pl.DataFrame(
             {n: layout.cells.to_series(at) for n, at in found.items() if at is not None}
         )
-        typed, dialect = convert(
-            replace(layout, cells=cells), dialect, options, contents, training, list(targets)
-        )
+        typed, dialect = convert(replace(layout, cells=cells), options, contents, list(targets))
         unused = pl.Series(dtype=pl.Float64).extend_constant(None, layout.cells.height)
         columns = dict.fromkeys(schema.names, unused) | typed.to_dict()
         of_values = typed.select(pl.selectors.numeric() | pl.selectors.temporal())
         warnings = (*layout.warnings, *find_suspect_values(of_values, cells))
-        layout, frame = replace(layout, warnings=warnings), pl.DataFrame(columns)
-        yield Table(**vars(layout), frame=frame, dialect=dialect, conventions=training)
+        layout = replace(layout, dialect=dialect, warnings=warnings)
+        yield Table(**vars(layout), frame=pl.DataFrame(columns), conventions=training)
         # What one batch has shown holds for the later ones.
-        options = replace(
-            options, decimal=options.decimal or dialect.decimal, day_first=dialect.day_first
-        )
+        options = replace(options, decimal=dialect.decimal, day_first=dialect.day_first)
 
 
 def _training_names(
-    layout: Layout, options: ReadOptions, schema: Schema, training: Conventions, targets: list[str]
+    layout: Layout, options: ReadOptions, schema: Schema, targets: list[str]
 ) -> Sequence[str]:
     """Name a file's columns as training did. Where either had no names, go by their number."""
-    names = layout.cells.columns
+    names, training = layout.cells.columns, options.training
     was_named = schema.has_names and training.header
-    if layout.has_header and (was_named or None not in match_names(schema.names, names)):
+    if layout.dialect.header and (was_named or None not in match_names(schema.names, names)):
         return names
     if was_named and options.header is None:
         raise CredenetError(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, get_args
+from typing import Any, Self
 from zlib import crc32
 
 import numpy as np
@@ -12,14 +12,7 @@ import polars as pl
 from credenet._arrays import BoolArray, FloatArray
 from credenet._errors import CredenetError, Notice, Phrase, argument, row_at
 from credenet._io import cells, dates
-from credenet._io.kinds import (
-    Kind,
-    as_floats,
-    find_results,
-    guess_kind,
-    is_constant,
-    is_serial_code,
-)
+from credenet._io.kinds import Kind, as_floats, find_results, guess_kind, is_constant
 from credenet._io.names import fold, match_names, quote, quote_all, resolve_column, suggest
 from credenet._io.numbers import GAP_MARKERS
 from credenet._io.sources import FORMULA_START, as_labels, open_source
@@ -32,6 +25,13 @@ UNSEEN = -1.0
 """A category that training never met has a code from here down, which tells its label apart."""
 
 MAX_LEVELS = 20_000
+
+# The kinds that a model uses, and what a column of text must hold to be read as each.
+CONTENTS: dict[Kind | None, cells.Content] = {
+    "numeric": "numbers",
+    "date": "dates",
+    "category": "words",
+}
 
 _WHY_LEFT_OUT = {
     "constant": "empty or the same in every row",
@@ -59,32 +59,24 @@ class Column:
     day_first: bool | None = None
     pooled_rows: int | None = None
 
-    def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise CredenetError(
-                f"Column {quote(self.name)} has the unknown kind {quote(self.kind)}. "
-                f"The kinds are {quote_all(get_args(Kind))}."
-            )
-
     @property
     def is_used(self) -> bool:
-        return self.kind in ("numeric", "category", "date")
+        return self.kind in CONTENTS
 
     @classmethod
     def learn(cls, values: pl.Series, kind: Kind | None = None) -> Self:
         """Describe one column, guessing its kind unless that is given."""
         decimal, day_first = ".", None
-        if values.dtype == pl.String and kind in (None, "numeric", "date"):
-            decimal = cells.likely_decimal(values)
-            content = cells.guess_content(values, decimal) if kind is None else None
-            if kind == "numeric" or (content == "numbers" and not is_serial_code(values)):
+        if values.dtype == pl.String and (kind is None or kind in CONTENTS):
+            spelling = cells.find_spelling(values, CONTENTS.get(kind))
+            decimal, day_first = spelling.decimal or ".", spelling.day_first
+            if spelling.content == "numbers":
                 values = cells.to_numbers(values, decimal)
-            elif kind == "date" or content == "dates":
-                day_first = dates.evident_order(values)
+            elif spelling.content == "dates":
                 values = cells.to_dates(values, day_first)
 
         guess = guess_kind(values)
-        if kind is None or (guess == "constant" and kind in ("numeric", "category", "date")):
+        if kind is None or (guess == "constant" and kind in CONTENTS):
             kind = guess
         if kind != "category":
             return cls(values.name, kind, decimal=decimal, day_first=day_first)
@@ -192,18 +184,13 @@ class Schema:
             )
             for name in self.keys
         ]
-        return notices + [
-            Notice.of(
-                f"Pooled all but the {len(column.levels):,} most frequent values of "
-                f"{quote(column.name)}",
-                f", which affects {count(column.pooled_rows, 'row')}."
-                if column.pooled_rows
-                else ".",
-                kind="pooled",
-            )
-            for column in self.columns
-            if column.has_rare_levels
-        ]
+        for column in self.columns:
+            if column.has_rare_levels:
+                text = f"Pooled all but the {len(column.levels):,} most frequent values of "
+                n_rows = column.pooled_rows  # Older files do not say.
+                end = f", which affects {count(n_rows, 'row')}." if n_rows else "."
+                notices.append(Notice.of(text, quote(column.name), end, kind="pooled"))
+        return notices
 
     def _named(self, kind: str) -> list[str]:
         return [column.name for column in self.columns if column.kind == kind]

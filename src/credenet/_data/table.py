@@ -10,7 +10,7 @@ from credenet._data.schema import Schema
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.layout import Layout
 from credenet._io.names import quote, suggest
-from credenet._io.options import Conventions, Dialect
+from credenet._io.options import Conventions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +22,6 @@ class Table(Layout):
     """
 
     frame: pl.DataFrame
-    dialect: Dialect
     conventions: Conventions
 
     @cached_property

@@ -8,9 +8,7 @@ not fit it is a footer.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,6 +18,7 @@ from credenet._errors import CredenetError, Phrase
 from credenet._io.grid import Grid
 from credenet._io.names import fold
 from credenet._io.numbers import CURRENCY_CODES, STATUS_LETTERS, is_gap
+from credenet._io.options import ReadOptions
 
 _GAP, _VALUE, _WORD = range(3)
 _MOST_ROWS, _MOST_COLUMNS = 5000, 64
@@ -39,24 +38,13 @@ _UNIT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Expected:
-    """What training suggests: names in the header, whether there is one, and the encoding."""
-
-    names: Sequence[str] = ()
-    header: bool = True
-    encoding: str | None = None
-
-
-class BodyStart(NamedTuple):
-    """Positions in a grid: of the names, if there are any, and of the first row of data."""
-
-    names: int | None
-    data: int
-
-
 class TopRows:
-    """The first rows of a grid that are not blank, and the body's shape as they show it."""
+    """The first rows of a grid that are not blank, and the body's shape as they show it.
+
+    ``rows`` has their positions in the grid, and ``at`` is always a position among them. ``kinds``
+    marks each cell as a gap, a value or a word. The body has ``width`` cells in a row, of which
+    ``n_filled`` are usually filled, and ``holds_values`` marks its columns of values.
+    """
 
     def __init__(self, grid: Grid, gaps: Sequence[str]) -> None:
         self.grid, self.gaps = grid, gaps
@@ -73,26 +61,24 @@ class TopRows:
     def cells(self, at: int) -> list[str]:
         return self.grid.row(int(self.rows[at]))
 
-    def first_of_the_body(self) -> int:
-        if not self.holds_values.any():
-            return next((at for at in range(len(self.rows)) if self._is_full(at)), 0)
-        first = self._earliest_run().start
-        while first and self._is_data(first - 1):
-            first -= 1
-        return int(first)
-
-    def find_start(self, header: bool | None, expected: Expected) -> BodyStart:
-        first = self.first_of_the_body()
-        names = None if header is False else self._find_names(first, header, expected)
-        return self.start_at(names, first)
-
-    def start_at(self, names: int | None, first: int) -> BodyStart:
-        """The data start at ``first``, or sooner if a row under the names could be data."""
-        if names is not None:
-            between = range(names + 1, max(first, names + 1))
-            first = next((at for at in between if self._may_be_data(at, first)), between.stop)
+    def find_start(self, options: ReadOptions) -> tuple[int | None, int]:
+        """Positions in the grid: of the names, if there are any, and of the first row of data."""
+        line, skip = options.header_line, options.skip
+        if line and self.grid.lines[self.rows[0]] != line:
+            raise CredenetError(f"Line {line} is empty. Give the line with the names.")
+        if line and skip is not None:
+            return 0, int(np.searchsorted(self.grid.lines, line + skip + 1))
+        first = self._first_of_the_body()
+        if options.header is False:
+            return None, int(self.rows[first]) if skip is None else 0
+        names = 0 if line or skip is not None else self._find_names(first, options)
+        if names is None:
+            return None, int(self.rows[first])
+        # The data start sooner than the body if a row under the names could be data.
+        between = range(names + 1, max(first, names + 1))
+        first = next((at for at in between if self._may_be_data(at, first)), between.stop)
         data = self.rows[first] if first < len(self.rows) else self.rows[-1] + 1
-        return BodyStart(None if names is None else int(self.rows[names]), int(data))
+        return int(self.rows[names]), int(data)
 
     def fit_the_body(self, grid: Grid, rows: Sequence[int]) -> BoolArray:
         """Which rows of a grid have values where the body has, or else are as full as its rows."""
@@ -113,7 +99,8 @@ class TopRows:
     def _find_runs(self) -> list[slice]:
         """Neighbours are alike if they are as wide, and agree on values more than they clash."""
         above, below = self.kinds[:-1], self.kinds[1:]
-        shared, clashes = (np.sum(above * below == product, axis=1) for product in (1, 2))
+        shared = np.sum((above == _VALUE) & (below == _VALUE), axis=1)
+        clashes = np.sum((above != below) & (above != _GAP) & (below != _GAP), axis=1)
         is_alike = (self.widths[:-1] == self.widths[1:]) & (shared >= clashes)
         is_thin = 2 * np.sum(self.kinds != _GAP, axis=1) <= np.sum(self.kinds[-1] != _GAP)
         is_alike &= (shared > 0) | (is_thin[:-1] == is_thin[1:])
@@ -131,6 +118,14 @@ class TopRows:
     def _value_columns(self, run: slice) -> BoolArray:
         n_values, n_words = (np.sum(self.kinds[run] == kind, axis=0) for kind in (_VALUE, _WORD))
         return np.asarray(n_values > n_words)
+
+    def _first_of_the_body(self) -> int:
+        if not self.holds_values.any():
+            return next((at for at in range(len(self.rows)) if self._is_full(at)), 0)
+        first = self._earliest_run().start
+        while first and self._is_data(first - 1):
+            first -= 1
+        return int(first)
 
     def _earliest_run(self) -> slice:
         """A faulty row cuts the body in two. The first part is told from settings by its header."""
@@ -164,11 +159,8 @@ class TopRows:
         return bool(is_near and has_values and is_wide_enough and not self._is_remark(at))
 
     def _is_heading(self, at: int) -> bool:
-        return (
-            self._count(at, _WORD) > 0
-            and self._is_full(at)
-            and self.widths[at] <= self.widths[self.body].max() + 1
-        )
+        is_too_wide = self.widths[at] > self.width + 1
+        return self._count(at, _WORD) > 0 and self._is_full(at) and not is_too_wide
 
     def _may_be_data(self, at: int, first: int) -> bool:
         """A row with a faulty cell must reach the error that names it, and not pass for units."""
@@ -186,20 +178,20 @@ class TopRows:
             support == 0 and self._count(at, _WORD) <= max(self._count(at, _VALUE), 1)
         )
 
-    def _find_names(self, first: int, header: bool | None, expected: Expected) -> int | None:
-        wanted = set(map(fold, expected.names))
+    def _find_names(self, first: int, options: ReadOptions) -> int | None:
+        """The row that names a model's inputs, or else the best heading above the body."""
+        wanted = set(map(fold, options.inputs or ()))
         near = range(max(first - _MOST_HEADER_ROWS, 0), min(first + 2, len(self.rows)))
         matches = {at: len(wanted.intersection(map(fold, self.cells(at)))) for at in near}
         if 2 * max(matches.values()) > len(wanted):
             return max(matches, key=matches.__getitem__)
-        if header is None and not expected.header:
+        headings = self._headings(first)
+        if options.header is None and not options.training.header:
             n_values = self.holds_values.sum()
-            return next(
-                (at for at in self._headings(first) if self._count(at, _WORD) == n_values), None
-            )
-        if headings := self._headings(first):
+            return next((at for at in headings if self._count(at, _WORD) == n_values), None)
+        if headings:
             return self._choose_among(headings)
-        return first if header or self._is_unlike_the_rest(first) else None
+        return first if options.header or self._is_unlike_the_rest(first) else None
 
     def _headings(self, first: int) -> list[int]:
         """The rows that could be the names, back to the first break or setting above one."""
@@ -224,11 +216,8 @@ class TopRows:
             are_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
             is_remark = self._is_remark(at) and self.widths[at] == self.width
             n_distinct = len(set(cells)) - self._count(at, _VALUE) / 2
-            return (
-                not (are_units and at > headings[0]),
-                not is_remark,
-                min(int(n_distinct), self.width),
-            )
+            is_units_row = are_units and at > headings[0]
+            return not is_units_row, not is_remark, min(int(n_distinct), self.width)
 
         is_prose = self.grid.is_split_at_spaces or self.width == 2
         return max(reversed(headings) if is_prose else headings, key=merit)

@@ -1,8 +1,8 @@
-"""Whole columns of text: whether they hold numbers or dates, and their strict conversion."""
+"""Whole columns of text: what they hold, how they spell it, and their strict conversion."""
 
 import re
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from credenet._io.numbers import (
     parse_elapsed,
     parse_numbers,
     sample,
+    spread,
 )
 from credenet._io.options import reader_argument
 
@@ -24,8 +25,64 @@ Locate = Callable[[int], str | Phrase]
 
 Content = Literal["numbers", "dates", "words"]
 
-CODE_NAME = re.compile(r"(.* )?(code|icd ?\d*|dx ?\d*|diag(nosis)?)( .*)?")
+_CODE_NAME = re.compile(r"(.* )?(code|icd ?\d*|dx ?\d*|diag(nosis)?)( .*)?")
 _LIMIT = r"^\s*(?:[<>]=?|[≤≥])\s*"
+
+
+class Spelling(NamedTuple):
+    """What a column of text holds, and the decimal mark or date order that its own cells prove.
+
+    ``doubtful`` is a cell such as 1,234, which is a different number with either mark.
+    """
+
+    content: Content
+    decimal: str | None = None
+    doubtful: str | None = None
+    day_first: bool | None = None
+
+
+def find_spelling(text: pl.Series, content: Content | None = None) -> Spelling:
+    """Look at a column, and guess its ``content`` unless that is given."""
+    if content in (None, "numbers"):
+        if plain := _as_plain_numbers(text):
+            return plain
+        numbers = _as_numbers(text)
+        if content is None:
+            content = guess_content(text, numbers.decimal or ".")
+            content = "words" if content == "numbers" and _is_serial_code(text) else content
+        if content == "numbers":
+            return numbers
+    if content == "dates":
+        return Spelling("dates", day_first=dates.evident_order(text))
+    return Spelling("words")
+
+
+def _as_plain_numbers(text: pl.Series) -> Spelling | None:
+    """Most columns are fractions with a point, or short whole numbers, and need no closer look."""
+    some = spread(text)
+    all_parse = some.cast(pl.Float64, strict=False).count() == some.count() > 0
+    if not all_parse or _CODE_NAME.fullmatch(words(text.name)):
+        return None
+    # No thousands mark stands before one, two or four digits, or after a leading zero.
+    if some.str.contains(r"^-?0\.|\.(?:\d\d?|\d{4,})$").any():
+        return Spelling("numbers", ".")
+    # Under five characters there is no room for a thousands mark, or for a code such as 01234.
+    are_short = some.str.contains(r"^-?(?:0|[1-9]\d*)$").all() and (text.str.len_bytes() < 5).all()
+    return Spelling("numbers") if are_short else None
+
+
+def _as_numbers(text: pl.Series) -> Spelling:
+    """The decimal mark is the one with which more of the cells are numbers."""
+    some = sample(text)
+    if some.str.contains(r"^\s*[-+]?\d+\s*$").all():
+        # The sample may have missed a few fractions among whole numbers.
+        some = sample(text.filter(text.cast(pl.Int64, strict=False).is_null()))
+    if some.is_empty():
+        return Spelling("numbers")
+    with_point, with_comma = parse_numbers(some, "."), parse_numbers(some, ",")
+    lead = with_point.count() - with_comma.count()
+    decimal = None if lead == 0 else "." if lead > 0 else ","
+    return Spelling("numbers", decimal, next(iter(some.filter(with_point != with_comma)), None))
 
 
 def guess_content(text: pl.Series, decimal: str) -> Content:
@@ -37,7 +94,7 @@ def guess_content(text: pl.Series, decimal: str) -> Content:
     if cells.str.contains(STATUS_LETTERS).all():  # Then the letters are units or labels.
         return "words"
     if is_number.all():
-        return "words" if are_codes(cells) else "numbers"
+        return "words" if _are_codes(cells) else "numbers"
     is_elapsed = parse_elapsed(cells).is_not_null()
     if _is_meant(cells, is_elapsed) and (parse_elapsed(text) >= 24 * 3600).any():
         return "numbers"
@@ -51,16 +108,13 @@ def guess_content(text: pl.Series, decimal: str) -> Content:
     return "dates" if _is_meant(cells, is_date) else "words"
 
 
-def are_codes(cells: pl.Series) -> bool:
+def _are_codes(cells: pl.Series) -> bool:
     """Whether the zeros of numbers mean something: in postcodes, or where 063 is not 0063."""
     padded = cells.filter(cells.str.contains(r"^0\d+$"))
-    if (
-        len(padded)
-        and cells.str.contains(r"^\d{5,}$").all()
-        and cells.str.len_bytes().n_unique() == 1
-    ):
+    are_long = len(padded) > 0 and cells.str.contains(r"^\d{5,}$").all()
+    if are_long and cells.str.len_bytes().n_unique() == 1:
         return True
-    is_named = bool(CODE_NAME.fullmatch(words(cells.name)))
+    is_named = bool(_CODE_NAME.fullmatch(words(cells.name)))
     if not is_named and not (len(padded) and cells.str.contains(r"^\d+$").all()):
         return False
     spellings = cells.unique()
@@ -68,6 +122,21 @@ def are_codes(cells: pl.Series) -> bool:
     # Hours and months are padded by some hands and not by others.
     return (is_named and len(padded) > 0) or (
         do_collide and (is_named or (padded.str.len_bytes() > 2).any())
+    )
+
+
+def _is_serial_code(text: pl.Series) -> bool:
+    """Recognise long, nearly unique whole numbers that share a prefix despite differing lengths.
+
+    A measurement that spans a factor of ten starts with all sorts of digits. Codes do not.
+    """
+    cells = sample(text)
+    return bool(
+        len(cells) >= 50
+        and cells.str.contains(r"^\d{6,}$").all()
+        and cells.n_unique() >= 0.9 * len(cells)
+        and cells.str.head(1).unique_counts().to_numpy().max() >= 0.95 * len(cells)
+        and cells.str.len_bytes().unique_counts().to_numpy().max() <= 0.95 * len(cells)
     )
 
 
@@ -108,11 +177,8 @@ def is_failure(text: pl.Series) -> pl.Series:
 
 def is_censored(column: pl.Series) -> bool:
     """Say whether text is measurements with limits among them, and not labels such as <30."""
-    return (
-        column.dtype == pl.String
-        and column.str.contains(_LIMIT).any()
-        and guess_content(column, likely_decimal(column)) == "numbers"
-    )
+    has_limits = column.dtype == pl.String and column.str.contains(_LIMIT).any()
+    return has_limits and find_spelling(column).content == "numbers"
 
 
 def split_censored(
@@ -126,15 +192,11 @@ def split_censored(
     """
     text = text.cast(pl.String)
     bare = text.str.replace(_LIMIT, "")
-    decimal = decimal or likely_decimal(bare)
+    decimal = decimal or _as_numbers(bare).decimal or "."
     # A limit without a number is left whole, for the error to show.
     bare = bare.zip_with(parse_numbers(bare, decimal).is_not_null(), text)
     below, above = (text.str.contains(rf"^\s*[{s}]").cast(pl.Int8) for s in ("<≤", ">≥"))
     return to_numbers(bare, decimal, locate), (above - below).fill_null(0)
-
-
-def likely_decimal(text: pl.Series) -> str:
-    return max(".,", key=lambda mark: parse_numbers(sample(text), mark).count())
 
 
 def to_dates(text: pl.Series, day_first: bool | None, locate: Locate = row_at) -> pl.Series:
@@ -158,24 +220,18 @@ def _refuse_strays(text: pl.Series, parsed: pl.Series, what: str, locate: Locate
         return
     cell = text[strays[0]]
     others = f" Nor are {len(strays) - 1} more of its cells." if len(strays) > 1 else ""
-    problem = (f"Column {quote(text.name)} holds {quote(cell)} in ", locate(strays[0]))
+    holds = f"Column {quote(text.name)} holds {quote(cell)} in "
+    fault = (holds, locate(strays[0]), f", which is not {what}.{others} ")
     if what == "a number" and any(parse_numbers(pl.Series([cell]), m).count() for m in ".,"):
-        remedy: tuple[str | Phrase, ...] = (
-            "Its decimal mark differs from the rest: correct the cell, or set ",
-            reader_argument("decimal"),
-        )
-    else:
-        remedy = (
-            "Correct the cell, ",
-            Phrase(
-                f"make it a gap (None, or read_table's missing={cell[:60]!r}), or drop the column "
-                "or make it categorical",
-                f"count it as a gap with --missing={quote(cell)}, or use --categorical or --drop "
-                "on the column",
-            ),
-            " when fitting",
-        )
-    raise CredenetError(*problem, f", which is not {what}.{others} ", *remedy, ".")
+        advice = "Its decimal mark differs from the rest: correct the cell, or set "
+        raise CredenetError(*fault, advice, reader_argument("decimal"), ".")
+    otherwise = Phrase(
+        f"make it a gap (None, or read_table's missing={cell[:60]!r}), or drop the column or make "
+        "it categorical",
+        f"count it as a gap with --missing={quote(cell)}, or use --categorical or --drop on the "
+        "column",
+    )
+    raise CredenetError(*fault, "Correct the cell, ", otherwise, " when fitting.")
 
 
 def _refuse_mixed_units(text: pl.Series, numbers: pl.Series, locate: Locate) -> None:
@@ -197,8 +253,5 @@ def _refuse_mixed_units(text: pl.Series, numbers: pl.Series, locate: Locate) -> 
 
 
 def infinity_error(name: str, place: str | Phrase) -> CredenetError:
-    return CredenetError(
-        f"Column {quote(name)} holds infinity in ",
-        place,
-        ". Replace it with a finite number or a gap.",
-    )
+    fault = f"Column {quote(name)} holds infinity in "
+    return CredenetError(fault, place, ". Replace it with a finite number or a gap.")

@@ -1,19 +1,19 @@
 """Giving a file's columns their types, with evidence pooled across the columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
-from credenet._errors import CredenetError
-from credenet._io import cells, dates
-from credenet._io.cells import Content
-from credenet._io.decimal_marks import Marks, choose_decimal, find_plain_columns
-from credenet._io.kinds import is_serial_code
+from credenet._errors import CredenetError, Phrase
+from credenet._io import cells
+from credenet._io.cells import Content, Spelling
 from credenet._io.layout import Layout
+from credenet._io.names import quote
 from credenet._io.numbers import is_gap, parse_numbers
-from credenet._io.options import Conventions, Dialect, ReadOptions
+from credenet._io.options import Dialect, ReadOptions
 from credenet._io.sources import as_series
 
 T = TypeVar("T")
@@ -25,10 +25,8 @@ _REGION_CODE = r"^(?:[A-Z]{2,3}|EMEA|APAC|LATAM)$|(?i:^(?:europe|asia|africa)$)"
 
 def convert(
     layout: Layout,
-    dialect: Dialect,
     options: ReadOptions,
     contents: Mapping[str, Content],
-    training: Conventions | None = None,
     targets: Sequence[str] | None = (),
 ) -> tuple[pl.DataFrame, Dialect]:
     """Type the columns, guessing at those that ``contents`` does not list.
@@ -36,54 +34,58 @@ def convert(
     Returns them with the dialect, to which the decimal mark and date order have been added.
     """
     markers = [str(marker).strip() for marker in options.missing]
-    columns = [_blank_out(as_series(column, column.name), markers) for column in layout.cells]
-    may_be_results = {*(layout.cells.columns if targets is None else targets)}
-    may_be_results -= {name for name in contents if contents[name] == "words"}
-    columns = [_without_failures(c) if c.name in may_be_results else c for c in columns]
-    texts = [column for column in columns if column.dtype == pl.String]
-    marks = find_plain_columns(texts)
-    found: dict[str, Content] = {name: contents.get(name, "numbers") for name in marks}
-    for text in texts:
-        if text.name not in marks:
-            marks[text.name] = Marks.of(text)
-            found[text.name] = contents.get(text.name) or _guess(text, marks[text.name])
+    typed = {one.name: _blank_out(as_series(one, one.name), markers) for one in layout.cells}
+    for name in typed:
+        if (targets is None or name in targets) and contents.get(name) != "words":
+            typed[name] = _without_failures(typed[name])
+    texts = {name: column for name, column in typed.items() if column.dtype == pl.String}
+    spellings = {name: cells.find_spelling(texts[name], contents.get(name)) for name in texts}
 
-    shown = {marks[name].evident for name in found if found[name] == "numbers"}
-    dialect = replace(dialect, decimal=options.decimal or _sole(shown))
-    orders = {text.name: dates.evident_order(text) for text in texts if found[text.name] == "dates"}
-    day_first = _first_given(
-        options.day_first, _sole(set(orders.values())), training.day_first if training else None
-    )
+    # What one column proves holds for the others too, unless they prove otherwise.
+    decimal = options.decimal or _sole(own.decimal for own in spellings.values())
+    shown_order = _sole(own.day_first for own in spellings.values())
+    day_first = _first_given(options.day_first, shown_order, options.training.day_first)
+    layout = replace(layout, dialect=replace(layout.dialect, decimal=decimal, day_first=day_first))
+    for name, own in spellings.items():
+        if own.content == "numbers":
+            mark = _choose_decimal(texts[name], own, layout, options)
+            typed[name] = _to_numbers(texts[name], mark, layout, targets)
+        elif own.content == "dates":
+            order = _first_given(options.day_first, own.day_first, day_first)
+            typed[name] = cells.to_dates(texts[name], order, layout.locate)
 
-    typed = {column.name: column for column in columns}
-    for text in texts:
-        if found[text.name] == "numbers":
-            if (
-                layout.true_fractions is not None
-                and text.is_in(layout.true_fractions.implode()).any()
-            ):
-                decimal = "."
-            else:
-                decimal = choose_decimal(text, marks[text.name], options, dialect, training)
-            typed[text.name] = _to_numbers(text, decimal, layout, targets)
-        elif found[text.name] == "dates":
-            order = _first_given(options.day_first, orders[text.name], day_first)
-            typed[text.name] = cells.to_dates(text, order, layout.locate)
-
-    with_gaps = (text for text in texts if found[text.name] != "words")
     na_is_gap = any(
-        typed[t.name].null_count() > t.null_count() and (t == "NA").any() for t in with_gaps
+        typed[name].null_count() > text.null_count() and (text == "NA").any()
+        for name, text in texts.items()
     )
     for name, column in typed.items():
         if column.dtype.is_numeric():
-            typed[name] = _tidy_numbers(column, markers, name in found)
-            if name not in options.unbounded:
-                for row in typed[name].is_infinite().arg_true().head(1):
+            typed[name] = _tidy_numbers(column, markers, was_text=name in texts)
+            if typed[name].dtype.is_float() and name not in options.unbounded:
+                for row in typed[name].is_infinite().arg_true():
                     raise cells.infinity_error(name, layout.locate(row))
-        elif column.dtype == pl.String and found[name] == "words":
+        elif name in texts and spellings[name].content == "words":
             # In a file to predict, the schema knows whether NA was a category in training.
-            typed[name] = _tidy_words(column, na_is_gap, trust_labels=training is not None)
-    return pl.DataFrame(typed), replace(dialect, day_first=day_first)
+            typed[name] = _tidy_words(column, na_is_gap, trust_labels=options.inputs is not None)
+    return pl.DataFrame(typed), layout.dialect
+
+
+def _choose_decimal(text: pl.Series, own: Spelling, layout: Layout, options: ReadOptions) -> str:
+    if layout.true_fractions is not None and text.is_in(layout.true_fractions.implode()).any():
+        return "."
+    separator, training = layout.dialect.separator, options.training
+    usual = training.decimal if training.separator == separator else None
+    if decimal := options.decimal or own.decimal or layout.dialect.decimal or usual:
+        return decimal
+    # Semicolons are the sign of a country that writes decimal commas, and commas of one that
+    # does not. A point is otherwise the decimal mark far more often than not.
+    if own.doubtful is None or separator == "," or ("." in own.doubtful and separator != ";"):
+        return "."
+    raise CredenetError(
+        f"In column {quote(text.name)}, {quote(own.doubtful)} could have a decimal mark or a "
+        "thousands mark. Settle it with ",
+        Phrase('decimal="." or decimal=",".', "--decimal=. or --decimal=,"),
+    )
 
 
 def _to_numbers(
@@ -106,16 +108,11 @@ def _without_failures(text: pl.Series) -> pl.Series:
     if text.dtype != pl.String or not (has_failed := cells.is_failure(text)).any():
         return text
     rest = text.clone().scatter(has_failed.arg_true(), None)
-    return rest if cells.guess_content(rest, cells.likely_decimal(rest)) == "numbers" else text
+    return rest if cells.find_spelling(rest).content == "numbers" else text
 
 
-def _guess(text: pl.Series, marks: Marks) -> Content:
-    content = cells.guess_content(text, marks.evident or ".")
-    return "words" if content == "numbers" and is_serial_code(text) else content
-
-
-def _sole(evidence: set[T | None]) -> T | None:
-    shown = evidence - {None}
+def _sole(evidence: Iterable[T | None]) -> T | None:
+    shown = set(evidence) - {None}
     return shown.pop() if len(shown) == 1 else None
 
 
@@ -136,15 +133,11 @@ def _tidy_numbers(numbers: pl.Series, markers: Sequence[str], was_text: bool) ->
         values = parse_numbers(pl.Series(markers).str.replace(",", ".")).drop_nulls()
         is_marker = numbers.cast(pl.Float64).is_in(values.to_list())
         numbers = numbers.clone().scatter(is_marker.arg_true(), None)
-    if not numbers.dtype.is_float():
+    if not was_text:
         return numbers
-    # A look at the first few spares most columns the full check.
-    is_whole = was_text and _are_whole(numbers.head(100)) and _are_whole(numbers)
-    return numbers.cast(pl.Int64) if is_whole else numbers
-
-
-def _are_whole(numbers: pl.Series) -> bool:
-    return ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
+    values = numbers.to_numpy()
+    needs_floats = (np.floor(values) < values).any() or (abs(values) >= 2**53).any()
+    return numbers if needs_floats else numbers.cast(pl.Int64)
 
 
 def _tidy_words(text: pl.Series, na_is_gap: bool, trust_labels: bool) -> pl.Series:

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -25,6 +24,7 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:[.,\xa0]\d{3})+|\d+)(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _SAMPLED_LINES = 200
 # A line of its own, after which nothing is open. A quotation that is never closed swallows it.
 _END = "\x1a"
+_SEPARATOR = reader_argument("separator")
 
 
 def choose_separator(text: str, given: str | None) -> str:
@@ -32,11 +32,8 @@ def choose_separator(text: str, given: str | None) -> str:
     if given is not None:
         separator = _NAMES.get(given.lower(), given)
         if separator != WHITESPACE and not re.fullmatch(r"[\t\x1f!#-~]", separator):
-            raise CredenetError(
-                f"Cannot split on {quote(given)}. Give ",
-                reader_argument("separator"),
-                " one character, tab or space.",
-            )
+            fault = f"Cannot split on {quote(given)}. Give "
+            raise CredenetError(fault, _SEPARATOR, " one character, tab or space.")
         return separator
     if hint := re.match(r'"?sep=([,;|\t])"?\n', text):
         return hint[1]
@@ -58,24 +55,24 @@ def _regularity(sample: str, separator: str) -> int:
     """How many lines split into as many cells as the body's do, if that is a credible split."""
     if not re.search(r"[ \t]" if separator == WHITESPACE else re.escape(separator), sample):
         return 0
-    with suppress(CredenetError):
-        head = TopRows(_split(_prepared(sample, separator), separator, 1)[0], ())
-        regular = [row for row in range(len(head.rows)) if head.widths[row] == head.width]
-        if separator == WHITESPACE:
-            # Words have spaces too, so ask for numbers, and for no sign of another separator.
-            cells = [cell for row in regular[-20:] for cell in head.cells(row)]
-            marked = [
-                one
-                for one in cells
-                if re.search("[,;|]", one)
-                and not (re.fullmatch(_NUMBER, one) or f'"{one}"' in sample)
-            ]
-            if not head.holds_values.any() or len(marked) >= 0.75 * len(regular[-20:]):
-                return 0
-        # A preamble may be regular too, but the body comes last.
-        is_last = regular and len(head.rows) - regular[-1] <= max(len(regular), 3)
-        return len(regular) if head.width > 1 and is_last else 0
-    return 0
+    try:
+        top = TopRows(_split(_prepared(sample, separator), separator, 1)[0], ())
+    except CredenetError:
+        return 0
+    regular = np.flatnonzero(top.widths == top.width).tolist()
+    if separator == WHITESPACE:
+        # Words have spaces too, so ask for numbers, and for no sign of another separator.
+        n_marked = sum(
+            not (re.fullmatch(_NUMBER, cell) or f'"{cell}"' in sample)
+            for row in regular[-20:]
+            for cell in top.cells(row)
+            if re.search("[,;|]", cell)
+        )
+        if not top.holds_values.any() or n_marked >= 0.75 * len(regular[-20:]):
+            return 0
+    # A preamble may be regular too, but the body comes last.
+    is_last = len(top.rows) - regular[-1] <= max(len(regular), 3)
+    return len(regular) if top.width > 1 and is_last else 0
 
 
 def split(chunks: Iterable[str], separator: str) -> Iterator[Grid]:
@@ -107,7 +104,7 @@ def _split(text: str, separator: str, line: int) -> tuple[Grid, str]:
     """The whole rows of a text that starts on ``line``, and what an open quotation leaves over."""
     mark = " " if separator == WHITESPACE else separator
     cells, widths, lines = _parse(text + _END, mark, line)
-    limits.check_width(widths.max())
+    limits.check_size(widths.max())
     rest = "" if cells[-1] == _END else text.split("\n", int(lines[-1]) - line)[-1]
     widths, firsts = widths[:-1], (np.cumsum(widths) - widths)[:-1]
     if "'" in text:  # Undoes what writing does to keep text from being run as a formula.
@@ -156,9 +153,5 @@ def _refuse_swallowed_rows(grid: Grid, mark: str) -> None:
 
 
 def _open_quotation(line: int) -> CredenetError:
-    return CredenetError(
-        f"Line {line} opens a quotation mark that is not closed properly. Close or remove it, or "
-        "check ",
-        reader_argument("separator"),
-        ".",
-    )
+    fault = f"Line {line} opens a quotation mark that is not closed properly. "
+    return CredenetError(fault, "Close or remove it, or check ", _SEPARATOR, ".")

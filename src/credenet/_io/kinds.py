@@ -171,18 +171,3 @@ def is_constant(values: FloatArray) -> bool:
     if np.isnan(low):
         return bool(np.isnan(values).all())
     return bool(np.isfinite(high - low)) and high - low <= ROUNDING * max(abs(low), abs(high))
-
-
-def is_serial_code(text: pl.Series) -> bool:
-    """Recognise long, nearly unique whole numbers that share a prefix despite differing lengths.
-
-    A measurement that spans a factor of ten starts with all sorts of digits. Codes do not.
-    """
-    cells = sample(text)
-    return bool(
-        len(cells) >= 50
-        and cells.str.contains(r"^\d{6,}$").all()
-        and cells.n_unique() >= 0.9 * len(cells)
-        and cells.str.head(1).unique_counts().to_numpy().max() >= 0.95 * len(cells)
-        and cells.str.len_bytes().unique_counts().to_numpy().max() <= 0.95 * len(cells)
-    )

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
 import polars as pl
 
 from credenet._arrays import IntArray
-from credenet._errors import CredenetError, Notice, Phrase, argument
-from credenet._io.body import BodyStart, Expected, TopRows, is_remark
+from credenet._errors import CredenetError, Notice, argument
+from credenet._io.body import TopRows, is_remark
 from credenet._io.grid import Grid, is_blank
 from credenet._io.names import quote, words
 from credenet._io.numbers import parse_numbers
-from credenet._io.options import ReadOptions, reader_argument
+from credenet._io.options import NO_HEADER, Dialect, ReadOptions, reader_argument
 from credenet._io.sources import named_frame
 
 _MOST_FOOTER_ROWS = 200
@@ -22,10 +22,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.I
 _NAME_OF_LABELS = re.compile(
     r"(.* )?(id|no|name|label|code|index|sample|subject|patient|site|city)"
 )
-_NO_HEADER = Phrase("header=False.", "--no-header.")
-_SETTLE = Notice.of(
-    "If that is wrong, set ", argument("header_line"), " and ", argument("skip"), "."
-)
+_HEADER_LINE, _SEPARATOR = argument("header_line"), reader_argument("separator")
 
 
 @dataclass(frozen=True)
@@ -33,76 +30,59 @@ class Layout:
     """The data cells under their column names.
 
     ``lines`` gives each row's line in the file, and ``skipped`` the reason for each line that is
-    left out. Parquet has no lines. ``guesses`` says what was assumed, and ``warnings`` what to look
-    into. ``true_fractions`` spells those that a workbook stored as numbers, which have a point
-    whatever the sheet displays.
+    left out. Parquet has no lines, but a batch of it has ``n_rows_before``. ``guesses`` says what
+    was assumed, and ``warnings`` what to look into. ``true_fractions`` spells those that a workbook
+    stored as numbers, which have a point whatever the sheet displays.
     """
 
     cells: pl.DataFrame
-    has_header: bool = True
+    dialect: Dialect
     lines: IntArray | None = None
     skipped: dict[int, str] = field(default_factory=dict)
     guesses: tuple[Notice, ...] = ()
     warnings: tuple[Notice, ...] = ()
     true_fractions: pl.Series | None = None
+    n_rows_before: int = 0
 
     def locate(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return (
+            f"row {self.n_rows_before + row + 1}"
+            if self.lines is None
+            else f"line {self.lines[row]}"
+        )
 
 
 def find_layouts(
-    grids: Iterable[Grid], options: ReadOptions, expected: Expected
+    grids: Iterable[Grid], options: ReadOptions, dialect: Dialect, guesses: Sequence[Notice]
 ) -> Iterator[Layout]:
     """The table, in as many parts as there are grids. The first settles the names for all."""
     parts = _with_ends(grids)
     grid, is_last = next(parts)
-    skipped: dict[int, str] = {}
-    if n_above := options.header_line - 1 if options.header_line else options.skip or 0:
-        skipped = dict.fromkeys(grid.lines[grid.lines <= n_above].tolist(), "above the table")
-        if not len((grid := grid.take(grid.lines > n_above)).lines):
-            raise CredenetError(
-                f"The file has nothing after line {n_above}. Give a smaller number."
-            )
-    head = TopRows(grid, [str(marker) for marker in options.missing])
-    start = _find_start(head, options, expected)
-    for row, is_empty in enumerate(grid.is_blank()[: start.data]):
-        if row != start.names:
-            is_under = start.names is not None and row > start.names
-            place = "under the names" if is_under else "above the table"
-            skipped[int(grid.lines[row])] = "empty" if is_empty else place
-
-    body = _without_end(grid.take(np.arange(len(grid.lines)) >= start.data), head, is_last, skipped)
+    top, names, body, skipped = _cut_top(grid, options)
+    body = _without_end(body, top, is_last, skipped)
     if not len(body.lines):
-        raise CredenetError(
-            "The file has column names but no rows. If its one line is data, use ",
-            _NO_HEADER,
-        )
-    notices: list[Notice] = []
-    warnings: list[Notice] = []
-    if start.names is None:
-        names = [f"x{position}" for position in range(head.width)]
-        if options.header is None:
-            text = "Found no header, so the columns are x0, x1, ... If there is one, set "
-            notices.append(Notice.of(text, argument("header_line"), "."))
-    else:
-        names, warnings = _complete_names(grid.row(start.names), body, head.width)
+        text = "The file has column names but no rows. If its one line is data, use "
+        raise CredenetError(text, NO_HEADER)
+    dialect = replace(dialect, header=names is not None)
+    if names is None and options.header is None:
+        text = "Found no header, so the columns are x0, x1, ... If there is one, set "
+        guesses = (*guesses, Notice.of(text, _HEADER_LINE, "."))
+    names, doubts = _complete_names(names, body, top.width)
     # A column with neither a name nor a value is no column.
     padded = _padded(body.cells, len(names))
     kept = [at for at, name in enumerate(names) if name or not is_blank(padded[:, at]).all()]
     labels = [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
     while True:
-        warnings += _check_widths(body, names, kept)
+        warnings = (*doubts, *_check_widths(body, names, kept))
         cells = named_frame(labels, _padded(body.cells, len(names))[:, kept])
         skipped = dict(sorted(skipped.items()))
-        notices += _describe_skipped(skipped)
         if len(body.lines):
-            has_header = start.names is not None
-            yield Layout(cells, has_header, body.lines, skipped, tuple(notices), tuple(warnings))
+            notices = (*guesses, *_describe_skipped(skipped))
+            yield Layout(cells, dialect, body.lines, skipped, notices, warnings)
         if is_last:
             return
-        grid, is_last = next(parts)
-        skipped, notices, warnings = {}, [], []
-        body = _without_end(grid, head, is_last, skipped)
+        (grid, is_last), skipped = next(parts), {}
+        body = _without_end(grid, top, is_last, skipped)
 
 
 def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
@@ -118,53 +98,55 @@ def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
     yield held, True
 
 
-def _find_start(head: TopRows, options: ReadOptions, expected: Expected) -> BodyStart:
-    if options.header_line is None:
-        if options.skip is None:
-            return head.find_start(options.header, expected)
-        if options.header is False:
-            return BodyStart(None, 0)
-        return head.start_at(0, head.first_of_the_body())
-    if options.header is False:
-        raise CredenetError(argument("header_line"), " names a header, so leave out ", _NO_HEADER)
-    if head.grid.lines[head.rows[0]] != options.header_line:
-        raise CredenetError(f"Line {options.header_line} is empty. Give the line with the names.")
-    if options.skip is None:
-        return head.start_at(0, head.first_of_the_body())
-    return BodyStart(
-        0, int(np.searchsorted(head.grid.lines, options.header_line + options.skip + 1))
-    )
+def _cut_top(
+    grid: Grid, options: ReadOptions
+) -> tuple[TopRows, list[str] | None, Grid, dict[int, str]]:
+    """The body's shape, any names, the rows from the first of data on, and the lines skipped."""
+    is_above = grid.lines <= options.n_lines_above
+    if is_above.all():
+        text = f"The file has nothing after line {options.n_lines_above}. Give a smaller number."
+        raise CredenetError(text)
+    skipped = dict.fromkeys(grid.lines[is_above].tolist(), "above the table")
+    grid = grid.take(~is_above)
+    top = TopRows(grid, [str(marker) for marker in options.missing])
+    header, first = top.find_start(options)
+    for row, is_empty in enumerate(grid.is_blank()[:first]):
+        if row != header:
+            place = "above the table" if header is None or row < header else "under the names"
+            skipped[int(grid.lines[row])] = "empty" if is_empty else place
+    names = None if header is None else grid.row(header)
+    return top, names, grid.take(np.arange(len(grid.lines)) >= first), skipped
 
 
-def _without_end(grid: Grid, head: TopRows, is_last: bool, skipped: dict[int, str]) -> Grid:
+def _without_end(grid: Grid, top: TopRows, is_last: bool, skipped: dict[int, str]) -> Grid:
     """Remove the blank rows and any footer, and enter them in ``skipped``."""
     is_empty = grid.is_blank()
     rows = np.flatnonzero(~is_empty)
-    if head.width == 1 and len(rows):  # With one column, an empty line is a row with a gap.
+    if top.width == 1 and len(rows):  # With one column, an empty line is a row with a gap.
         is_empty[: rows[-1] if is_last else None] = False
     reasons = dict.fromkeys(np.flatnonzero(is_empty).tolist(), "empty")
     if is_last and len(rows) > 1:
-        footer = _find_footer(grid, rows[-_MOST_FOOTER_ROWS:].tolist(), head)
+        last = rows[-_MOST_FOOTER_ROWS:].tolist()
+        footer = _find_footer(grid, last, top) if top.width > 1 else []
         reasons |= dict.fromkeys(footer, "below the table")
         rows = rows[: len(rows) - len(footer)]
-        if len(rows) > 2 and _is_totals_row(
-            grid, rows, is_whole=grid.lines[0] <= head.grid.lines[-1]
-        ):
+        is_whole = grid.lines[0] <= top.grid.lines[-1]
+        if len(rows) > 2 and _is_totals_row(grid, rows, is_whole):
             reasons[int(rows[-1])] = "totals"
     skipped |= {int(grid.lines[row]): reason for row, reason in reasons.items()}
     is_empty[list(reasons)] = True
     return grid.take(~is_empty)
 
 
-def _find_footer(grid: Grid, rows: list[int], head: TopRows) -> list[int]:
+def _find_footer(grid: Grid, rows: list[int], top: TopRows) -> list[int]:
     """The rows after the last that fits the body, from the first that is plainly no row with gaps.
 
     Such a one is set apart, or marked as a remark, or has no separator where rows have several.
     """
-    fits = head.fit_the_body(grid, rows) & (grid.widths[rows] > min(head.width - 2, 1))
-    for index in range(int(np.flatnonzero(fits).max(initial=0)) + 1, len(rows) * (head.width > 1)):
+    fits = top.fit_the_body(grid, rows) & (grid.widths[rows] > min(top.width - 2, 1))
+    for index in range(int(np.flatnonzero(fits).max(initial=0)) + 1, len(rows)):
         row = rows[index]
-        is_bare = grid.widths[row] == 1 < head.width - 1
+        is_bare = grid.widths[row] == 1 < top.width - 1
         if row - rows[index - 1] > 1 or is_bare or is_remark(grid.row(row)[0]):
             return rows[index:]
     return []
@@ -184,7 +166,11 @@ def _is_totals_row(grid: Grid, rows: IntArray, is_whole: bool) -> bool:
     return False
 
 
-def _complete_names(names: list[str], body: Grid, width: int) -> tuple[list[str], list[Notice]]:
+def _complete_names(
+    names: list[str] | None, body: Grid, width: int
+) -> tuple[list[str], list[Notice]]:
+    if names is None:
+        return [f"x{position}" for position in range(width)], []
     if names[0] == "#" and len(names) == width + 1:
         return names[1:], []  # A header written as a comment, and split at spaces.
     # In one or two rows, a stray separator is the likelier cause, and is reported as one.
@@ -207,7 +193,7 @@ def _complete_names(names: list[str], body: Grid, width: int) -> tuple[list[str]
     raise CredenetError(
         f"The header has {len(names)} names, but the rows have {width} cells. Add the missing "
         "name, or name the header's line with ",
-        argument("header_line"),
+        _HEADER_LINE,
         ".",
     )
 
@@ -216,25 +202,18 @@ def _check_widths(body: Grid, names: list[str], kept: list[int]) -> list[Notice]
     """Refuse a cell outside the table's columns, and warn of lines that end early."""
     for position in sorted(set(range(body.cells.width)) - set(kept)):
         for row in (~is_blank(body.cells[:, position])).arg_true().head(1):
-            raise CredenetError(
+            text = (
                 f"Line {body.lines[row]} has {body.widths[row]} cells, but the table has "
-                f"{len(kept)} columns. Put quotation marks around a cell that holds the "
-                "separator, or set ",
-                reader_argument("separator"),
-                " or ",
-                reader_argument("header_line"),
-                ".",
+                f"{len(kept)} columns. Put quotation marks around a cell that holds the separator"
             )
+            header_line = reader_argument("header_line")
+            raise CredenetError(text, ", or set ", _SEPARATOR, " or ", header_line, ".")
     last_named = max((at + 1 for at, name in enumerate(names) if name), default=0)
     if not len(short := body.lines[body.widths < last_named]):
         return []
     if body.is_split_at_spaces:
-        raise CredenetError(
-            f"Line {short[0]} has too few cells, and spaces do not show which are missing. Write "
-            "NA for each gap, or set ",
-            reader_argument("separator"),
-            ".",
-        )
+        fault = f"Line {short[0]} has too few cells, and spaces do not show which are missing. "
+        raise CredenetError(fault, "Write NA for each gap, or set ", _SEPARATOR, ".")
     text = (
         f"{len(short)} line(s), first of all line {short[0]}, have too few cells. The last columns "
         "are taken as gaps there: check that no cell has shifted."
@@ -248,13 +227,12 @@ def _padded(cells: pl.DataFrame, width: int) -> pl.DataFrame:
     )
 
 
-def _describe_skipped(skipped: dict[int, str]) -> Sequence[Notice]:
+def _describe_skipped(skipped: dict[int, str]) -> list[Notice]:
     spans = []
-    for reason, group in groupby(
-        (line for line in skipped if skipped[line] != "empty"), skipped.get
-    ):
-        first, *rest = group
-        spans.append(
-            f"lines {first} to {rest[-1]} ({reason})" if rest else f"line {first} ({reason})"
-        )
-    return [Notice.of(f"Skipped {', '.join(spans)}. ", _SETTLE, kind="skipped")] if spans else []
+    lines = (line for line in skipped if skipped[line] != "empty")
+    for reason, (first, *rest) in groupby(lines, skipped.get):
+        span = f"lines {first} to {rest[-1]}" if rest else f"line {first}"
+        spans.append(f"{span} ({reason})")
+    text = f"Skipped {', '.join(spans)}. If that is wrong, set "
+    notice = Notice.of(text, _HEADER_LINE, " and ", argument("skip"), ".", kind="skipped")
+    return [notice] if spans else []

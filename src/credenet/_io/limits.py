@@ -4,7 +4,7 @@ from credenet._errors import CredenetError
 
 MAX_COLUMNS = 20_000
 MAX_CELL_LENGTH = 100_000
-MAX_LINE_BYTES = 2**23
+MAX_LINE_LENGTH = 2**23
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_WORKBOOK_BYTES = 500 * 2**20
 MAX_CELLS = 2_000_000_000
@@ -12,16 +12,13 @@ MAX_SHEET_CELLS = 50_000_000
 MAX_EMPTY_SHEET_CELLS = 2_000_000
 
 
-def check_width(columns: int) -> None:
+def check_size(columns: int, rows: int = 0) -> None:
+    """``rows`` is for the formats that can declare far more cells than they have bytes."""
     if columns > MAX_COLUMNS:
         raise CredenetError(
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "If that count is wrong, set --separator."
         )
-
-
-def check_cells(rows: int, columns: int) -> None:
-    """For the formats that can declare far more cells than they have bytes."""
     if rows * columns > MAX_CELLS:
         raise CredenetError(
             f"The table has {rows:,} rows by {columns:,} columns, and the limit is {MAX_CELLS:,} "

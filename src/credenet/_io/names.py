@@ -69,14 +69,19 @@ def match_names(wanted: Sequence[str], available: Sequence[str]) -> list[int | N
     return [find(name) for name in wanted]
 
 
-def resolve_column(typed: str | int, names: Sequence[str]) -> str:
-    """Return the column that a user means by a name, or by a position counted from 0."""
+def find_typed(typed: str | int, names: Sequence[str]) -> str | None:
+    """Return the name that a user means by typing it, or its position counted from 0."""
     if isinstance(typed, str) and (position := match_names([typed], names)[0]) is not None:
         return names[position]
     text = str(typed).strip()
-    if text.isdecimal() and int(text) < len(names):
-        return names[int(text)]
-    raise CredenetError(f"There is no column {quote(typed)}. {suggest(text, names)}")
+    return names[int(text)] if text.isdecimal() and int(text) < len(names) else None
+
+
+def resolve_column(typed: str | int, names: Sequence[str]) -> str:
+    if (name := find_typed(typed, names)) is None:
+        hint = suggest(str(typed).strip(), names)
+        raise CredenetError(f"There is no column {quote(typed)}. {hint}")
+    return name
 
 
 def resolve_columns(typed: Iterable[str | int], names: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-SAMPLE_SIZE = 2000
+_SAMPLE_SIZE = 2000
 
 # In lower case. Among numbers or dates, each of these can only mean a gap.
 GAP_MARKERS = (
@@ -27,12 +27,17 @@ def is_gap(text: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.to_lowercase().is_in(GAP_MARKERS).fill_null(True)
 
 
+def spread(text: pl.Series) -> pl.Series:
+    """Take cells from all along a column."""
+    return text if len(text) < 2 * _SAMPLE_SIZE else text.gather_every(len(text) // _SAMPLE_SIZE)
+
+
 def sample(text: pl.Series) -> pl.Series:
-    """Take cells other than gaps from all along a column."""
-    spread = text.gather_every(max(1, len(text) // SAMPLE_SIZE))
-    filled = spread.filter(~is_gap(spread))
-    if len(filled) < SAMPLE_SIZE // 10 and len(spread) < len(text):
-        return text.filter(~is_gap(text)).head(SAMPLE_SIZE)
+    """The same without gaps. In a column that is nearly all gaps, the cells are sought out."""
+    some = spread(text)
+    filled = some.filter(~is_gap(some))
+    if len(filled) < _SAMPLE_SIZE // 10 and len(some) < len(text):
+        return text.filter(~is_gap(text)).head(_SAMPLE_SIZE)
     return filled
 
 

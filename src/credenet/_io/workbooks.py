@@ -6,7 +6,7 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
@@ -15,10 +15,12 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from credenet._errors import CredenetError
+from credenet._errors import CredenetError, Notice, argument
 from credenet._io import limits
 from credenet._io.grid import Grid
-from credenet._io.names import match_names, quote, quote_all
+from credenet._io.layout import Layout, find_layouts
+from credenet._io.names import find_typed, quote, quote_all
+from credenet._io.options import Dialect, ReadOptions
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -41,21 +43,11 @@ for sheet in map(book.get_sheet_by_name, book.sheet_names):
 _BYTES_PER_CELL = 32
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """``true_fractions`` spells the fractions that were stored as numbers, and not as text."""
-
-    name: str
-    grid: Grid
-    true_fractions: pl.Series
-    other_names: list[str]
-
-
-def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
+def read(data: bytes, options: ReadOptions) -> Layout:
     try:
         _check_size(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        name = _choose_sheet(workbook, wanted)
+        name = _choose_sheet(workbook, options.sheet)
         sheet = workbook.get_sheet_by_name(name)
         rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
         merged = sheet.merged_cell_ranges or list(_merged_in_ods(data, name))
@@ -71,7 +63,7 @@ def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in rows[first - top : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    limits.check_width(width := len(rows[0]) if rows else 1)
+    limits.check_size(width := len(rows[0]) if rows else 1)
     columns = (
         pl.Series(list(map(_as_text, cells)), dtype=pl.String)
         for cells in zip(*rows or [[""]], strict=True)
@@ -79,9 +71,14 @@ def read_sheet(data: bytes, wanted: str | int | None) -> Sheet:
     cells = pl.DataFrame({str(position): column for position, column in enumerate(columns)})
     grid = Grid(cells, top + 1 + np.arange(cells.height), np.full(cells.height, width))
     grid.refuse_long_cells()
-    others = [other for other in workbook.sheet_names if other != name]
+
+    guesses = []
+    if options.sheet is None and (others := [one for one in workbook.sheet_names if one != name]):
+        text = f"Read sheet {quote(name)}, not {quote_all(others)} (see "
+        guesses.append(Notice.of(text, argument("sheet"), ")."))
+    [layout] = find_layouts([grid], options, Dialect("workbook", sheet=name), guesses)
     fractions = [repr(cell) for row in rows for cell in row if type(cell) is float and cell % 1]
-    return Sheet(name, grid, pl.Series(fractions, dtype=pl.String), others)
+    return replace(layout, true_fractions=pl.Series(fractions, dtype=pl.String))
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> str:
@@ -95,13 +92,11 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> str:
         )
         sizes = {sheet.name: sheet.height * sheet.width for sheet in shown}
         return next((name for name in sizes if 5 * sizes[name] >= max(sizes.values())), names[0])
-    if isinstance(wanted, str) and (position := match_names([wanted], names)[0]) is not None:
-        return names[position]
-    if str(wanted).isdecimal() and int(wanted) < len(names):
-        return names[int(wanted)]
-    raise CredenetError(
-        f"There is no sheet {quote(wanted)}. Give --sheet one of {quote_all(names, limit=20)}."
-    )
+    if (name := find_typed(wanted, names)) is None:
+        raise CredenetError(
+            f"There is no sheet {quote(wanted)}. Give --sheet one of {quote_all(names, limit=20)}."
+        )
+    return name
 
 
 def _check_size(data: bytes) -> None:
@@ -135,14 +130,10 @@ def _is_ods(data: bytes) -> bool:
 
 def _merged_in_ods(data: bytes, sheet: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
     """The corners of the cells that span rows, which the library gives for other formats only."""
-    if not _is_ods(data):
+    content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml") if _is_ods(data) else b""
+    if b"rows-spanned" not in content:
         return
-    content = zipfile.ZipFile(io.BytesIO(data)).read("content.xml")
-    tables = (
-        ElementTree.fromstring(content).iter(f"{_ODS_TABLE}table")
-        if b"rows-spanned" in content
-        else ()
-    )
+    tables = ElementTree.fromstring(content).iter(f"{_ODS_TABLE}table")
     for table in (table for table in tables if table.get(f"{_ODS_TABLE}name") == sheet):
         top = 0
         for row in table.iter(f"{_ODS_TABLE}table-row"):
