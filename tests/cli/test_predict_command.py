@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from credenet import load, read_table
-from credenet._cli import predictions
+from credenet._cli import predicting
 from credenet._evaluation import validation
 
 
@@ -17,7 +17,7 @@ def frame_of(result):
 
 
 def test_the_columns_are_the_librarys_figures(run, monkeypatch):
-    monkeypatch.setattr(predictions, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr(predicting, "_CHUNK_ROWS", 7)
     rows = frame_of(
         run("predict level.credenet new.csv --level 0.8 --quantiles 0.25,0.5 --above 15")
     )
@@ -171,3 +171,14 @@ def test_the_yield_is_the_librarys(run):
         ("--x-std site=1", "--x-std is for numeric"),
     ]:
         assert words in run(f"predict level.credenet new.csv {flags}", 2).stderr
+
+
+def test_a_result_never_takes_the_place_of_another(run, rng):
+    x, x_lower = rng.normal(size=(2, 30))
+    pl.DataFrame({"x": x, "x_lower": x_lower, "y": x + 5 * x_lower}).write_csv("t.csv")
+    run("fit t.csv -t y --method evidence --hidden 0")
+    result = run("predict t.credenet t.csv --explain t.csv")
+    rows = frame_of(result)
+    assert "gained a number: 'y_from_x_lower_2'" in result.stderr
+    assert_allclose(rows["y_from_x_lower"], x - x.mean(), atol=0.1)
+    assert_allclose(rows["y_from_x_lower_2"], 5 * (x_lower - x_lower.mean()), atol=0.1)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from credenet import BayesianRBFRegressor, load, read_table, report
-from credenet._report import pictures
+from credenet._report import parts
 
 QUICK = "--method evidence --hidden 0 --effort 0.1"
 
@@ -15,7 +15,7 @@ QUICK = "--method evidence --hidden 0 --effort 0.1"
 @pytest.fixture(autouse=True)
 def _without_rendering(monkeypatch):
     """The plots are still drawn. Laying them out is slow, and the browser tests cover it."""
-    monkeypatch.setattr(pictures.Figure, "savefig", lambda _, stream, **k: stream.write(b"<svg/>"))
+    monkeypatch.setattr(parts.Figure, "savefig", lambda _, stream, **k: stream.write(b"<svg/>"))
 
 
 def test_held_out_scores_are_those_of_evaluate(run, text_of):

@@ -25,7 +25,7 @@ from credenet import (
     load,
     report,
 )
-from credenet._cli.commands.export import export as command
+from credenet._cli import main
 from credenet._export import distil, workbook
 from credenet._export import export as exporting
 from credenet._export.distil import Size, answers_of
@@ -139,8 +139,8 @@ def test_the_command_takes_a_table_to_be_faithful_on(rng, monkeypatch, tmp_path)
     table.write_csv(tmp_path / "rows.csv")
     source = SAMPLES / "format-2" / "evidence.credenet"
     monkeypatch.setattr(distil, "SIZES", ROUGH)
-    words = [source, tmp_path / "rows.csv", "-o", tmp_path / "m.txt"]
-    assert CliRunner().invoke(command, list(map(str, words))).exit_code == 0
+    words = ["export", source, tmp_path / "rows.csv", "-o", tmp_path / "m.txt"]
+    assert CliRunner().invoke(main, list(map(str, words))).exit_code == 0
     text = (tmp_path / "m.txt").read_text(encoding="utf-8").replace("\n# ", " ")
     assert "On 24 given rows" in text
     assert "evidence.credenet" in text

@@ -1,26 +1,13 @@
 """The command line.
 
-Each command's module imports nothing heavier than click until the command runs, so that
-``--help`` and a mistyped flag answer at once.
+`usage` declares each command's flags, and imports nothing heavier than click. The module that does
+a command's work is imported only when it runs, so ``--help`` and a mistyped flag answer at once.
 """
 
 import click
 
-from credenet._cli.commands import (
-    compare,
-    decide,
-    demo,
-    effect,
-    evaluate,
-    export,
-    fit,
-    inspect,
-    predict,
-    report,
-    suggest,
-    update,
-)
-from credenet._cli.failures import PoliteGroup
+from credenet._cli import usage
+from credenet._cli.program import PoliteGroup, Subcommand
 
 __all__ = ["main"]
 
@@ -28,18 +15,18 @@ __all__ = ["main"]
 @click.group(
     cls=PoliteGroup,
     commands=[
-        demo.demo,
-        inspect.inspect,
-        fit.fit,
-        predict.predict,
-        evaluate.evaluate,
-        update.update,
-        report.report,
-        effect.effect,
-        compare.compare,
-        decide.decide,
-        suggest.suggest,
-        export.export,
+        Subcommand("demo", usage.DemoFlags, "demo"),
+        Subcommand("inspect", usage.InspectFlags, "fitting"),
+        Subcommand("fit", usage.FitFlags, "fitting"),
+        Subcommand("predict", usage.PredictFlags, "predicting"),
+        Subcommand("evaluate", usage.EvaluateFlags, "scoring"),
+        Subcommand("update", usage.UpdateFlags, "fitting"),
+        Subcommand("report", usage.ReportFlags, "scoring"),
+        Subcommand("effect", usage.EffectFlags, "scoring"),
+        Subcommand("compare", usage.CompareFlags, "fitting"),
+        Subcommand("decide", usage.DecideFlags, "deciding"),
+        Subcommand("suggest", usage.SuggestFlags, "suggesting"),
+        Subcommand("export", usage.ExportFlags, "exporting"),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

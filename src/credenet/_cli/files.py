@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -52,26 +53,19 @@ def open_model(path: str) -> tuple[BayesianEstimator, FittedModel]:
     return model, fitted_model(model)
 
 
-def pass_on_remarks(table: Table) -> None:
-    note(*table.guesses)
-    warn(*table.warnings)
+def pass_on_remarks(table: Table, made: set[Notice] | None = None) -> None:
+    """Of a table that is read in batches, ``made`` keeps track of what has been said already."""
+    made = set() if made is None else made
+    note(*(one for one in table.guesses if one not in made))
+    warn(*(one for one in table.warnings if one not in made))
+    made.update(table.guesses, table.warnings)
 
 
-def remarking(batches: Iterable[Table]) -> Iterator[Table]:
-    """Pass the batches on, and each different remark about them once."""
-    made: set[Notice] = set()
-    for table in batches:
-        note(*(one for one in table.guesses if one not in made))
-        warn(*(one for one in table.warnings if one not in made))
-        made.update(table.guesses, table.warnings)
-        yield table
-
-
-def read_inputs(fitted: FittedModel, path: str, reading: ReadOptions) -> pl.DataFrame:
-    """A file's rows in a model's columns."""
-    table = read_for_model(path, reading, fitted.schema, fitted.conventions)
+def read_inputs(fitted: FittedModel, path: str, reading: ReadOptions, *more: Any) -> Table:
+    """A file's rows in a model's columns, and any ``more`` that `read_for_model` takes."""
+    table = read_for_model(path, reading, fitted.schema, fitted.conventions, *more)
     pass_on_remarks(table)
-    return table.frame
+    return table
 
 
 @contextmanager

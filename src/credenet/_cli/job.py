@@ -1,7 +1,5 @@
 """From a file and the flags to the arguments of `fit` and `evaluate`."""
 
-import copy
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,18 +8,18 @@ import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._cli.files import naming_lines, pass_on_remarks
+from credenet._cli.files import naming_lines, pass_on_remarks, read_inputs
 from credenet._cli.messages import note, warn
-from credenet._cli.options import ModelFlags, RoleFlags, TargetFlags
+from credenet._cli.options import Roles, TargetFlags
 from credenet._cli.values import parse_widths
-from credenet._data.reading import read_file, read_for_model
+from credenet._data.reading import read_file
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_leaks, refuse_identifier
 from credenet._data.table import Table
 from credenet._data.targets import Targets
 from credenet._data.task import as_classes, guess_task
 from credenet._errors import CredenetError, argument, row_at
-from credenet._estimators.base import BayesianEstimator
+from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier
 from credenet._estimators.regressor import BayesianMLPRegressor
 from credenet._evaluation.rows import FrameRows, read_rows
@@ -33,10 +31,8 @@ from credenet._io.sources import as_labels
 from credenet._row_fields import FIELDS
 from credenet._wording import count
 
-Roles = dict[str, Sequence[str]]
-"""The columns that were named for each of Python's per-row arguments, and for ``event``."""
-
 _FLAGS = {"sample_weight": "--weight", "groups": "--group"}
+_DIRECTIONS = ("increasing", "decreasing")
 _MAY_BE_INPUTS = ("time", "by")
 _ONE_FOR_EACH_TARGET = ("event", *(name for name, field in FIELDS.items() if field.is_per_target))
 _NUMBERS = ("sample_weight", *FIELDS)
@@ -44,52 +40,23 @@ _EVENTS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0}
 
 
 class Assignment(NamedTuple):
-    """``y`` has a column for each target, with null where it is unknown, or is None."""
+    """A model, fitted or not, and a file's rows. ``y`` is shaped as for ``fit``, or is None."""
 
+    model: BayesianEstimator
     name: str
     table: Table
     X: pl.DataFrame
-    y: pl.DataFrame | None
+    y: pl.Series | pl.DataFrame | None
     roles: Roles
-    is_class: bool
 
-    def rows(self, model: BayesianEstimator) -> tuple[Targets, FrameRows]:
-        y = self.y if self.y is None or self.y.width > 1 else self.y.to_series()
+    def read(self) -> tuple[Targets, FrameRows]:
         with naming_lines(self.table):
             per_row = _per_row(self.table.frame, self.roles, self.y)
-            return read_rows(model, self.X, y, lines=self.table.lines, **per_row)
-
-    def estimator(self, settings: ModelFlags) -> BayesianEstimator:
-        up = resolve_columns(settings.increasing, self.X.columns)
-        down = resolve_columns(settings.decreasing, self.X.columns)
-        if both := [name for name in up if name in down]:
-            raise CredenetError(
-                f"{quote(both[0])} is both --increasing and --decreasing. Pick one."
-            )
-        arguments: dict[str, Any] = {
-            "monotonic_cst": dict.fromkeys(up, 1) | dict.fromkeys(down, -1) or None,
-            "method": settings.method,
-            "hidden_layer_sizes": parse_widths(settings.hidden) if settings.hidden else "auto",
-            "effort": settings.effort,
-            "n_jobs": settings.jobs,
-            "random_state": settings.seed,
-            "verbose": True,
-        }
-        if not self.is_class:
-            return BayesianMLPRegressor(noise=settings.noise, bounds=settings.bounds, **arguments)
-        order = settings.order and [label.strip() for label in settings.order.split(",")]
-        return BayesianMLPClassifier(order=order or None, **arguments)
+            return read_rows(self.model, self.X, self.y, lines=self.table.lines, **per_row)
 
 
-def named_roles(weight: str | None, flags: RoleFlags, by: str | None = None) -> Roles:
-    if flags.get("censored") and flags.get("event"):
-        raise CredenetError("--censored and --event say the same in two ways. Give one of them.")
-    named = {"sample_weight": weight, **flags, "by": by}
-    return {
-        role: [own] if isinstance(own, str) else own
-        for role, own in named.items()
-        if own not in (None, ())
-    }
+def inputs_of(fitted: FittedModel, table: Table) -> pl.DataFrame:
+    return pl.DataFrame(map(table.frame.get_column, fitted.schema.names))
 
 
 def split_by_target(named: Roles, n_targets: int) -> Roles:
@@ -101,11 +68,11 @@ def split_by_target(named: Roles, n_targets: int) -> Roles:
 
 
 def job_to_fit(
-    path: str, reading: ReadOptions, goal: TargetFlags, named: Roles, settings: ModelFlags
+    settings: dict[str, Any], path: str, goal: TargetFlags, reading: ReadOptions
 ) -> Assignment:
     """Read a table to train on, and tell the user what was assumed about it."""
-    task = _dictated_task(goal, named, settings)
-    table = read_file(path, _with_limits(reading, named), goal.targets)
+    task = _dictated_task(goal, settings)
+    table = read_file(path, _with_limits(reading, goal.roles), goal.targets)
     pass_on_remarks(table)
     columns = table.cells.columns
     if not goal.targets:
@@ -117,7 +84,7 @@ def job_to_fit(
         role: resolve_columns(own, columns)
         if role in _ONE_FOR_EACH_TARGET
         else [resolve_column(name, columns) for name in dict.fromkeys(own)]
-        for role, own in named.items()
+        for role, own in goal.roles.items()
     }
     set_aside = names + [n for role in roles if role not in _MAY_BE_INPUTS for n in roles[role]]
     for role, own in (("target", names), *roles.items()):
@@ -137,24 +104,25 @@ def job_to_fit(
     targets = [table.frame.get_column(name) for name in names]
     is_class = _settle_task(targets, task) == "classification"
     y = pl.DataFrame([as_classes(column) if is_class else column for column in targets])
-    _describe_inputs(X, y, "groups" in roles)
+    _describe_inputs(X, "groups" in roles)
     for target in y:
         values = split_censored(target)[0] if not is_class and is_censored(target) else target
         warn(*find_leaks(X, values, is_class))
-    return Assignment(Path(path).name, table, X, y, roles, is_class)
+    model = _estimator(settings, X.columns, is_class)
+    return Assignment(model, Path(path).name, table, X, _as_for_fit(y), roles)
 
 
 def job_for_model(
-    fitted: FittedModel,
+    model: BayesianEstimator,
     path: str,
+    goal: TargetFlags,
     reading: ReadOptions,
-    targets: Sequence[str],
-    named: Roles,
     needs_truth: bool = True,
 ) -> Assignment:
-    """``targets`` names the columns of true values, if they are not called as in training."""
-    names = list(targets or fitted.targets.names)
-    roles = split_by_target(named, len(names))
+    """``goal.targets`` names the columns of true values, if they are not called as in training."""
+    fitted = fitted_model(model)
+    names = list(goal.targets or fitted.targets.names)
+    roles = split_by_target(goal.roles, len(names))
     unclaimed = set(names).difference(fitted.schema.names, *roles.values())
     if len(unclaimed) != len(fitted.targets.names):
         raise CredenetError(
@@ -177,33 +145,43 @@ def job_for_model(
         # A label is read as it is written, so that it is the same in every file.
         kind: Kind | None = "category" if role == "groups" else None
         others |= dict.fromkeys(own, "numeric" if role in _NUMBERS else kind)
-    reading = _with_limits(reading, usual | roles)
-    table = read_for_model(path, reading, fitted.schema, fitted.conventions, truths, others)
-    pass_on_remarks(table)
+    table = read_inputs(fitted, path, _with_limits(reading, usual | roles), truths, others)
 
+    job = Assignment(model, Path(path).name, table, inputs_of(fitted, table), None, {})
     present = table.frame.columns
-    X = pl.DataFrame(map(table.frame.get_column, fitted.schema.names))
     remedy = "Name the column of true values with --target."
     absent = [name for name in names if name not in present]
-    if absent and (needs_truth or targets):
+    if absent and (needs_truth or goal.targets):
         raise CredenetError(f"{table.lacks(absent[0])} {remedy}")
     if absent or not (needs_truth or any(table.frame[name].count() for name in names)):
         warn(f"No row has a value of {quote_all(names)}, so none is scored. {remedy}")
-        return Assignment(Path(path).name, table, X, None, {}, fitted.is_classifier)
+        return job
     for role, own in (usual | roles).items():
         if not (lacking := [name for name in own if name not in present]):
             roles[role] = own
         elif role in roles or role not in ("groups", "time"):
             raise CredenetError(f"{table.lacks(lacking[0])} Name it with {_flag(role)}.")
     y = pl.DataFrame(map(table.frame.get_column, names))
-    _note_unlabelled(y)
-    return Assignment(Path(path).name, table, X, y, roles, fitted.is_classifier)
+    return job._replace(y=_as_for_fit(y), roles=roles)
 
 
-def for_refits(model: BayesianEstimator, n_jobs: int) -> BayesianEstimator:
-    """A saved model, set to show its progress and to use these cores."""
-    settings = {"verbose": True} | ({"n_jobs": n_jobs} if hasattr(model, "n_jobs") else {})
-    return copy.copy(model).set_params(**settings)  # type: ignore[no-any-return]
+def _estimator(settings: dict[str, Any], columns: list[str], is_class: bool) -> Any:
+    up, down = (resolve_columns(settings.get(way, ()), columns) for way in _DIRECTIONS)
+    if both := [name for name in up if name in down]:
+        raise CredenetError(f"{quote(both[0])} is both --increasing and --decreasing. Pick one.")
+    model = (BayesianMLPClassifier if is_class else BayesianMLPRegressor)(
+        monotonic_cst=dict.fromkeys(up, 1) | dict.fromkeys(down, -1) or None,
+        hidden_layer_sizes=parse_widths(text) if (text := settings.get("hidden")) else "auto",
+        verbose=True,
+    )
+    given = [name for name in model.get_params() if settings.get(name) is not None]
+    return model.set_params(**{name: settings[name] for name in given})
+
+
+def _as_for_fit(y: pl.DataFrame) -> pl.Series | pl.DataFrame:
+    if n_unlabelled := int(np.all([column.is_null() for column in y], axis=0).sum()):
+        note(f"Left out {count(n_unlabelled, 'row')} without a target.")
+    return y if y.width > 1 else y.to_series()
 
 
 def _with_limits(reading: ReadOptions, roles: Roles) -> ReadOptions:
@@ -215,12 +193,12 @@ def _flag(role: str) -> str:
     return _FLAGS.get(role, argument(role).command)
 
 
-def _per_row(frame: pl.DataFrame, roles: Roles, y: pl.DataFrame | None) -> dict[str, Any]:
+def _per_row(frame: pl.DataFrame, roles: Roles, y: Any) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     for role, names in roles.items():
         columns = [frame.get_column(name) for name in names]
-        if role == "event" and y is not None:
-            is_needed = np.any([target.is_not_null() for target in y], axis=0)
+        if role == "event":
+            is_needed = np.any([target.is_not_null() for target in pl.DataFrame(y)], axis=0)
             arguments["censored"] = 1 - np.column_stack([_events(c, is_needed) for c in columns])
         elif role in _ONE_FOR_EACH_TARGET:
             arguments[role] = np.column_stack([column.to_numpy() for column in columns])
@@ -257,16 +235,18 @@ def _bad_cell(what: str, column: pl.Series, row: Any, remedy: str) -> CredenetEr
     )
 
 
-def _dictated_task(goal: TargetFlags, named: Roles, settings: ModelFlags) -> str | None:
+def _dictated_task(goal: TargetFlags, settings: dict[str, Any]) -> str | None:
     """Some flags suit only a number, and one only a class."""
-    given = {"noise": settings.noise != "auto", "bounds": settings.bounds}
-    given |= {role: role in named for role in ("event", *FIELDS)}
-    of_numbers = [argument(name).command for name in given if given[name]]
-    if of_numbers and (settings.order or goal.task == "classification"):
-        raise CredenetError(f"{of_numbers[0]} describes a number, not a class. Leave it out.")
-    if settings.order and goal.task == "regression":
+    of_numbers = [name for name in ("noise", "bounds") if settings.get(name) not in (None, "auto")]
+    of_numbers += [role for role in goal.roles if role in ("event", *FIELDS)]
+    is_ordered = bool(settings.get("order"))
+    if of_numbers and (is_ordered or goal.task == "classification"):
+        raise CredenetError(
+            f"{_flag(of_numbers[0])} describes a number, not a class. Leave it out."
+        )
+    if is_ordered and goal.task == "regression":
         raise CredenetError("--order describes classes, not a number. Leave it out.")
-    return "regression" if of_numbers else "classification" if settings.order else goal.task
+    return "regression" if of_numbers else "classification" if is_ordered else goal.task
 
 
 def _settle_task(targets: list[pl.Series], task: str | None) -> str:
@@ -301,7 +281,7 @@ def _settle_task(targets: list[pl.Series], task: str | None) -> str:
     return guess.task
 
 
-def _describe_inputs(X: pl.DataFrame, y: pl.DataFrame, has_groups: bool) -> None:
+def _describe_inputs(X: pl.DataFrame, has_groups: bool) -> None:
     schema = Schema.learn(X)
     kinds = [column.kind for column in schema.columns if column.is_used]
     if not kinds:
@@ -316,9 +296,3 @@ def _describe_inputs(X: pl.DataFrame, y: pl.DataFrame, has_groups: bool) -> None
     for notice in schema.notices:
         is_alarming = notice.kind == "repeated_key" and not has_groups
         (warn if is_alarming else note)(notice)
-    _note_unlabelled(y)
-
-
-def _note_unlabelled(y: pl.DataFrame) -> None:
-    if n_unlabelled := int(np.all([column.is_null() for column in y], axis=0).sum()):
-        note(f"Left out {count(n_unlabelled, 'row')} without a target.")

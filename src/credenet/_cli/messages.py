@@ -14,9 +14,10 @@ from credenet._errors import Notice
 from credenet._wording import text_table, visible
 
 
-def say(text: str = "", *, wrap: bool = True) -> None:
-    """Write a line of the command's result."""
-    _write(sys.stdout, text, wrap)
+def say(*lines: str) -> None:
+    """Write lines of the command's result. Those of a table or a command are not wrapped."""
+    for line in lines:
+        _write(sys.stdout, line, wrap=not line.startswith((" ", "$ ")))
 
 
 def note(*remarks: str | Notice, opening: str = "") -> None:
@@ -32,11 +33,11 @@ def warn(*remarks: str | Notice) -> None:
 def say_result(
     as_json: bool, document: dict[str, Any], lines: Iterable[str], notices: Sequence[Notice]
 ) -> None:
-    """Write a result for a program or for a person. Indented lines belong to a table."""
+    """Write a result for a program or for a person."""
     if as_json:
         say_json(document | {"warnings": [notice.for_command() for notice in notices]})
-    for line in () if as_json else lines:
-        say(line, wrap=not line.startswith(" "))
+    else:
+        say(*lines)
     warn(*notices)
 
 
@@ -48,14 +49,12 @@ def say_json(document: Any) -> None:
 
 def say_table(rows: Sequence[Sequence[str]], alignments: str) -> None:
     """Write rows in columns. ``alignments`` has ``<`` or ``>`` for each."""
-    for line in text_table(rows, alignments):
-        say(line, wrap=False)
+    say(*text_table(rows, alignments))
 
 
 def say_saved(what: str, path: str) -> None:
-    say(f"Saved the {what} as {path}. To use it:")
     words = ["credenet", "predict", path, "NEW_ROWS.csv", "-o", "predictions.csv"]
-    say(f"  {command_line(words)}", wrap=False)
+    say(f"Saved the {what} as {path}. To use it:", f"  {command_line(words)}")
 
 
 def command_line(words: Iterable[str]) -> str:

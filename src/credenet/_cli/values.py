@@ -30,6 +30,7 @@ class Number(click.ParamType[float]):
         self.fail(f"{value!r} is not {self.wanted}.", param, ctx)
 
 
+NUMBER = Number()
 LEVEL = Number("strictly between 0 and 1 (write 90% as 0.9)", lambda number: 0 < number < 1)
 PROBABILITY = Number("from 0 to 1 (write 90% as 0.9)", lambda number: 0 <= number <= 1)
 POSITIVE = Number("a number above zero", lambda number: 0 < number < math.inf)
@@ -48,6 +49,10 @@ def parse_widths(text: str) -> tuple[int, ...]:
             "model."
         )
     return tuple(map(int, parts))
+
+
+def read_labels(text: str) -> list[str] | None:
+    return [label.strip() for label in text.split(",")] if text else None
 
 
 def read_list(kind: Number) -> Callable[..., tuple[float, ...]]:
@@ -76,6 +81,6 @@ def read_ends(text: str, between: str = ":") -> tuple[float | None, float | None
     if text.count(between) != 1:
         raise click.BadParameter(f"give two ends, as 0{between}100, or only one, as 0{between}")
     low, high = (
-        None if end.strip().lower() in _OPEN_ENDS else Number()(end) for end in text.split(between)
+        None if end.strip().lower() in _OPEN_ENDS else NUMBER(end) for end in text.split(between)
     )
     return low, high

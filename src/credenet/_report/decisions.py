@@ -1,13 +1,15 @@
 """The section on a decision policy: what it is, and what comes of it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from credenet._arrays import FloatArray, IntArray
+from credenet._evaluation.judging import class_of_interest
+from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import judge_share, mean_and_error
-from credenet._report.parts import Block, Facts, Heading, Paragraph, Section, Tabular
+from credenet._report.parts import Blocks, Facts, Heading, Paragraph, Tabular
 from credenet._report.subject import Policy, Subject
 from credenet._wording import class_name, count, listed, named, percent, rounded
 from credenet.decision import adjust_priors
@@ -17,27 +19,44 @@ _CASES = 1000
 _MOST_OPEN_CLASSES = 8
 
 
-def decisions_section(subject: Subject, policy: Policy) -> Section:
-    classes = list(subject.fitted.targets.classes)
-    matrix, actions = read_loss(policy.loss, classes)
-    names = [*(named(action, 30) for action in actions), "Rejected"]
-    blocks: list[Block] = [Facts(list(_rules(policy, names)))]
+class _Cases(NamedTuple):
+    """The scored rows' classes and actions, with weights that give them the policy's priors."""
+
+    true: IntArray
+    choice: IntArray
+    weights: FloatArray
+    units: IntArray
+
+
+def section(subject: Subject) -> Blocks:
+    if (policy := subject.policy) is None:
+        return
+    matrix, actions = read_loss(policy.loss, policy.classes)
+    names = [named(action, 30) for action in actions]
+    shares: Any = subject.fitted.targets.class_prior if policy.priors is None else policy.priors
+    event = class_of_interest(shares) if len(shares) == 2 else None
+    yield Facts(_rules(policy, [*names, "rejection"], event))
     if policy.loss is not None:
-        costs = [[f"{cost:,.10g}" for cost in row] for row in matrix]
-        blocks += [Heading("The cost of each action"), _grid(classes, names[:-1], costs)]
-    blocks += _outcomes(subject, policy, matrix, names)
-    return Section("decisions", "The decision policy", blocks)
+        yield Heading("The cost of each action")
+        yield _grid(policy, names, [[f"{cost:,.10g}" for cost in row] for row in matrix])
+    if (cases := _decide(policy, subject.validation)) is None:
+        remedy = "What the policy costs is not measured. That takes unseen rows of every class."
+        yield Paragraph(remedy, is_aside=True)
+        return
+    yield from _outcomes(policy, cases, names + ["Rejected"] * policy.rejects)
+    if event is not None:
+        yield _detection(policy, cases, event)
+    if policy.reject_loss is not None:
+        matrix = np.column_stack([matrix, np.full(len(matrix), policy.reject_loss)])
+    yield _mean_cost(policy, cases, matrix, [*names, "rejection"])
 
 
-def _rules(policy: Policy, names: list[str]) -> Iterator[tuple[str, str]]:
-    targets = policy.targets
+def _rules(policy: Policy, actions: list[str], event: int | None) -> Iterator[tuple[str, str]]:
     if policy.priors is None:
         yield "Class frequencies", "As in training"
     else:
-        shares = [
-            f"{named(label, 30)} ({percent(share)})"
-            for label, share in zip(targets.classes, policy.priors, strict=True)
-        ]
+        pairs = zip(policy.classes, policy.priors, strict=True)
+        shares = [f"{named(label, 30)} ({percent(share)})" for label, share in pairs]
         source = "estimated from these rows" if policy.are_priors_estimated else "as stated"
         yield "Class frequencies", f"{listed(shares, 30)}, {source}. Only this section uses them."
     is_plain = policy.loss is None
@@ -49,62 +68,40 @@ def _rules(policy: Policy, names: list[str]) -> Iterator[tuple[str, str]]:
         reasons.append(f"every action is expected to cost more than {policy.reject_loss:,.10g}")
     if reasons:
         yield "Rejection", f"Where {', or '.join(reasons)}"
-    if len(targets.classes) == 2:
-        event = named(class_name(targets.classes[policy.event]))
-        yield "In effect", f"The probability of {event}, at those frequencies, decides:"
-        for low, high, choice in policy.stretches(policy.event):
-            yield "", f"{100 * low:.4g}% to {100 * high:.4g}% → {_action(names, choice)}"
+    if event is not None:
+        name = named(class_name(policy.classes[event]))
+        yield "In effect", f"The probability of {name}, at those frequencies, decides:"
+        for low, high, choice in policy.stretches(event):
+            yield "", f"{100 * low:.4g}% to {100 * high:.4g}% → {actions[choice]}"
 
 
-def _action(names: list[str], choice: int) -> str:
-    return "rejection" if choice == len(names) - 1 else names[choice]
+def _decide(policy: Policy, validation: Validation | None) -> _Cases | None:
+    if validation is None or validation.targets.classes != policy.classes:
+        return None
+    true, weights = validation.rows.y[:, 0].astype(int), validation.rows.weights
+    proba, trained = (validation.forecasts[name].proba for name in ("model", "naive"))
+    if policy.priors is not None:
+        if not (totals := np.bincount(true, weights, len(policy.classes))).all():
+            return None
+        proba = adjust_priors(proba, trained.mean(axis=0), policy.priors)
+        weights = weights * (policy.priors / totals)[true]
+    return _Cases(true, policy.decide(proba).choice, weights, validation.units)
 
 
-def _outcomes(
-    subject: Subject, policy: Policy, matrix: FloatArray, names: list[str]
-) -> Iterator[Block]:
-    classes = list(subject.fitted.targets.classes)
-    if (scored := _scored_rows(subject, policy)) is None:
-        remedy = "What the policy costs is not measured. That takes unseen rows of every class."
-        yield Paragraph(remedy, is_aside=True)
-        return
-    true, proba, weights, units = scored
-    decision = policy.decide(proba)
-    cases = np.zeros((len(classes), len(names)))
-    np.add.at(cases, (true, decision.choice), _CASES * weights / weights.sum())
-    n_shown = len(names) - (policy.reject_below is None and policy.reject_loss is None)
-    cells = [[f"{n:,.1f}" if n else "0" for n in row[:n_shown]] for row in cases]
+def _outcomes(policy: Policy, cases: _Cases, actions: list[str]) -> Blocks:
+    counts = np.zeros((len(policy.classes), len(actions)))
+    np.add.at(counts, (cases.true, cases.choice), _CASES * cases.weights / cases.weights.sum())
     reweighted = ", reweighted to those class frequencies" * (policy.priors is not None)
+    rejected = f" It rejects {percent(counts[:, -1].sum() / _CASES)} of them." * policy.rejects
     yield Heading(f"What happens to {_CASES:,} cases")
-    share = percent(cases[:, -1].sum() / _CASES)
-    rejected = f" It rejects {share} of them." * (n_shown == len(names))
-    yield Paragraph(f"From the {count(len(true), 'scored row')}{reweighted}.{rejected}")
-    yield _grid(classes, names[:n_shown], cells)
-    if len(classes) == 2:
-        yield from _detection(policy, true, decision.choice, weights, units)
-
-    if decision.rejected.any() and policy.reject_loss is None:
-        yield Paragraph("Rejection has no stated cost, so there is no mean cost.", is_aside=True)
-        return
-    costs = np.column_stack([matrix, np.full(len(classes), policy.reject_loss or 0.0)])
-    mean, error = mean_and_error(costs[true, decision.choice], weights, units)
-    fixed = np.average(
-        costs[true, : len(names) - (policy.reject_loss is None)], axis=0, weights=weights
-    )
-    cheapest = f"{_action(names, int(fixed.argmin()))} for every case, at {rounded(fixed.min())}"
-    yield Paragraph(
-        f"The mean cost of a case is {rounded(mean)} ± {rounded(error, 2)}"
-        f"{', if each error costs 1' * (policy.loss is None)}. Without the model, the cheapest "
-        f"course is {cheapest}."
-    )
+    yield Paragraph(f"From the {count(len(cases.true), 'scored row')}{reweighted}.{rejected}")
+    yield _grid(policy, actions, [[f"{n:,.1f}" if n else "0" for n in row] for row in counts])
 
 
-def _detection(
-    policy: Policy, true: IntArray, choice: IntArray, weights: FloatArray, units: IntArray
-) -> Iterator[Block]:
+def _detection(policy: Policy, cases: _Cases, event: int) -> Tabular:
     """A row counts as flagged if it gets any action but the one for the lowest risks."""
-    _, threshold, idle = next(policy.stretches(policy.event))
-    is_event, is_flagged = true == policy.event, choice != idle
+    _, threshold, idle = next(policy.stretches(event))
+    is_event, is_flagged = cases.true == event, cases.choice != idle
     measures = {
         "Sensitivity": (is_flagged, is_event),
         "Specificity": (~is_flagged, ~is_event),
@@ -114,36 +111,30 @@ def _detection(
     lines = []
     for name, (holds, among) in measures.items():
         if among.any():
-            share, lower, upper = judge_share(holds[among], weights[among], units[among])
+            share, lower, upper = judge_share(
+                holds[among], cases.weights[among], cases.units[among]
+            )
             lines.append([name, f"{share:.1%}", f"{lower:.1%} to {upper:.1%}"])
-    event = named(class_name(policy.targets.classes[policy.event]))
-    yield Tabular(
-        [f"For {event}, flagged above {100 * threshold:.4g}%", "Share", "95% interval"],
-        lines,
-        "tnn",
+    name = named(class_name(policy.classes[event]))
+    title = f"For {name}, flagged above {100 * threshold:.4g}%"
+    return Tabular([title, "Share", "95% interval"], lines)
+
+
+def _mean_cost(policy: Policy, cases: _Cases, costs: FloatArray, actions: list[str]) -> Paragraph:
+    """``costs`` has a column for rejection only if that has a stated cost."""
+    if cases.choice.max() >= costs.shape[1]:
+        return Paragraph("Rejection has no stated cost, so there is no mean cost.", is_aside=True)
+    mean, error = mean_and_error(costs[cases.true, cases.choice], cases.weights, cases.units)
+    fixed = np.average(costs[cases.true], axis=0, weights=cases.weights)
+    return Paragraph(
+        f"The mean cost of a case is {rounded(mean)} ± {rounded(error, 2)}"
+        f"{', if each error costs 1' * (policy.loss is None)}. Without the model, the cheapest "
+        f"course is {actions[fixed.argmin()]} for every case, at {rounded(fixed.min())}."
     )
 
 
-def _scored_rows(
-    subject: Subject, policy: Policy
-) -> tuple[IntArray, FloatArray, FloatArray, IntArray] | None:
-    """True classes, probabilities, weights and units, under the policy's priors."""
-    validation, classes = subject.validation, subject.fitted.targets.classes
-    if validation is None or validation.targets.classes != classes:
-        return None
-    rows, true = validation.rows, validation.rows.y[:, 0].astype(int)
-    proba, trained = (validation.forecasts[name].proba for name in ("model", "naive"))
-    if policy.priors is None:
-        return true, proba, rows.weights, validation.units
-    totals = np.bincount(true, rows.weights, len(classes))
-    if not totals.all():
-        return None
-    moved = adjust_priors(proba, trained.mean(axis=0), policy.priors)
-    return true, moved, rows.weights * (policy.priors / totals)[true], validation.units
-
-
-def _grid(classes: list[Any], actions: list[str], cells: list[list[str]]) -> Tabular:
-    lines = [[named(label, 30), *row] for label, row in zip(classes, cells, strict=True)]
-    is_large = max(len(classes), len(actions)) > _MOST_OPEN_CLASSES
-    folded = f"The table of {len(classes):,} classes by {len(actions):,} actions" * is_large
-    return Tabular(["True class ↓ Action →", *actions], lines, "t" + "n" * len(actions), folded)
+def _grid(policy: Policy, actions: list[str], cells: list[list[str]]) -> Tabular:
+    lines = [[named(label, 30), *row] for label, row in zip(policy.classes, cells, strict=True)]
+    is_large = max(len(lines), len(actions)) > _MOST_OPEN_CLASSES
+    folded = f"The table of {len(lines):,} classes by {len(actions):,} actions" * is_large
+    return Tabular(["True class ↓ Action →", *actions], lines, folded=folded)

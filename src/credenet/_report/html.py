@@ -1,17 +1,11 @@
-"""From the plain summary to one HTML file, which needs no network and holds no script."""
+"""From a template and plain values to one HTML file, which needs no network and holds no script."""
 
-import base64
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from credenet._report.parts import Summary
 from credenet._wording import NAME_END, NAME_START
-
-
-def render(summary: Summary) -> bytes:
-    return fill_template("report.html", __package__, summary=summary)
 
 
 def fill_template(name: str, package: str, **values: Any) -> bytes:
@@ -23,11 +17,7 @@ def fill_template(name: str, package: str, **values: Any) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "prose": _prose,
-        "data_address": _data_address,
-        "kind": lambda block: type(block).__name__,
-    }
+    environment.filters |= {"prose": _prose, "kind": lambda block: type(block).__name__}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template(name).render(values)
     return page.encode(errors="backslashreplace")
@@ -37,8 +27,3 @@ def _prose(text: str) -> Markup:
     """Escape the text, and only then turn the marks around names into elements."""
     text = text.replace(" ± ", "\xa0±\xa0")
     return escape(text).replace(NAME_START, Markup("<bdi>")).replace(NAME_END, Markup("</bdi>"))
-
-
-def _data_address(svg: bytes) -> str:
-    # As an image, an SVG can neither run a script nor restyle the page.
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

@@ -1,6 +1,6 @@
-"""The section on which inputs matter, and what each does."""
+"""Which inputs matter, and what each does: in pictures for a section, and in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,15 +9,26 @@ from matplotlib.axes import Axes
 
 from credenet import plot
 from credenet._evaluation.judging import FEWEST_ROWS, class_of_interest
+from credenet._evaluation.rows import FrameRows
+from credenet._evaluation.verdict import Finding
 from credenet._explain.relevance import Relevance
 from credenet._fitted.model import FittedModel
-from credenet._report.parts import Bars, Block, Gallery, Heading, Paragraph, Section, Tabular
-from credenet._report.pictures import THIRD, picture
+from credenet._report.parts import (
+    THIRD,
+    Bars,
+    Blocks,
+    Gallery,
+    Heading,
+    Paragraph,
+    Picture,
+    Tabular,
+    picture,
+)
 from credenet._report.subject import Subject
 from credenet._row_fields import SIZES
-from credenet._wording import listed, named
+from credenet._wording import class_name, listed, named, percent, rounded
 from credenet.plot._arguments import only_input
-from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs
+from credenet.plot._inputs import draw_effect, effect_label, leading_columns, liveliest_outputs
 from credenet.plot._response import Response
 
 _MOST_BARS = 12
@@ -25,63 +36,55 @@ _FEWEST_EFFECTS, _MOST_EFFECTS = 6, 30
 _NEGLIGIBLE_SHARE = 0.01
 _MOST_PAIRS = 5
 _MOST_TARGETS = 6
+_MOST_WORDED_INPUTS, _MOST_WORDED_TARGETS, _LEAST_WORDED_SHARE = 4, 3, 0.05
+# A curve goes one way if it turns back by less than this share of its whole range.
+_TOLERATED_TURN = 0.2
+_MEANING_OF_A_SHARE = (
+    "Each input's share of the change in the predictions when its values are swapped between "
+    "training rows. This is what the model relies on, not what causes what: inputs that carry the "
+    "same information split a share, or one takes it all."
+)
 
 
-def inputs_section(subject: Subject) -> Section | None:
-    fitted = subject.fitted
+def section(subject: Subject) -> Blocks:
+    fitted, rows = subject.fitted, subject.rows
     names, shares, n_others = leading_columns(fitted, _MOST_BARS)
     if not names:
-        return None
-    blocks: list[Block] = []
+        return
     relevance, unpooled = None, names[: len(names) - bool(n_others)]
-    if len(names) > 1:
-        meaning = (
-            "Each input's share of the change in the predictions when its values are swapped "
-            "between training rows. This is what the model relies on, not what causes what: "
-            "inputs that carry the same information split a share, or one takes it all."
-        )
-        bounds = []
-        if subject.rows is not None and len(subject.rows) >= FEWEST_ROWS and any(shares):
+    if len(names) > 1 and any(shares):
+        if rows is not None and len(rows) >= FEWEST_ROWS:
             relevance = Relevance(fitted, subject.matrix)
-            bounds = _bounds(relevance, unpooled, shares)
-            meaning += " Each line is a 90% interval."
-        bars = Bars([named(name) for name in names], shares, bool(n_others), bounds)
-        blocks += [Paragraph(meaning), bars] if any(shares) else []
-    if subject.rows is None:
+        bounds = list(_bounds(relevance, unpooled, shares)) if relevance else []
+        yield Paragraph(_MEANING_OF_A_SHARE + " Each line is a 90% interval." * bool(bounds))
+        yield Bars([named(name) for name in names], shares, bool(n_others), bounds)
+    if rows is None:
         remedy = "To see what each input does, give the report a table of rows to average over."
-        blocks.append(Paragraph(remedy, is_aside=True))
-    elif only_input(fitted) in subject.leading_inputs:
-        blocks += _whole_fit(subject)
-    else:
-        blocks += _effects(subject)
+        yield Paragraph(remedy, is_aside=True)
+        return
+    is_whole = only_input(fitted) in subject.leading_inputs
+    yield from [Gallery(list(_whole_fit(subject, rows)))] if is_whole else _effects(subject)
     if relevance is not None:
-        blocks += [*_by_output(relevance, unpooled), *_pairs(subject, relevance)]
-    return Section("inputs", "Which inputs matter", blocks)
+        yield from _by_output(relevance, unpooled)
+        yield from () if fitted.is_linear else _pairs(subject, rows, relevance)
 
 
-def _bounds(
-    relevance: Relevance, names: list[str], shares: list[float]
-) -> list[tuple[float, float]]:
+def _bounds(relevance: Relevance, names: list[str], shares: list[float]) -> Iterator[Any]:
     """The intervals come from the given rows, and are moved onto the training rows' shares."""
     values, ends = relevance.values, relevance.interval()
-    moved = (
-        np.clip(np.add(ends[n], s - values[n]), 0, 1) for n, s in zip(names, shares, strict=False)
-    )
-    return [(float(lower), float(upper)) for lower, upper in moved]
+    for name, share in zip(names, shares, strict=False):
+        yield np.clip(np.add(ends[name], share - values[name]), 0, 1).tolist()
 
 
-def _by_output(relevance: Relevance, names: list[str]) -> Iterator[Block]:
+def _by_output(relevance: Relevance, names: list[str]) -> Blocks:
     by_output = list(relevance.by_output.items())[:_MOST_TARGETS]
     if len(by_output) > 1 + relevance._model.is_classifier:  # Two classes have the same shares.
         header = ["Input", *(named(output, 20) for output, _ in by_output)]
         lines = [[named(name), *(f"{one[name]:.0%}" for _, one in by_output)] for name in names]
-        yield Tabular(header, lines, "t" + "n" * len(by_output), "The shares for each output")
+        yield Tabular(header, lines, folded="The shares for each output")
 
 
-def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
-    fitted, rows = subject.fitted, subject.rows
-    if fitted.is_linear or rows is None:
-        return
+def _pairs(subject: Subject, rows: FrameRows, relevance: Relevance) -> Blocks:
     ranked = list(relevance.interactions.items())[:_MOST_PAIRS]
     pairs = [(pair, share) for pair, share in ranked if share >= _NEGLIGIBLE_SHARE]
     yield Heading("Which inputs act together")
@@ -89,8 +92,8 @@ def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
         yield Paragraph("No pair of the leading inputs does much more than add its two effects.")
         return
     (first, second), _ = pairs[0]
-    prior = fitted.targets.class_prior
-    target = 0 if prior is None else fitted.targets.classes[int(np.argmin(prior))]
+    targets = subject.fitted.targets
+    target = 0 if targets.class_prior is None else targets.classes[targets.class_prior.argmin()]
     strengths = [f"{named(a, 30)} with {named(b, 30)} ({share:.0%})" for (a, b), share in pairs]
     surface = picture(
         f"{named(first, 30)} with {named(second, 30)}",
@@ -101,9 +104,8 @@ def _pairs(subject: Subject, relevance: Relevance) -> Iterator[Block]:
     yield Gallery([surface])
 
 
-def _whole_fit(subject: Subject) -> Iterator[Block]:
-    fitted, rows = subject.fitted, subject.rows
-    assert rows is not None
+def _whole_fit(subject: Subject, rows: FrameRows) -> Iterator[Picture]:
+    fitted = subject.fitted
     targets: Sequence[Any] = fitted.targets.names[:_MOST_TARGETS]
     if (shares := fitted.targets.class_prior) is not None:
         chosen = [class_of_interest(shares)] if len(shares) == 2 else np.argsort(-shares)[:4]
@@ -116,19 +118,17 @@ def _whole_fit(subject: Subject) -> Iterator[Block]:
         caption = "The band is the model's doubt about the probability."
     elif has_points and subject.are_training_rows:
         caption += " The points are the training rows, so their closeness is no test."
-    pictures = []
+    arguments = subject.model, rows.table, rows.y if has_points else None
     for target in targets:
-        arguments = subject.model, rows.table, rows.y if has_points else None
         draw = partial(plot.fit, *arguments, target=target)
-        pictures.append(picture(f"The fit for {named(target)}", draw, caption))
+        yield picture(f"The fit for {named(target)}", draw, caption)
         if fitted.likelihood.is_multimodal:
             draw = partial(plot.density, *arguments, target=target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
-            pictures.append(picture(f"The density of {named(target)}", draw, meaning))
-    yield Gallery(pictures)
+            yield picture(f"The density of {named(target)}", draw, meaning)
 
 
-def _effects(subject: Subject) -> Iterator[Block]:
+def _effects(subject: Subject) -> Blocks:
     fitted, order = subject.fitted, subject.leading_inputs
     n_shown = np.clip(np.sum(fitted.relevance >= _NEGLIGIBLE_SHARE), _FEWEST_EFFECTS, _MOST_EFFECTS)
     responses = [subject.response(index) for index in order[: int(n_shown)]]
@@ -147,19 +147,15 @@ def _effects(subject: Subject) -> Iterator[Block]:
     if len(fitted.targets.classes) > 3:
         text += " Each shows the three classes that it moves most."
     yield Paragraph(text)
-    shares = fitted.targets.class_prior
-    if shares is None:
-        for target in range(min(len(fitted.targets.names), _MOST_TARGETS)):
-            yield _gallery(fitted, responses, [[target]] * len(responses))
-    elif len(shares) == 2:
-        yield _gallery(fitted, responses, [[class_of_interest(shares)]] * len(responses))
+    if fitted.is_classifier:
+        yield _gallery(fitted, [(one, _telling_classes(fitted, one, 3)) for one in responses])
     else:
-        yield _gallery(fitted, responses, [liveliest_outputs(one) for one in responses])
+        for target in range(min(len(fitted.targets.names), _MOST_TARGETS)):
+            yield _gallery(fitted, [(one, [target]) for one in responses])
 
 
-def _gallery(fitted: FittedModel, responses: list[Response], outputs: list[list[int]]) -> Gallery:
-    """All on one scale, so that a slight effect looks slight."""
-    pairs = list(zip(responses, outputs, strict=True))
+def _gallery(fitted: FittedModel, pairs: list[tuple[Response, list[int]]]) -> Gallery:
+    """Each response's chosen outputs, all on one scale, so that a slight effect looks slight."""
     low = min(response.lower[shown].min() for response, shown in pairs)
     high = max(response.upper[shown].max() for response, shown in pairs)
     margin = 0.07 * (high - low)
@@ -171,9 +167,80 @@ def _gallery(fitted: FittedModel, responses: list[Response], outputs: list[list[
         if margin > 1e-12 * abs(high):
             (ax.set_xlim if is_category else ax.set_ylim)(low - margin, high + margin)
 
-    size = THIRD if len(outputs[0]) == 1 else (THIRD[0], THIRD[1] + 0.4)
+    size = THIRD if len(pairs[0][1]) == 1 else (THIRD[0], THIRD[1] + 0.4)
     pictures = [
         picture(named(response.column.name, 40), partial(draw, response, shown), size=size)
         for response, shown in pairs
     ]
     return Gallery(pictures, 3)
+
+
+# The same in words, for the verdict.
+
+
+def inputs_finding(fitted: FittedModel) -> Finding:
+    names, shares, _ = leading_columns(fitted, len(fitted.relevance))
+    if len(names) < 2:
+        headline = f"It has only one, {named(names[0])}" if names else "No column could be used"
+        return Finding("neutral" if names else "bad", headline)
+    if not any(shares):
+        return Finding("neutral", "None, since the target is constant")
+    n_leading = min(int(np.searchsorted(np.cumsum(shares), 0.8)) + 1, 3)
+    if n_leading == len(names):
+        return Finding("neutral", f"All of them: {listed([named(name) for name in names])}")
+    leading, total = listed([named(name) for name in names[:n_leading]]), sum(shares[:n_leading])
+    detail = (
+        f"{'They account' if n_leading > 1 else 'It accounts'} for {total:.0%} of the effect on "
+        "the predictions."
+    )
+    if n_idle := sum(share < _NEGLIGIBLE_SHARE for share in shares):
+        verb = "has under 1%" if n_idle == 1 else "have under 1% each"
+        detail += f" Of the {len(names):,} inputs, {n_idle:,} {verb}."
+    return Finding(
+        "neutral", f"Mostly {leading}" if total > 0.5 else f"Many, led by {leading}", detail
+    )
+
+
+def directions(subject: Subject) -> Iterator[str]:
+    fitted = subject.fitted
+    for index in subject.leading_inputs[:_MOST_WORDED_INPUTS]:
+        if fitted.relevance[index] < _LEAST_WORDED_SHARE:
+            return
+        response = subject.response(index)
+        if fitted.is_classifier:
+            [shown] = _telling_classes(fitted, response, 1)
+            chance = f"the chance of {named(class_name(fitted.targets.classes[shown]))}"
+            effects = [_course(response, shown, chance, percent)]
+        else:
+            targets = range(min(len(fitted.targets.names), _MOST_WORDED_TARGETS))
+            effects = [
+                _course(response, t, named(effect_label(fitted, t)), rounded) for t in targets
+            ]
+        if len(grid := response.grid) < 2:
+            continue
+        column, ends = response.column, (named(response.column.spell(grid[at])) for at in (0, -1))
+        opening = "By {}" if column.kind == "category" else "As {} goes from {} to {}"
+        yield f"{opening.format(named(column.name), *ends)}, {'; '.join(effects)}."
+
+
+def _telling_classes(fitted: FittedModel, response: Response, most: int) -> list[int]:
+    """The rarer of two classes, or else those that the input moves most."""
+    shares: Any = fitted.targets.class_prior
+    return [class_of_interest(shares)] if len(shares) == 2 else liveliest_outputs(response, most)
+
+
+def _course(response: Response, output: int, what: str, spell: Callable[[float], str]) -> str:
+    mean, column = response.mean[output], response.column
+    low, high = int(mean.argmin()), int(mean.argmax())
+
+    def place(at: int) -> str:
+        return f"{named(column.spell(response.grid[at]), 40)} ({spell(mean[at])})"
+
+    if np.ptp(mean) <= np.median(response.upper[output] - response.lower[output]) / 2:
+        return f"{what} shows no clear change"
+    if column.kind == "category":
+        return f"{what} is highest for {place(high)} and lowest for {place(low)}"
+    for verb, curve in (("rises", mean), ("falls", -mean)):
+        if np.max(np.maximum.accumulate(curve) - curve) < _TOLERATED_TURN * np.ptp(mean):
+            return f"{what} {verb} from {spell(mean[0])} to {spell(mean[-1])}"
+    return f"{what} goes both ways, and is highest at {place(high)} and lowest at {place(low)}"

@@ -1,7 +1,6 @@
 """`credenet.report`: gather what there is to know about a model, and write the page."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,10 @@ from credenet._errors import CredenetError, Notice, argument, notice_of, warn
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import USUAL_FOLDS
 from credenet._evaluation.rows import FrameRows, are_training_rows, fit_rows, is_fitted, read_rows
-from credenet._evaluation.scores import Validation
 from credenet._evaluation.validation import validate
 from credenet._files import atomic_write, check_destination
 from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
-from credenet._report.html import render
 from credenet._report.subject import Files, Policy, Subject
 from credenet.decision._checks import read_priors
 
@@ -63,16 +60,12 @@ def report(
             )
         if not isinstance(model, BayesianEstimator) or not is_fitted(model):
             raise CredenetError("A report without rows needs one of credenet's models, fitted.")
-        targets, rows = fitted_model(model).targets, None
-    else:
-        targets, rows = read_rows(model, X, y, **per_row)
-        if not is_fitted(model):
-            model = fit_rows(clone(model), targets, rows)
-            targets, rows = read_rows(model, X, y, **per_row)
-    policy = None
-    if any(rule is not None for rule in (priors, loss, reject_below, reject_loss)):
-        policy = settle_policy(fitted_model(model), rows, priors, loss, reject_below, reject_loss)
-    write_report(path, model, targets, rows, cv, policy)
+    labelled = None if X is None else read_rows(model, X, y, **per_row)
+    if labelled and not is_fitted(model):
+        model = fit_rows(clone(model), *labelled)
+        labelled = read_rows(model, X, y, **per_row)
+    policy = Policy(fitted_model(model).targets.classes, priors, loss, reject_below, reject_loss)
+    write_report(path, model, labelled, cv, policy)
 
 
 def check_report_name(path: str | os.PathLike[str]) -> None:
@@ -81,47 +74,26 @@ def check_report_name(path: str | os.PathLike[str]) -> None:
         raise CredenetError(f"A report is a web page, so end its name in .html, unlike {path}.")
 
 
-def settle_policy(
-    fitted: FittedModel, rows: FrameRows | None, priors: Any, loss: Any, *rejection: float | None
-) -> Policy:
-    """Check the rules before any long work is done, and estimate the priors if that is asked."""
-    if not fitted.is_classifier:
-        raise CredenetError(
-            "This model predicts a number, so it takes no priors, loss or rejection."
-        )
-    policy = Policy(fitted.targets, None, False, loss, *rejection)
-    policy.decide([fitted.targets.class_prior])
-    if isinstance(priors, str) and priors == "estimate":
-        assert rows is not None
-        table = fitted.read(rows.table)
-        shift = estimate_shift(fitted, fitted.predictions(table).T, fitted.batch().add(table))
-        return policy._replace(priors=shift.priors, are_priors_estimated=True)
-    return policy if priors is None else policy._replace(priors=read_priors(priors, fitted.classes))
-
-
 @single_threaded_blas()
 def write_report(
     path: str | os.PathLike[str],
     model: BayesianEstimator,
-    targets: Targets,
-    rows: FrameRows | None,
+    labelled: tuple[Targets, FrameRows] | None,
     cv: Any,
     policy: Policy | None,
     files: Files | None = None,
-    on_refitting: Callable[[int], None] | None = None,
 ) -> None:
-    """``on_refitting`` is told the number of folds, if the report decides on them by itself."""
-    fitted, notices = fitted_model(model), []
+    """``labelled`` comes from `read_rows`, and ``cv`` is as in `report`."""
+    fitted, notices, validation = fitted_model(model), [], None
+    targets, rows = labelled or (fitted.targets, None)
+    policy = _settled(policy, fitted, rows) if policy and policy.is_given else None
     is_training = rows is not None and are_training_rows(model, rows)
-    validation: Validation | None = None
-    if rows is None or not (cv or rows.is_informative.any()):
-        pass
-    elif cv or not is_training:
+    if rows is not None and (cv or (rows.is_informative.any() and not is_training)):
         validation = validate(model, targets, rows, cv=cv or None)
-    elif cv is None:
+    elif rows is not None and is_training and cv is None:
         n_folds = min(USUAL_FOLDS, fitted.n_rows)
-        if on_refitting is not None:
-            on_refitting(n_folds)
+        if files is not None:
+            files.on_refitting(n_folds)
         try:
             validation = validate(model, targets, rows, cv=n_folds)
         except CredenetError as error:
@@ -134,9 +106,23 @@ def write_report(
     if rows is not None and policy is not None and policy.priors is not None:
         notices += doubt_priors(fitted, fitted.batch().add(fitted.read(rows.table)))
     warn(*notices, stacklevel=4)
-    subject = Subject(model, files, rows, is_training, validation, policy, tuple(notices))
-    from credenet._report.summary import summarize  # It brings in Matplotlib.
+    from credenet._report.page import render  # It brings in Matplotlib.
 
-    page = render(summarize(subject))
+    page = render(Subject(model, files, rows, is_training, validation, policy, tuple(notices)))
     with atomic_write(path) as stream:
         stream.write(page)
+
+
+def _settled(policy: Policy, fitted: FittedModel, rows: FrameRows | None) -> Policy:
+    """Check the rules before any long work is done, and estimate the priors if that is asked."""
+    if not fitted.is_classifier:
+        raise CredenetError(
+            "This model predicts a number, so it takes no priors, loss or rejection."
+        )
+    policy.decide([fitted.targets.class_prior])
+    if policy.must_estimate and rows is not None:
+        table = fitted.read(rows.table)
+        shift = estimate_shift(fitted, fitted.predictions(table).T, fitted.batch().add(table))
+        return policy._replace(priors=shift.priors, are_priors_estimated=True)
+    priors = None if policy.priors is None else read_priors(policy.priors, fitted.classes)
+    return policy._replace(priors=priors)

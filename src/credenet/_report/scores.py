@@ -1,7 +1,6 @@
 """The section on how well the model predicts rows that it has not seen."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,8 @@ from credenet._evaluation.scores import Validation
 from credenet._evaluation.standard_errors import effective_size
 from credenet._evaluation.survival import Lifetimes, kaplan_meier, mean_curve
 from credenet._evaluation.tables import FORECASTERS, score_rows, subgroup_rows
-from credenet._report.parts import Block, Gallery, Heading, Paragraph, Picture, Section, Tabular
-from credenet._report.pictures import picture
-from credenet._report.subject import Subject
+from credenet._report.parts import Blocks, Gallery, Heading, Paragraph, Picture, Tabular, picture
+from credenet._report.subject import Policy, Subject
 from credenet._wording import count, figure, listed, named, percent
 from credenet.decision._checks import label_array
 from credenet.metrics import net_benefit
@@ -30,44 +28,41 @@ _MOST_OPEN_CLASSES = 12
 _N_WORST_ROWS = 8
 
 
-def scores_section(subject: Subject, basis: str) -> Section:
-    validation = subject.validation
-    assert validation is not None
-    names = validation.targets.names
+def section(subject: Subject, basis: str) -> Blocks:
+    if (validation := subject.validation) is None:
+        return
+    names, forward = validation.targets.names, validation.forward
     subgroups = {named(label, 40): part.brief for label, part in validation.subgroups().items()}
-    blocks: list[Block] = [Paragraph(_describe_rivals(validation))]
+    yield Paragraph(_describe_rivals(validation))
     for target, name in enumerate(names):
         if len(names) > 1:
-            blocks.append(Heading(named(name)))
+            yield Heading(named(name))
         if not len((part := validation.measured(target)).rows):
-            blocks.append(Paragraph("These rows have no value of it."))
+            yield Paragraph("These rows have no value of it.")
             continue
-        blocks.append(_score_grid(validation, name, basis))
-        blocks.append(Paragraph(_describe_leads(part, target), is_aside=True))
+        yield _score_grid(validation, name, basis)
+        yield Paragraph(_describe_leads(part, target), is_aside=True)
         if validation.targets.classes:
-            blocks += _class_blocks(subject, part)
+            yield from _class_blocks(part, subject.policy)
         elif target < _MOST_PLOTTED_TARGETS:
-            blocks += _number_blocks(subject, part, target)
+            yield from (Gallery(list(_number_pictures(part, target))), _worst_rows(part, target))
+            if (follow_up := subject.fitted.follow_up) and follow_up.restriction(target):
+                yield Paragraph(follow_up.sentence(target, named(name)), is_aside=True)
         if subgroups:
             header, *lines = subgroup_rows(subgroups, name)
-            blocks.append(Heading("By subgroup, with 95% intervals"))
-            blocks.append(
-                Tabular(["Subgroup", "Rows", *header[2:]], lines, "t".ljust(len(header), "n"))
-            )
-        if validation.forward is not None and validation.forward.scores[name]["model"]:
-            blocks.append(Heading(f"Forward in time by {named(validation.date_column)}"))
-            later = count(len(validation.forward.rows), "later row")
-            blocks.append(_score_grid(validation.forward, name, later))
-    return Section("scores", "How well it predicts", blocks)
+            yield Heading("By subgroup, with 95% intervals")
+            yield Tabular(["Subgroup", "Rows", *header[2:]], lines)
+        if forward is not None and forward.scores[name]["model"]:
+            yield Heading(f"Forward in time by {named(validation.date_column)}")
+            yield _score_grid(forward, name, count(len(forward.rows), "later row"))
 
 
 def _score_grid(validation: Validation, name: str, basis: str) -> Tabular:
     shown = [one for one in FORECASTERS if one in validation.forecasts]
     lines = score_rows([validation.scores[name][one] for one in shown])
     first, *rest = (_TITLES[one] for one in shown)
-    return Tabular(
-        [basis, first, "95% interval", *rest, "Meaning"], lines, f"tn{'n' * len(shown)}a"
-    )
+    header = [basis, first, "95% interval", *rest, "Meaning"]
+    return Tabular(header, lines, f"tn{'n' * len(shown)}a")
 
 
 def _describe_rivals(validation: Validation) -> str:
@@ -108,7 +103,7 @@ def _describe_leads(part: Validation, target: int) -> str:
     return text
 
 
-def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[Block]:
+def _number_pictures(part: Validation, target: int) -> Iterator[Picture]:
     forecast, rows, name = part.forecasts["model"], part.rows, part.targets.names[target]
     size = effective_size(forecast.inside(0.5)[:, target], rows.weights, part.units)
     n_rows = max(round(size), 1)
@@ -119,33 +114,27 @@ def _number_blocks(subject: Subject, part: Validation, target: int) -> Iterator[
         f"far chance alone takes them, in what amounts to {count(n_rows, 'independent row')}.",
     )
     if is_censored(rows, target):
-        yield Gallery([_survival_picture(part, target), coverage])
-    else:
-        sampled = f" It shows {numbers.MOST_POINTS} random rows." * (
-            len(rows) > numbers.MOST_POINTS
-        )
-        against = picture(
-            "Observed against predicted",
-            lambda ax: numbers.draw_predictions(ax, name, forecast, rows.y, target),
-            "Each row is a point, with its interval as a line. A perfect prediction lies on the "
-            f"diagonal, and about one row in ten should fall outside its interval.{sampled}",
-        )
-        mean = forecast.mean[:, target]
-        draw = partial(numbers.draw_residuals, residuals=rows.y[:, target] - mean)
-        by_prediction = picture(
-            "Residuals against the prediction",
-            partial(draw, x=mean, label=f"Predicted {name}"),
-            "The local mean should stay near zero. A slope or a bend is a bias.",
-        )
-        by_order = picture(
-            "Residuals in the order of the rows",
-            partial(draw, x=_places(part), label=_place_name(subject, part)),
-            "A drift or a step suggests that rows are related, by time or by batch.",
-        )
-        yield Gallery([against, coverage, by_prediction, by_order])
-    yield _worst_rows(subject, part, target)
-    if (follow_up := subject.fitted.follow_up) and follow_up.restriction(target):
-        yield Paragraph(follow_up.sentence(target, named(name)), is_aside=True)
+        yield from (_survival_picture(part, target), coverage)
+        return
+    sampled = f" It shows {numbers.MOST_POINTS} random rows." * (len(rows) > numbers.MOST_POINTS)
+    yield picture(
+        "Observed against predicted",
+        lambda ax: numbers.draw_predictions(ax, name, forecast, rows.y, target),
+        "Each row is a point, with its interval as a line. A perfect prediction lies on the "
+        f"diagonal, and about one row in ten should fall outside its interval.{sampled}",
+    )
+    yield coverage
+    mean, residuals = forecast.mean[:, target], (rows.y - forecast.mean)[:, target]
+    yield picture(
+        "Residuals against the prediction",
+        lambda ax: numbers.draw_residuals(ax, residuals, f"Predicted {name}", mean),
+        "The local mean should stay near zero. A slope or a bend is a bias.",
+    )
+    yield picture(
+        "Residuals in the order of the rows",
+        lambda ax: numbers.draw_residuals(ax, residuals, *_places(part)),
+        "A drift or a step suggests that rows are related, by time or by batch.",
+    )
 
 
 def _survival_picture(part: Validation, target: int) -> Picture:
@@ -164,18 +153,17 @@ def _survival_picture(part: Validation, target: int) -> Picture:
         )
         for label, rows in zip(labels, np.array_split(ranked, len(labels)), strict=True)
     }
+    late = " A row counts only from its entry on." * (part.rows.entry is not None)
     return picture(
         "Do the survival curves hold?",
         lambda ax: numbers.draw_survival(ax, part.targets.names[target], times[is_known], groups),
         "Rows are grouped by their predicted median. Each line is a group's mean predicted curve, "
-        "and should pass near its dots, which are the Kaplan-Meier estimate."
-        + " A row counts only from its entry on."
-        * (part.rows.entry is not None),
+        f"and should pass near its dots, which are the Kaplan-Meier estimate.{late}",
     )
 
 
-def _worst_rows(subject: Subject, part: Validation, target: int) -> Tabular:
-    forecast, rows = part.forecasts["model"], part.rows
+def _worst_rows(part: Validation, target: int) -> Tabular:
+    forecast, rows, (kind, places) = part.forecasts["model"], part.rows, _places(part)
     tails = np.minimum(forecast.at_most[:, target], 1 - forecast.below[:, target])
     lines = []
     for row in np.argsort(tails, kind="stable")[:_N_WORST_ROWS]:
@@ -187,27 +175,18 @@ def _worst_rows(subject: Subject, part: Validation, target: int) -> Tabular:
         if rows.y_upper is not None and rows.y_upper[row, target] > rows.y[row, target]:
             truth += f" to {figure(rows.y_upper[row, target])}"
         chance = f"{min(2 * tails[row], 1):.1%}" if tails[row] >= 5e-4 else "under 0.1%"
-        lines.append([f"{_places(part)[row]:,}", sign + truth, mean, f"{lower} to {upper}", chance])
-    header = [
-        _place_name(subject, part),
-        "Observed",
-        "Predicted",
-        "90% interval",
-        "Chance of such a miss",
-    ]
-    return Tabular(header, lines, "tnnnn", "The worst-predicted rows")
+        lines.append([f"{places[row]:,}", sign + truth, mean, f"{lower} to {upper}", chance])
+    header = [kind, "Observed", "Predicted", "90% interval", "Chance of such a miss"]
+    return Tabular(header, lines, folded="The worst-predicted rows")
 
 
-def _places(part: Validation) -> Any:
-    return part.positions if part.rows.lines is None else part.rows.lines
+def _places(part: Validation) -> tuple[str, Any]:
+    """How the user can find each row again."""
+    lines = part.rows.lines
+    return ("Row, from 0", part.positions) if lines is None else ("Line of the file", lines)
 
 
-def _place_name(subject: Subject, part: Validation) -> str:
-    is_line = part.rows.lines is not None and subject.files is not None
-    return "Line of the file" if is_line else "Row, from 0"
-
-
-def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
+def _class_blocks(part: Validation, policy: Policy | None) -> Blocks:
     classes, proba, position = part.targets.classes, part.forecasts["model"].proba, part.positive
     true, chosen, labels = part.rows.y[:, 0].astype(int), proba.argmax(axis=1), label_array(classes)
     event = {"positive": None if position is None else classes[position], "classes": classes}
@@ -234,7 +213,7 @@ def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
     if position is not None and np.any(true == position):
         worth = picture(
             "Is it worth acting on?",
-            partial(_draw_decision_curve, subject, part, position),
+            lambda ax: _draw_decision_curve(ax, part, position, policy),
             "The decision curve. Wherever you would set the threshold, the model is of use if its "
             "line is above both simple rules. Net benefit is true cases found, per row, less the "
             "false alarms at the price that the threshold implies.",
@@ -245,20 +224,14 @@ def _class_blocks(subject: Subject, part: Validation) -> Iterator[Block]:
         yield Gallery([confusion], 2 if len(classes) <= 8 else 1)
 
     lines = [_class_line(classes, true, chosen, index) for index in np.unique(true)]
-    header = [
-        "True class",
-        "Rows",
-        "Found as the most probable",
-        "Right when chosen",
-        "Most often taken for",
-    ]
+    rates = ["Found as the most probable", "Right when chosen"]
     folded = f"Each of the {len(lines):,} classes" if len(lines) > _MOST_OPEN_CLASSES else ""
-    yield Tabular(header, lines, "tnnnt", folded)
+    yield Tabular(["True class", "Rows", *rates, "Most often taken for"], lines, "tnnnt", folded)
 
 
-def _draw_decision_curve(subject: Subject, part: Validation, position: int, ax: Axes) -> None:
-    policy, true, marks = subject.policy, part.rows.y[:, 0].astype(int), []
-    if policy is not None and policy.priors is None and len(subject.fitted.targets.classes) == 2:
+def _draw_decision_curve(ax: Axes, part: Validation, position: int, policy: Policy | None) -> None:
+    true, marks = part.rows.y[:, 0].astype(int), []
+    if policy is not None and policy.priors is None and len(policy.classes) == 2:
         marks = [low for low, _, _ in policy.stretches(position)][1:]
     highest = np.quantile(part.forecasts["model"].proba[:, position], 0.99)
     thresholds = np.linspace(0, min(max(highest, 0.01, *(1.2 * mark for mark in marks)), 0.95), 100)

@@ -1,6 +1,6 @@
 """What a report is about."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -11,10 +11,8 @@ import numpy as np
 from credenet._arrays import FloatArray
 from credenet._data.rows import fingerprints
 from credenet._data.table import Table
-from credenet._data.targets import Targets
 from credenet._errors import Notice
 from credenet._estimators.base import BayesianEstimator, fitted_model
-from credenet._evaluation.judging import class_of_interest
 from credenet._evaluation.rows import FrameRows
 from credenet._evaluation.scores import Validation
 from credenet._fitted.model import FittedModel
@@ -25,25 +23,29 @@ if TYPE_CHECKING:
 
 
 class Policy(NamedTuple):
-    """How probabilities become actions. ``priors`` is in the order of the model's classes."""
+    """How probabilities become actions. ``priors`` follows ``classes``, or is "estimate"."""
 
-    targets: Targets
-    priors: FloatArray | None
-    are_priors_estimated: bool
+    classes: Sequence[Any]
+    priors: Any
     loss: Any
     reject_below: float | None
     reject_loss: float | None
+    are_priors_estimated: bool = False
 
     @property
-    def event(self) -> int:
-        """Of two classes, the one that is looked for."""
-        shares = self.targets.class_prior if self.priors is None else self.priors
-        assert shares is not None
-        return class_of_interest(shares)
+    def is_given(self) -> bool:
+        return self.rejects or self.priors is not None or self.loss is not None
+
+    @property
+    def rejects(self) -> bool:
+        return self.reject_below is not None or self.reject_loss is not None
+
+    @property
+    def must_estimate(self) -> bool:
+        return isinstance(self.priors, str) and self.priors == "estimate"
 
     def decide(self, proba: Any) -> Decision:
-        classes = self.targets.classes
-        return decide(proba, self.loss, self.reject_below, self.reject_loss, classes=classes)
+        return decide(proba, self.loss, self.reject_below, self.reject_loss, classes=self.classes)
 
     def stretches(self, index: int) -> Iterator[tuple[float, float, int]]:
         """The ranges of the probability of one of two classes, each with its action."""
@@ -55,10 +57,14 @@ class Policy(NamedTuple):
 
 
 class Files(NamedTuple):
-    """What the command knows and Python does not. ``commands`` would make the report again."""
+    """What the command knows and Python does not. ``commands`` would make the report again.
+
+    ``on_refitting`` is told the number of folds, if the report decides on them by itself.
+    """
 
     model_path: str
     commands: tuple[str, ...]
+    on_refitting: Callable[[int], None]
     table_name: str = ""
     table: Table | None = None
 
@@ -94,13 +100,11 @@ class Subject:
 
         Without rows they are the model's stand-ins, which are spread as the training rows were.
         """
-        if self.rows is None:
-            stand_ins = self.fitted.stand_ins
-            return (
-                np.empty((0, len(self.fitted.relevance))) if stand_ins is None else stand_ins.values
-            )
-        table = self.fitted.read(self.rows.table)
-        return table[np.argsort(fingerprints(table))]
+        if self.rows is not None:
+            table = self.fitted.read(self.rows.table)
+            return table[np.argsort(fingerprints(table))]
+        stand_ins = self.fitted.stand_ins
+        return np.empty((0, len(self.fitted.relevance))) if stand_ins is None else stand_ins.values
 
     @cached_property
     def leading_inputs(self) -> list[int]:

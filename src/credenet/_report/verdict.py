@@ -13,28 +13,32 @@ from credenet._evaluation.standard_errors import mean_and_error
 from credenet._evaluation.verdict import Finding, Tone, describe_outcome, judge_skill, judge_trust
 from credenet._fitted.model import FittedModel
 from credenet._fitted.novelty.model import NOVEL, are_too_many_novel
-from credenet._report.directions import directions
-from credenet._report.parts import Answer
+from credenet._report.inputs import directions, inputs_finding
 from credenet._report.subject import Subject
 from credenet._wording import count, listed, named, percent
-from credenet.plot._inputs import leading_columns
 
 _MOST_TARGETS = 4
-_NEGLIGIBLE_SHARE = 0.01
 _FEW_CLASS_ROWS = 10
 _MOST_CHECKED_ROWS = 5000
 
 
-def write_verdict(subject: Subject) -> list[Answer]:
+def write_verdict(subject: Subject) -> Iterator[tuple[str, list[Finding]]]:
+    """Each question, with the findings that answer it."""
     fitted, validation = subject.fitted, subject.validation
-    outcomes = []
     if validation is None:
         skill = [_estimated_skill(fitted)]
         trust = [Finding("caution", "Not checked", "That takes rows which it has not seen.")]
+        yield "How well does it predict?", skill
     else:
-        outcomes = _outcomes(validation)
-        skill = _each_target(validation, judge_skill)
-        trust = _each_target(validation, judge_trust)
+        skill, trust = _each_target(validation, judge_skill), _each_target(validation, judge_trust)
+        yield "How well does it predict?", _outcomes(validation)
+        yield "Is that better than simpler ways?", skill
+    yield f"Can its {'probabilities' if fitted.is_classifier else 'error bars'} be trusted?", trust
+
+    inputs = inputs_finding(fitted)._replace(points=list(directions(subject)))
+    if inputs.tone != "bad" and all(one.tone == "bad" for one in skill):
+        inputs = inputs.adding("Since the model shows no skill, this means little.")
+    yield "Which inputs matter?", [inputs]
 
     if worries := list(dict.fromkeys(map(subject.word, _worries(subject)))):
         worry = Finding("caution", f"{count(len(worries), 'thing')} to look into", points=worries)
@@ -44,17 +48,7 @@ def write_verdict(subject: Subject) -> list[Answer]:
     else:
         limit = "No check can show that it will hold where conditions differ from these data."
         worry = Finding("good", "The checks found nothing else", limit)
-    inputs = _inputs(fitted)._replace(points=list(directions(subject)))
-    if inputs.tone != "bad" and all(one.tone == "bad" for one in skill):
-        inputs = inputs.adding("Since the model shows no skill, this means little.")
-    uncertainty = "probabilities" if fitted.is_classifier else "error bars"
-    return [
-        Answer("How well does it predict?", outcomes or skill),
-        *([Answer("Is that better than simpler ways?", skill)] if outcomes else []),
-        Answer(f"Can its {uncertainty} be trusted?", trust),
-        Answer("Which inputs matter?", [inputs]),
-        Answer("What else is there to worry about?", [worry]),
-    ]
+    yield "What else is there to worry about?", [worry]
 
 
 def _outcomes(validation: Validation) -> list[Finding]:
@@ -106,29 +100,6 @@ def _estimated_skill(fitted: FittedModel) -> Finding:
         return Finding("bad", "Estimated to be no better than ignoring the inputs", detail)
     tone: Tone = "neutral" if estimate.is_reliable else "caution"
     return Finding(tone, "Estimated to be better than ignoring the inputs", detail)
-
-
-def _inputs(fitted: FittedModel) -> Finding:
-    names, shares, _ = leading_columns(fitted, len(fitted.relevance))
-    if len(names) < 2:
-        headline = f"It has only one, {named(names[0])}" if names else "No column could be used"
-        return Finding("neutral" if names else "bad", headline)
-    if not any(shares):
-        return Finding("neutral", "None, since the target is constant")
-    n_leading = min(int(np.searchsorted(np.cumsum(shares), 0.8)) + 1, 3)
-    if n_leading == len(names):
-        return Finding("neutral", f"All of them: {listed([named(name) for name in names])}")
-    leading, total = listed([named(name) for name in names[:n_leading]]), sum(shares[:n_leading])
-    detail = (
-        f"{'They account' if n_leading > 1 else 'It accounts'} for {total:.0%} of the effect on "
-        "the predictions."
-    )
-    if n_idle := sum(share < _NEGLIGIBLE_SHARE for share in shares):
-        verb = "has under 1%" if n_idle == 1 else "have under 1% each"
-        detail += f" Of the {len(names):,} inputs, {n_idle:,} {verb}."
-    return Finding(
-        "neutral", f"Mostly {leading}" if total > 0.5 else f"Many, led by {leading}", detail
-    )
 
 
 # What a careful reader would want to be warned of, besides poor scores.

@@ -69,13 +69,6 @@ def describe_evidence(evidence: Evidence) -> str:
     )
 
 
-def kind_of_model(fitted: FittedModel) -> str:
-    if len(fitted.members) > 1:
-        return f"blend of {len(fitted.members)} Bayesian models, led by a {fitted.members[0][0]}"
-    name = next(iter(fitted.member_weights))
-    return f"Bayesian {'neural network' if 'network' in name else name}"
-
-
 def _describe_correlation(correlation: FloatArray, names: Sequence[str]) -> str:
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -abs(correlation[pair]))
     found = [

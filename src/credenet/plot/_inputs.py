@@ -59,7 +59,7 @@ def effect(
     response = partial_dependence(
         fitted, fitted.read(X), names.index(resolve_column(column, names))
     )
-    return draw_effect(ax, fitted, response, outputs or liveliest_outputs(response))
+    return draw_effect(ax, fitted, response, outputs or liveliest_outputs(response, _MOST_CURVES))
 
 
 def interaction(
@@ -148,8 +148,8 @@ def leading_columns(fitted: FittedModel, most: int) -> tuple[list[str], list[flo
     return [*names[:most], f"{n_others:,} others"], [*shares[:most], sum(shares[most:])], n_others
 
 
-def liveliest_outputs(response: Response) -> list[int]:
-    return sorted(np.argsort(-np.ptp(response.mean, axis=1))[:_MOST_CURVES].tolist())
+def liveliest_outputs(response: Response, most: int) -> list[int]:
+    return sorted(np.argsort(-np.ptp(response.mean, axis=1))[:most].tolist())
 
 
 def output_label(fitted: FittedModel, output: int) -> str:

@@ -67,7 +67,7 @@ def draw_predictions(
     return style.finish(ax, f"Predicted {name}", f"Observed {name}")
 
 
-def draw_residuals(ax: Axes, x: FloatArray, residuals: FloatArray, label: str) -> Axes:
+def draw_residuals(ax: Axes, residuals: FloatArray, label: str, x: FloatArray) -> Axes:
     """Some of the residuals against ``x``, and the mean of all of them in each bin of it."""
     shown = some_rows(len(x), MOST_POINTS)
     bins = np.array_split(np.argsort(x, kind="stable"), min(max(len(x) // 20, 1), 12))

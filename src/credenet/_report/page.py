@@ -1,4 +1,4 @@
-"""Assembling a report's plain summary."""
+"""The report's page: its title, its verdict and its sections, in their order."""
 
 import datetime
 import hashlib
@@ -7,41 +7,45 @@ from importlib.metadata import version
 from pathlib import Path
 
 from credenet._estimators.base import file_contents
-from credenet._report.data import data_section
-from credenet._report.decisions import decisions_section
-from credenet._report.fitting import commands_section, diagnostics_section
-from credenet._report.inputs import inputs_section
-from credenet._report.parts import Summary
-from credenet._report.scores import scores_section
+from credenet._fitted.model import FittedModel
+from credenet._report import decisions, inputs, provenance, scores
+from credenet._report.html import fill_template
 from credenet._report.subject import Subject
 from credenet._report.verdict import write_verdict
-from credenet._report.vocabulary import kind_of_model
 from credenet._store.model_file import write_model
 from credenet._wording import count, listed, named
 
 
-def summarize(subject: Subject) -> Summary:
-    fitted, policy = subject.fitted, subject.policy
-    basis = _basis(subject)
+def render(subject: Subject) -> bytes:
+    fitted, basis = subject.fitted, _basis(subject)
     sections = [
-        data_section(subject),
-        None if subject.validation is None else scores_section(subject, basis[0]),
-        inputs_section(subject),
-        None if policy is None else decisions_section(subject, policy),
-        diagnostics_section(subject),
-        commands_section(subject),
+        ("data", "How the data were read", provenance.data_section(subject)),
+        ("scores", "How well it predicts", scores.section(subject, basis[0])),
+        ("inputs", "Which inputs matter", inputs.section(subject)),
+        ("decisions", "The decision policy", decisions.section(subject)),
+        ("diagnostics", "How the fit went", provenance.fit_section(subject)),
+        ("commands", "How to make this again", provenance.commands_section(subject)),
     ]
     name = named(Path(subject.files.model_path).name) if subject.files else "This"
-    return Summary(
-        f"Predicting {listed([named(name, 60) for name in fitted.targets.names], 3)}",
-        f"{name} is a {kind_of_model(fitted)}, trained on {count(fitted.n_rows, 'row')} of "
-        f"{count(fitted.schema.n_used, 'input')}.",
-        basis,
-        write_verdict(subject),
-        [section for section in sections if section is not None],
-        f"Made by credenet {version('credenet')} on {datetime.date.today()}. The SHA-256 of the "
-        f"model file is {hashlib.sha256(_model_bytes(subject)).hexdigest()}.",
+    return fill_template(
+        "report.html",
+        __package__,
+        title=f"Predicting {listed([named(name, 60) for name in fitted.targets.names], 3)}",
+        subtitle=f"{name} is a {_kind_of_model(fitted)}, trained on {count(fitted.n_rows, 'row')} "
+        f"of {count(fitted.schema.n_used, 'input')}.",
+        basis=basis,
+        verdict=list(write_verdict(subject)),
+        sections=[(key, title, blocks) for key, title, own in sections if (blocks := list(own))],
+        footer=f"Made by credenet {version('credenet')} on {datetime.date.today()}. The SHA-256 of "
+        f"the model file is {hashlib.sha256(_model_bytes(subject)).hexdigest()}.",
     )
+
+
+def _kind_of_model(fitted: FittedModel) -> str:
+    if len(fitted.members) > 1:
+        return f"blend of {len(fitted.members)} Bayesian models, led by a {fitted.members[0][0]}"
+    name = next(iter(fitted.member_weights))
+    return f"Bayesian {'neural network' if 'network' in name else name}"
 
 
 def _model_bytes(subject: Subject) -> bytes:
@@ -53,6 +57,7 @@ def _model_bytes(subject: Subject) -> bytes:
 
 
 def _basis(subject: Subject) -> tuple[str, str]:
+    """Where the scores come from: a label, and then a few sentences."""
     validation = subject.validation
     if validation is None:
         remedy = (

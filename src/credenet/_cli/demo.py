@@ -1,36 +1,24 @@
 """``credenet demo``"""
 
-from pathlib import Path
-
 import click
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_diabetes
 
 from credenet._cli.messages import command_line, say, say_table
+from credenet._cli.usage import DemoFlags
 from credenet._errors import CredenetError
+from credenet._io.writing import write_table
 
 _TARGET = "progression"
-# scikit-learn calls the six blood measurements s1 to s6.
-_COLUMNS = (
-    "age",
-    "sex",
-    "bmi",
-    "blood_pressure",
-    "cholesterol",
-    "ldl",
-    "hdl",
-    "cholesterol_ratio",
-    "log_triglycerides",
-    "blood_sugar",
-)
+# scikit-learn calls these six s1 to s6.
+_BLOOD = ("cholesterol", "ldl", "hdl", "cholesterol_ratio", "log_triglycerides", "blood_sugar")
+_COLUMNS = ("age", "sex", "bmi", "blood_pressure", *_BLOOD)
 _N_HELD_OUT = 100
 
 
-@click.command()
-@click.argument("folder", metavar="[DIR]", default="credenet-demo", type=click.Path(path_type=Path))
-def demo(folder: Path) -> None:
-    """Do the whole job on a real table, showing each command. It needs no download.
-
-    The files go into DIR, by default credenet-demo.
-    """
+def demo(flags: DemoFlags) -> None:
+    folder = flags.folder
     if folder.exists() and not folder.is_dir():
         raise CredenetError(f"{folder} is a file. Give the name of a folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,14 +37,12 @@ def demo(folder: Path) -> None:
     _run("evaluate", model, new)
     _run("report", model, new, "-o", report)
     _run("export", model, "-o", calculator := str(folder / "diabetes-calculator.html"))
-    say()
-    say(f"Open {report} and {calculator} in a browser. Then try a table of your own:")
-    say("  credenet fit TABLE --target COLUMN --report report.html", wrap=False)
+    say("", f"Open {report} and {calculator} in a browser. Then try a table of your own:")
+    say("  credenet fit TABLE --target COLUMN --report report.html")
 
 
 def _run(name: str, *arguments: str) -> None:
-    say()
-    say(f"$ {command_line(['credenet', name, *arguments])}", wrap=False)
+    say("", f"$ {command_line(['credenet', name, *arguments])}")
     root = click.get_current_context().find_root()
     assert isinstance(root.command, click.Group)
     command = root.command.commands[name]
@@ -65,12 +51,6 @@ def _run(name: str, *arguments: str) -> None:
 
 
 def _write_tables(training: str, new: str) -> None:
-    import numpy as np
-    import polars as pl
-    from sklearn.datasets import load_diabetes
-
-    from credenet._io.writing import write_table
-
     X, y = load_diabetes(return_X_y=True, scaled=False)
     table = pl.DataFrame({**dict(zip(_COLUMNS, X.T, strict=True)), _TARGET: y})
     order = np.random.default_rng(0).permutation(len(y))
@@ -79,8 +59,6 @@ def _write_tables(training: str, new: str) -> None:
 
 
 def _show_first_rows(path: str) -> None:
-    import polars as pl
-
     suffixes = ("", "_mean", "_lower", "_upper")
     table = pl.read_csv(path, n_rows=5)[[*(_TARGET + suffix for suffix in suffixes), "novelty"]]
     say("The first rows, with the truth that the model never saw:")

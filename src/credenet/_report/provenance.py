@@ -1,47 +1,49 @@
-"""The section on how the data were read."""
+"""The sections on where a model came from: its data, its fit, and how to repeat it."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
 
+from credenet import plot
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
 from credenet._data.schema import Column
 from credenet._fitted.model import FittedModel
-from credenet._report.parts import Block, Facts, Paragraph, Section, Tabular
+from credenet._report.parts import Blocks, Commands, Facts, Gallery, Paragraph, Tabular, picture
 from credenet._report.subject import Subject
+from credenet._report.vocabulary import coefficient_rows, describe_evidence, describe_model
 from credenet._row_fields import FIELDS
-from credenet._wording import count, figure, listed, named, percent
+from credenet._wording import count, figure, listed, named, percent, visible
 
 _MOST_OPEN_COLUMNS = 14
+_MOST_OPEN_COEFFICIENTS = 20
 _ROLES = {"sample_weight": "Weights"} | {name: field.title for name, field in FIELDS.items()}
 
 
-def data_section(subject: Subject) -> Section:
-    fitted, rows = subject.fitted, subject.rows
-    blocks: list[Block] = [Facts([*_row_facts(subject), *_model_facts(fitted)])]
-    used = [index for index, column in enumerate(fitted.schema.columns) if column.is_used]
+def data_section(subject: Subject) -> Blocks:
+    fitted, has_rows = subject.fitted, subject.rows is not None
+    yield Facts([*_row_facts(subject), *_model_facts(fitted)])
+    used = np.flatnonzero(fitted.schema.is_used).tolist()
     if is_long := len(used) > _MOST_OPEN_COLUMNS + 4:
         used.sort(key=lambda index: -fitted.relevance[index])
     lines = []
     for index in used:
         column = fitted.schema.columns[index]
-        cells = (
-            _remembered(fitted, index) if rows is None else _seen(column, subject.matrix[:, index])
-        )
+        cells = _seen(column, subject.matrix[:, index]) if has_rows else _remembered(fitted, index)
         lines.append([named(column.name), column.kind, *cells])
-    header = ["Input", "Read as", "Gaps", "In training" if rows is None else "Values in these rows"]
+    header = ["Input", "Read as", "Gaps", "Values in these rows" if has_rows else "In training"]
     if is_long:
-        blocks.append(Tabular(["Leading input", *header[1:]], lines[:_MOST_OPEN_COLUMNS], "ttnt"))
+        yield Tabular(["Leading input", *header[1:]], lines[:_MOST_OPEN_COLUMNS], "ttnt")
         rest = lines[_MOST_OPEN_COLUMNS:]
-        blocks.append(Tabular(header, rest, "ttnt", folded=count(len(rest), "more input")))
+        yield Tabular(header, rest, "ttnt", folded=count(len(rest), "more input"))
     elif lines:
-        blocks.append(Tabular(header, lines, "ttnt"))
+        yield Tabular(header, lines, "ttnt")
     notices = [one for one in fitted.column_notices if one.kind != "repeated_key"]
     if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
-        blocks.append(Paragraph(" ".join(map(subject.word, notices)), is_aside=True))
-    return Section("data", "How the data were read", blocks)
+        yield Paragraph(" ".join(map(subject.word, notices)), is_aside=True)
 
 
 def _row_facts(subject: Subject) -> Iterator[tuple[str, str]]:
@@ -69,12 +71,8 @@ def _model_facts(fitted: FittedModel) -> Iterator[tuple[str, str]]:
         ]
         yield "Target", f"{named(targets.names[0])}, with the classes {listed(shares, 10)}"
     else:
-        spreads = [
-            f"{named(name)}, in training {figure(mean)} ± {figure(std)}"
-            for name, mean, std in zip(
-                targets.names, fitted.summary.means, fitted.summary.stds, strict=True
-            )
-        ]
+        moments = zip(targets.names, fitted.summary.means, fitted.summary.stds, strict=True)
+        spreads = [f"{named(n)}, in training {figure(m)} ± {figure(s)}" for n, m, s in moments]
         yield "Target", "; ".join(spreads) + " (mean and standard deviation)"
     for role, columns in fitted.origin.roles.items() if fitted.origin else ():
         yield _ROLES.get(role, role.capitalize()), listed([named(name) for name in columns])
@@ -90,9 +88,8 @@ def _seen(column: Column, values: FloatArray) -> tuple[str, str]:
     if column.kind != "category":
         return gaps, f"{column.spell(known.min())} to {column.spell(known.max())}"
     unseen = f"; {count(n, 'row')} with a new value" if (n := int(np.sum(known < 0))) else ""
-    codes, counts = np.unique(
-        known[(known >= 0) & (known < len(column.levels))], return_counts=True
-    )
+    is_listed = (known >= 0) & (known < len(column.levels))
+    codes, counts = np.unique(known[is_listed], return_counts=True)
     levels = [column.levels[int(code)] for code in codes[np.argsort(-counts, kind="stable")]]
     return gaps, _levels(column, levels) + unseen
 
@@ -111,3 +108,51 @@ def _remembered(fitted: FittedModel, index: int) -> tuple[str, str]:
 def _levels(column: Column, levels: Any) -> str:
     shown = [named(level, 30) for level in levels]
     return ", ".join(shown[:3]) + " and many more" if column.has_rare_levels else listed(shown)
+
+
+def fit_section(subject: Subject) -> Blocks:
+    yield Facts(_fit_facts(subject))
+    if lines := coefficient_rows(subject.fitted):
+        header = ["Coefficient", "Mean", "90% interval"]
+        folded = count(len(lines), "coefficient") * (len(lines) > _MOST_OPEN_COEFFICIENTS)
+        yield Tabular(header, [[named(name), *rest] for name, *rest in lines], folded=folded)
+    if subject.fitted.diagnostics.error_traces is not None:
+        traces = picture(
+            "The chains",
+            lambda ax: plot.traces(subject.model, ax=ax),
+            "Each line should wander about a level, which may differ between kinds of model. If "
+            "they are still falling, more effort would help. This is the fit to the training "
+            "rows, and no measure of performance.",
+            size=(4.3, 2.5),
+        )
+        yield Gallery([traces])
+
+
+def _fit_facts(subject: Subject) -> Iterator[tuple[str, str]]:
+    fitted, checks = subject.fitted, subject.fitted.diagnostics
+    yield "Its own checks", checks.summary if checks.ok else "They gave the warnings at the top."
+    yield from ((topic, visible(words)) for topic, words in describe_model(fitted))
+    if fitted.evidence is not None:
+        yield "Log evidence", describe_evidence(fitted.evidence)
+    if checks.error_traces is not None:
+        yield "Chains kept", f"{len(checks.error_traces):,}"
+    if checks.r_hat is not None and checks.acceptance is not None:
+        yield (
+            "For specialists",
+            f"Acceptance {percent(checks.acceptance)}, median R-hat {checks.r_hat:.2f}. Chains "
+            "of a network settle in different places, so the fit is judged by the Monte Carlo "
+            "error of its predictions instead.",
+        )
+    if (estimate := fitted.own_estimate) is not None:
+        yield estimate._title, subject.word(estimate._notice)
+
+
+def commands_section(subject: Subject) -> Blocks:
+    if subject.fitted.origin is None or subject.files is None:
+        with config_context(print_changed_only=True):
+            code = repr(clone(subject.model).set_params(verbose=False))
+        yield Paragraph("In Python, the model is:")
+        yield Commands([visible(" ".join(code.split()))])
+    if subject.files is not None:
+        yield Commands([visible(line) for line in subject.files.commands])
+        yield Paragraph("Files are named without their folders.", is_aside=True)

@@ -1,4 +1,4 @@
-"""Deciding from the command line: reading probabilities, priors and costs, and the new columns."""
+"""``credenet decide``, and the decision flags and columns that other commands share with it."""
 
 import re
 from collections import Counter
@@ -10,63 +10,77 @@ import numpy as np
 import polars as pl
 
 from credenet._arrays import FloatArray
-from credenet._cli.messages import note
+from credenet._cli import files
+from credenet._cli.messages import note, warn
 from credenet._cli.options import DecisionFlags
+from credenet._cli.usage import DecideFlags
 from credenet._data.reading import read_file
 from credenet._errors import CredenetError
 from credenet._io.conversion import convert
 from credenet._io.formats import open_file
 from credenet._io.names import quote, quote_all, resolve_columns
 from credenet._io.options import ReadOptions
-from credenet.decision import Decision
+from credenet._report.subject import Policy
+from credenet.decision import Decision, adjust_priors
 from credenet.decision._checks import read_loss, read_priors, read_proba
-from credenet.decision._priors import PriorShift
+from credenet.decision._priors import doubt_shift, prior_shift
 
 _PREFIX = "p_"
 # A label may itself hold commas and equals signs, as "<=50K" does. A number ends the pair.
 _PAIR = re.compile(r"(.+?)=\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?\s*%?)\s*(?:[,;]|$)")
 
 
-class Decider:
-    """The flags, checked against the classes before any long work is done, and a tally."""
-
-    def __init__(self, flags: DecisionFlags, classes: Sequence[Any]) -> None:
-        self.flags, self.classes = flags, list(classes)
-        self.priors: Any = "estimate" if flags.priors == ("estimate",) else None
-        if flags.priors and not self.must_estimate:
-            self.priors = parse_priors(flags.priors, classes, "--priors")
-        self.loss = None if flags.loss is None else _read_loss_file(flags.loss, classes)
-        self._tally: Counter[str] = Counter()
-
-    @property
-    def must_estimate(self) -> bool:
-        return isinstance(self.priors, str)
-
-    @property
-    def rules(self) -> tuple[Any, Any, float | None, float | None]:
-        """The priors, the loss and the two kinds of rejection, as Python takes them."""
-        return self.priors, self.loss, self.flags.reject_below, self.flags.reject_loss
-
-    def adopt(self, shift: PriorShift) -> None:
-        note(str(shift))
-        self.priors = shift.priors
-
-    def columns(self, decision: Decision) -> list[pl.Series]:
-        labels = [*map(str, decision.actions), "reject"]
-        while labels[-1] in labels[:-1]:
-            labels[-1] = f"({labels[-1]})"
-        self._tally.update(dict(zip(labels, np.bincount(decision.choice).tolist(), strict=False)))
-        return [
-            pl.Series("decision", labels).gather(decision.choice),
-            pl.Series("expected_loss", decision.expected_loss),
-        ]
-
-    def sum_up(self) -> None:
-        if made := [f"{quote(label)} {n:,}" for label, n in self._tally.most_common(10) if n]:
-            note(f"Decisions: {', '.join(made)}.")
+def decide(flags: DecideFlags) -> None:
+    if bool(flags.rules.priors) != bool(flags.train_priors):
+        raise CredenetError(
+            "--priors and --train-priors go together: the first replaces the second, which the "
+            "model learned from its training rows. Give both, as LABEL=SHARE pairs."
+        )
+    files.check_table_output(flags.output, [flags.table, flags.rules.loss])
+    cells, proba, labels = _read_probabilities(flags)
+    policy, results = read_policy(flags.rules, labels), []
+    if flags.train_priors:
+        old, new = _parse_priors(flags.train_priors, labels, "--train-priors"), policy.priors
+        if policy.must_estimate:
+            note(str(shift := prior_shift(proba, old, classes=labels)))
+            new = shift.priors
+        else:
+            warn(*doubt_shift(proba, old, labels))
+        proba = adjust_priors(proba, old, new)
+        results = [pl.Series(f"adjusted_p_{name}", proba[:, i]) for i, name in enumerate(labels)]
+    results += decision_columns(policy.decide(proba))
+    files.write_results([(cells, results)], flags.output, flags.defuse)
+    sum_up(count_decisions(results))
 
 
-def parse_priors(texts: Sequence[str], classes: Sequence[Any], flag: str) -> FloatArray:
+def read_policy(flags: DecisionFlags, classes: Sequence[Any]) -> Policy:
+    """Check the flags against the classes, before any long work is done."""
+    priors: Any = "estimate" if flags.priors == ("estimate",) else None
+    if flags.priors and not priors:
+        priors = _parse_priors(flags.priors, classes, "--priors")
+    loss = None if flags.loss is None else _read_loss_file(flags.loss, classes)
+    return Policy(classes, priors, loss, flags.reject_below, flags.reject_loss)
+
+
+def decision_columns(decision: Decision) -> list[pl.Series]:
+    labels = [*map(str, decision.actions), "reject"]
+    while labels[-1] in labels[:-1]:
+        labels[-1] = f"({labels[-1]})"
+    chosen = pl.Series("decision", labels).gather(decision.choice)
+    return [chosen, pl.Series("expected_loss", decision.expected_loss)]
+
+
+def count_decisions(results: list[pl.Series]) -> Counter[str]:
+    counts = (one.value_counts().sort("decision") for one in results if one.name == "decision")
+    return Counter(dict(row for frame in counts for row in frame.rows()))
+
+
+def sum_up(decisions: Counter[str]) -> None:
+    if made := [f"{quote(label)} {n:,}" for label, n in decisions.most_common(10)]:
+        note(f"Decisions: {', '.join(made)}.")
+
+
+def _parse_priors(texts: Sequence[str], classes: Sequence[Any], flag: str) -> FloatArray:
     """Read ``label=value`` pairs into the order of ``classes``."""
     text = ",".join(texts)
     pairs = [(label.strip(), value) for label, value in _PAIR.findall(text)]
@@ -91,13 +105,11 @@ def _read_loss_file(path: str, classes: Sequence[Any]) -> pl.DataFrame:
     return frame
 
 
-def read_probabilities(
-    path: str, options: ReadOptions, columns: Sequence[str], classes: Sequence[str]
-) -> tuple[pl.DataFrame, FloatArray, list[str]]:
+def _read_probabilities(flags: DecideFlags) -> tuple[pl.DataFrame, FloatArray, list[str]]:
     """Return the file's own cells, probabilities of shape (rows, classes), and the classes."""
     # The header 0,1 looks just like a row of probabilities, so its presence is never guessed.
-    options = replace(options, header=options.header is not False)
-    [layout] = open_file(path, options)
+    options = replace(flags.reading, header=flags.reading.header is not False)
+    [layout] = open_file(flags.table, options)
     note(*layout.guesses)
     names = layout.cells.columns
     if any(name.replace(",", ".").startswith(("0.", "1.0")) for name in names):
@@ -108,9 +120,10 @@ def read_probabilities(
 
     def typed(wanted: Sequence[str], are_numbers: bool) -> pl.DataFrame:
         part = replace(layout, cells=pl.DataFrame(map(layout.cells.get_column, wanted)))
-        return convert(part, options, dict.fromkeys(wanted if are_numbers else (), "numbers"))[0]
+        contents: Any = dict.fromkeys(wanted if are_numbers else (), "numbers")
+        return convert(part, options, contents)[0]
 
-    chosen = resolve_columns(columns, names) or [n for n in names if n.startswith(_PREFIX)]
+    chosen = resolve_columns(flags.columns, names) or [n for n in names if n.startswith(_PREFIX)]
     chosen = chosen or [c.name for c in typed(names, False) if _could_be_probability(c)]
     if not chosen:
         raise CredenetError(
@@ -118,7 +131,7 @@ def read_probabilities(
         )
     values = typed(chosen, True).cast(pl.Float64).to_numpy()
     if len(chosen) == 1:
-        if len(classes) != 2:
+        if len(flags.classes or ()) != 2:
             raise CredenetError(
                 f"Only {quote_all(chosen)} holds probabilities. If there are two classes, give "
                 "--classes A,B, where it is the probability of B."
@@ -126,7 +139,7 @@ def read_probabilities(
         values = np.column_stack([1 - values, values])
     labels = [name.removeprefix(_PREFIX if layout.dialect.header else "x") for name in chosen]
     try:
-        proba, labels = read_proba(values, classes or labels, "the table")
+        proba, labels = read_proba(values, flags.classes or labels, "the table")
     except CredenetError as error:
         raise CredenetError(
             f"Taking {quote_all(chosen)} as the probabilities (see --columns), with rows counted "
