@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_value, taking
+from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_parts, scipy_value, taking
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
@@ -89,6 +89,19 @@ def test_a_counts_tail_matches_scipy(mean, size, level, side):
     tail = model.log_tail(np.zeros((2, 1, 1)), np.array([[limit]]), float(side))
     expected = truth.logsf(limit) if side > 0 else truth.logcdf(limit)
     assert_allclose(tail.log_probability, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("mean", [39, 41, 300, 3e4, 1e6])
+@pytest.mark.parametrize("size", [39, 41, 1e3, 1e9])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-4), (np.float32, 2e-3)])
+def test_a_large_steady_count_has_the_right_tail_near_its_peak(mean, size, dtype, tolerance):
+    model = Count(np.array([[mean]], dtype), np.array([[size**-0.5]], dtype))
+    outputs = np.zeros((2, 1, 1))
+    truth, _ = scipy_parts(model, outputs)
+    limits = np.floor(mean + truth.std()[0] * np.linspace(-3, 3, 61))
+    for side, expected in (1.0, truth.logsf(limits)), (-1.0, truth.logcdf(limits)):
+        tail = model.log_tail(dtype(outputs), dtype(limits), side)
+        assert_allclose(tail.log_probability, expected[0], rtol=0, atol=tolerance)
 
 
 def test_the_skewed_excess_is_close_to_an_exponential():

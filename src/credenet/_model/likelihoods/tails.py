@@ -17,8 +17,10 @@ from scipy import special
 from credenet._arrays import Array, FloatArray
 from credenet._model.likelihoods.special import LOG_TWO_PI, polynomial
 
-# Pairs of terms in the continued fraction: six digits while either shape is below about 300.
-_DEPTH = 16
+_DEPTH = 11  # pairs of terms in the continued fraction
+# That is too few near the centre of a beta distribution with two large shapes, which is all but
+# normal there. Between them, the two ways give a log tail to within 1e-4.
+_LARGE_SHAPE, _CENTRAL_SCORE = 40.0, 2.0
 _RELATIVE_STEP = 0.01
 
 
@@ -71,7 +73,26 @@ def beta_tail(a: Array, b: Array, odds: Array, log_density: Array, side: Array) 
         fraction = 1 + shared * (m + 1) * ((a + b + m) / (a + (2 * m + 2))) / fraction
         fraction = 1 - shared * (b - (m + 1)) * ((a + m) / (a + 2 * m)) / fraction
     log_ratio = np.log((1 + odds) / (a * np.maximum(fraction, 1e-20)))
+    score = np.clip(_normal_score(a, b, odds), -_CENTRAL_SCORE, _CENTRAL_SCORE)
+    is_central = (np.minimum(a, b) > _LARGE_SHAPE) & (score > -_CENTRAL_SCORE)
+    log_ratio = np.where(is_central, normal_tail(-score).log_probability - log_density, log_ratio)
     return _from_smaller_tail(np.where(is_low, -side, side) > 0, log_density, log_ratio)
+
+
+def _normal_score(a: Array, b: Array, odds: Array) -> Array:
+    """The z with about the same CDF as a Beta(a, b) variable has there (Peizer and Pratt 1968).
+
+    Their deviance over the squared excess is 0 / 0 at the centre, so it is a series here.
+    """
+    x, s, t = odds / (1 + odds), np.maximum(b, 1.0) - 0.5, np.maximum(a, 1.0) - 0.5
+    excess = (s * odds - t) / (1 + odds)  # (s + t) x - t, which would lose its digits
+    series = [2 / (power + 2) for power in range(9)]
+    precision = sum(
+        polynomial(np.clip(change / size, -0.5, 0.5), series) / size
+        for change, size in ((excess, s), (-excess, t))
+    )
+    lean = (x - 0.5) / 3 + 0.02 * (x / b - (1 - x) / a + (x - 0.5) / (a + b))
+    return (excess + lean) * np.sqrt(precision / (1 + 1 / (6 * (s + t))))
 
 
 def slope_in_shape(tail_at: Callable[[Array], Tail], shape: Array) -> Array:
