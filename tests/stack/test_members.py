@@ -132,9 +132,9 @@ def test_a_quick_fit_that_drops_a_design_still_has_several_chains(rng, monkeypat
     X = rng.uniform(-2, 2, (60, 2))
     y = np.sin(2 * X[:, 0]) + 0.2 * rng.normal(size=60)
     model = BayesianMLPRegressor(noise="constant", effort=0.1).fit(X, y)
-    first, second, *_ = model._fitted.posterior.chains
-    assert first.model.network == second.model.network
-    assert not np.array_equal(first.weights, second.weights)
+    first, second, *_ = model.diagnostics_.error_traces
+    assert len({chain.model.network for chain in model._fitted.posterior.chains}) == 1
+    assert not np.array_equal(first, second)
     assert np.isfinite(model.diagnostics_.leave_one_out.nll)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from credenet._auto.candidates import TINY_TABLE
 from credenet._data.encoding import Encoding
-from credenet._fitted.posteriors.sampled import Networks, SampledPosterior
+from credenet._fitted.posteriors.sampled import Networks, SampledPosterior, joined
 from credenet._members.member import Fit
 from credenet._members.outcome import Outcome
 from credenet._model.cosine_layer import CosineLayer
@@ -28,7 +28,7 @@ def pool_members(
     chains, counts = list[Networks](), {}
     for name, weight, fits in kept:
         n_each = max(round(n_networks * weight / len(fits)), 1)
-        chains += [fit.networks.thinned(n_each) for fit in fits]
+        chains += joined([fit.networks.thinned(n_each) for fit in fits])
         counts[name] = n_each * len(fits)
 
     n_read, layers = zip(*map(_shape, chains), strict=True)

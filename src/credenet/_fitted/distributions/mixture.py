@@ -125,10 +125,10 @@ def _newton(
     low, high = floats(np.where(miss < 0, x, low)), floats(np.where(miss < 0, high, x))
     # Between separated components the density is zero, and the step is then rejected.
     step = miss * tail / (mixture.density(x) + _TINY)
-    is_inside = (x - step >= low) & (x - step <= high)
-    is_trusted = is_inside & (tail > _TINY) & (abs(step) <= step_before / 2)
-    new = np.where(is_trusted, x - step, (low + high) / 2)
-    is_close = is_trusted & (abs(miss) < tolerance) & (abs(step) < tolerance * narrowest)
+    aim, length = x - step, abs(step)
+    is_trusted = (aim >= low) & (aim <= high) & (tail > _TINY) & (length <= step_before / 2)
+    new = np.where(is_trusted, aim, (low + high) / 2)
+    is_close = is_trusted & (abs(miss) < tolerance) & (length < tolerance * narrowest)
     moved = abs(new - x)
     return [~is_close & (moved > _ROUNDING * abs(x)), new, low, high, moved, last_step]
 

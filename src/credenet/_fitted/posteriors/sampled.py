@@ -103,7 +103,7 @@ class Networks:
         n_first = network.blocks[0].shape[0]
         n_cells = max(network.hidden_layer_sizes, default=1) * inputs.shape[1] * n_groups
         # Megabytes of copied weights would be fresh pages every time, which cost more than a row.
-        size, pieces = max(_BATCH_CELLS // max(n_cells, network.n_weights // 3), 1), []
+        size, pieces = max(_BATCH_CELLS // max(n_cells, network.n_weights // 6), 1), []
         for some in chunks(len(weights), size):
             batch = weights[some].astype(inputs.dtype)
             offsets = None if shifts is None else shifts[:, some, :n_first]
@@ -123,10 +123,17 @@ class Networks:
         return self.take(_evenly_spaced(len(self.weights), n_networks))
 
 
+def joined(chains: list[Networks]) -> list[Networks]:
+    """One model's chains as a single set if they can be, since a row pays an overhead for each."""
+    if any(chain.spreads or chain.front for chain in chains):
+        return chains
+    return [replace(chains[0], weights=np.concatenate([chain.weights for chain in chains]))]
+
+
 @record("posterior.sampled")
 @dataclass(frozen=True)
 class SampledPosterior:
-    """The networks that each chain kept. All are equally probable.
+    """The networks that the chains kept. All are equally probable.
 
     ``smoothing`` is the share by which a regression's members are `smoothed`.
     """
