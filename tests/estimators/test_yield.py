@@ -46,6 +46,15 @@ def test_a_sampled_fit_learns_it_from_censored_and_unmeasured_values(rng):
     assert_allclose(model.noise_correlation_[0, 1], -0.9, atol=0.1)
 
 
+def test_opposed_noise_does_not_cancel_the_doubt_about_an_unseen_category(rng):
+    X, y = runs(rng, 200)
+    model = BayesianMLPRegressor(**LINEAR).fit(X, y + 4 * (X["line"] == "a").to_numpy()[:, None])
+    d = model.predict_distribution(ROWS.with_columns(line=pl.Series(["a", "new"])))
+    known, unseen = d.sample(1000, random_state=0).sum(axis=2).std(axis=0)
+    assert_allclose(known, NOISE.sum() ** 0.5, rtol=0.25)
+    assert unseen > 2.5  # Each target is 2 off, either way.
+
+
 def test_scatter_adds_to_the_noise_as_a_straight_line_says(model):
     x_std = {"heat": 0.4, "time": 0.2}
     nominal, d = model.predict_distribution(ROWS), model.predict_distribution(ROWS, x_std=x_std)

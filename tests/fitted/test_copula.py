@@ -14,7 +14,8 @@ from credenet import CredenetError
 from credenet._auto.correlation import score_correlation
 from credenet._fitted.distributions.copula import box_probability
 from credenet._fitted.distributions.regression import RegressionDistribution
-from credenet._model.likelihoods import Measured
+from credenet._fitted.posteriors.pooling import balanced_points
+from credenet._model.likelihoods import FixedGaussian, Measured
 from credenet._model.scaling import TargetScaling
 
 OPPOSED = np.array([[1, -0.9], [-0.9, 1]])
@@ -53,6 +54,30 @@ def test_draws_keep_their_margins_and_agree_with_the_probability(name, rng):
             is_within = ((ends[0] <= draws) & (draws <= ends[1])).all(axis=2)
             assert_allclose(is_within.mean(axis=0), d.probability(*ends), atol=0.03)
     assert np.all(d.probability(upper=middle) < d.cdf(middle).prod(axis=1) - 0.03)
+
+
+@pytest.mark.parametrize("is_width", [False, True], ids=["between members", "within one"])
+@pytest.mark.parametrize(("doubt", "of_total"), [(0.05, -0.9), (100.0, -0.02)])
+def test_small_doubt_is_tied_like_the_noise_and_large_doubt_is_not(doubt, of_total, is_width):
+    outputs, width = np.zeros((1, 1, 2, 1)), np.full((1, 2, 1), doubt)
+    if not is_width:
+        outputs, width = doubt**0.5 * balanced_points(400, 2)[None, :, :, None], None
+    predictor, table = fake_predictor(outputs, width)
+    noise, scaling = FixedGaussian(np.ones((2, 1))), TargetScaling(np.zeros(2), np.ones(2))
+    d = RegressionDistribution(predictor, noise, scaling, table, False, "ab", OPPOSED)
+    draws = d.sample(20_000, random_state=0)[:, 0]
+    assert_allclose(draws.var(axis=0), 1 + doubt, rtol=0.05)
+    assert_allclose(1 + np.corrcoef(draws.T)[0, 1], 1 + of_total, rtol=0.08)
+    # Sheppard's formula for a quadrant.
+    assert_allclose(d.probability(0), 0.25 + np.arcsin(of_total) / (2 * np.pi), rtol=0.1)
+
+
+@pytest.mark.parametrize("name", NOISE_MODELS)
+def test_extreme_outputs_still_give_chances(name, rng):
+    predictor, table = fake_predictor(random_outputs(NOISE_MODELS[name], rng, (4, 2, 5), size=30))
+    scaling = TargetScaling(np.zeros(2), np.ones(2))
+    d = RegressionDistribution(predictor, NOISE_MODELS[name], scaling, table, False, "ab", OPPOSED)
+    assert np.all((d.probability(0, 3) >= 0) & (d.probability(0, 3) <= 1))
 
 
 @pytest.mark.parametrize("name", ["student", "count"])

@@ -1,13 +1,14 @@
 """A Gaussian copula, which ties several targets' noise together and leaves each one's own as it is.
 
 A value's *score* is the standard normal value with the same cumulative probability. The copula says
-that the targets' scores are jointly normal, with some matrix of correlations.
+that the targets' scores are jointly normal, with some matrix of correlations, which may have
+a first axis for the rows.
 """
 
 import numpy as np
 from scipy import special
 
-from credenet._arrays import FloatArray
+from credenet._arrays import Array, FloatArray, floats
 from credenet._fitted.posteriors.pooling import sobol_levels
 
 # The points of integration for each row, shared out among the members.
@@ -27,6 +28,32 @@ def truncated_normal(
     return np.maximum(sign * (end - start), 0.0), quantiles.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
 
 
+def with_doubt(
+    correlation: FloatArray, noise: FloatArray, width: FloatArray, between: FloatArray
+) -> FloatArray:
+    """Each row's correlations within a member, which make the whole mixture's covariance right.
+
+    A fit follows the noise of its rows, so its errors go together as the noises do. The posterior
+    took the targets one by one, and does not show that. Doubt that far exceeds the noise comes from
+    a lack of rows, and is left untied.
+
+    A member's variance is ``noise`` plus a ``width`` that stands for doubt, each (rows, targets).
+    The covariance ``between`` the members has shape (rows, targets, targets).
+    """
+
+    def products(variances: FloatArray) -> Array:
+        return np.sqrt(variances)[:, None] * np.sqrt(variances)[..., None]
+
+    identity, doubt = np.eye(len(correlation)), width + between.diagonal(axis1=1, axis2=2)
+    share = products(noise / (noise + doubt))
+    covariance = correlation * products(noise) + share * (correlation * products(doubt) - between)
+    tied = np.where(identity, 1.0, covariance / products(noise + width))
+    # Noise can make up for only so much, and every combination of the targets keeps some.
+    least = np.linalg.eigvalsh(correlation)[0] / 4
+    lacking = np.maximum(least - np.linalg.eigvalsh(tied)[:, :1, None], 0)
+    return floats((tied + lacking * identity) / (1 + lacking))
+
+
 def box_probability(low: FloatArray, high: FloatArray, correlation: FloatArray) -> FloatArray:
     """The chance that every score is within its limits, (members, targets, rows), over all members.
 
@@ -41,8 +68,9 @@ def box_probability(low: FloatArray, high: FloatArray, correlation: FloatArray) 
         # Shuffled, so that no pattern in their order meets one in the order of the members.
         levels = np.random.default_rng(0).permutation(points).T.reshape(n_targets, -1, n_members, 1)
     chance, picked = np.ones((1, 1, n_rows)), list[FloatArray]()
-    for target, (weights, own) in enumerate(zip(root, root.diagonal(), strict=True)):
-        mean = sum(weight * value for weight, value in zip(weights, picked, strict=False))
+    for target in range(n_targets):
+        mean = sum(root[..., target, earlier] * value for earlier, value in enumerate(picked))
+        own = root[..., target, target]
         factor, value = truncated_normal(
             (low[None, :, target] - mean) / own, (high[:, target] - mean) / own, levels[target]
         )
@@ -55,5 +83,6 @@ def correlated_levels(
     correlation: FloatArray, n_draws: int, n_rows: int, rng: np.random.Generator
 ) -> FloatArray:
     """Draw the cumulative probabilities of the targets, of shape (draws, targets, rows)."""
-    independent = rng.standard_normal((n_draws, len(correlation), n_rows))
-    return np.asarray(special.ndtr((np.linalg.cholesky(correlation) @ independent).clip(-8, 8)))
+    independent = rng.standard_normal((n_draws, n_rows, 1, correlation.shape[-1]))
+    scores = np.vecdot(np.linalg.cholesky(correlation), independent)
+    return floats(special.ndtr(scores.mT.clip(-8, 8)))

@@ -6,50 +6,60 @@ import numpy as np
 from scipy import special
 
 from credenet._arrays import Array, FloatArray, IntArray, chunks
-from credenet._fitted.distributions.copula import box_probability, correlated_levels
+from credenet._fitted.distributions.copula import box_probability, correlated_levels, with_doubt
 from credenet._fitted.distributions.mixture import PredictiveMixture, quantiles
 from credenet._fitted.posteriors.interface import Ensemble
-from credenet._fitted.posteriors.pooling import can_widen, over_points
+from credenet._fitted.posteriors.pooling import can_widen, mixed_moments, over_points
 from credenet._model.likelihoods import NoiseModel
 from credenet._model.likelihoods.gaussian import Normal
 
 # Rows times components in a mixture. Its many passes are best made within the cache.
 _MIXTURE_CELLS = 2**15
+_LEAST_NOISE = 1e-30  # A certain count has no variance.
 
 
 class Members:
-    """An ensemble's outputs read through a noise model, in standardised units."""
+    """An ensemble's outputs read through a noise model, in standardised units.
 
-    def __init__(self, noise_model: NoiseModel, ensemble: Ensemble) -> None:
+    Each function has ``n_points`` members in a row, which differ by the scatter of the inputs.
+    """
+
+    def __init__(self, noise_model: NoiseModel, ensemble: Ensemble, n_points: int) -> None:
         outputs = self.outputs = ensemble.outputs
         self.components, self.weights = noise_model.components(outputs)
         self._shape = (len(self.weights), *outputs.shape[1:])  # parts, members, targets, rows
-        self._bounds = noise_model.standard_bounds
+        self._bounds, self._n_points = noise_model.standard_bounds, n_points
         self._weight_variance = ensemble.weight_variance
         if self._weight_variance is not None and not can_widen(noise_model):
             # There is no scale output that could have carried the weights' spread.
             variance = self.components.moments()[1] + self._weight_variance
             self.components = Normal(outputs, np.sqrt(variance))
 
-    def variances(self, n_points: int) -> FloatArray:
-        """The variance within functions and between them, of shape (2, targets, rows).
-
-        Each function has ``n_points`` members in a row, which differ by the scatter of the inputs.
-        """
+    def variances(self) -> FloatArray:
+        """The variance within functions and between them, of shape (2, targets, rows)."""
         if self._bounds is None:
-            means, variances = self.components.moments()
+            means, within = mixed_moments(self.weights, *self.components.moments())
         else:
-            means, variances = self.components.clipped_moments(*self._bounds)
-        member_means = np.sum(self.weights * means, axis=0)
-        within = np.sum(self.weights * (variances + (means - member_means) ** 2), axis=0)
-        noise, model = within.mean(axis=0), member_means.var(axis=0)
-        if n_points > 1:
-            between = over_points(member_means, n_points).var(axis=0)
+            clipped = self.components.clipped_moments(*self._bounds)
+            means, within = mixed_moments(self.weights, *clipped)
+        noise, model = within.mean(axis=0), means.var(axis=0)
+        if self._n_points > 1:
+            between = over_points(means, self._n_points).var(axis=0)
             noise, model = noise + (model - between), between
         if self._weight_variance is not None:
             spread = self._weight_variance.mean(axis=0)
             noise, model = np.maximum(noise - spread, 0), model + spread
         return np.stack([noise, model])
+
+    def correlations(self, of_noise: FloatArray) -> FloatArray:
+        """Those to use within a member, for a row that is taken alone."""
+        if not np.triu(of_noise, 1).any():
+            return of_noise
+        means, within = mixed_moments(self.weights, *self.components.moments())
+        deviations = over_points(means - means.mean(axis=0), self._n_points).T
+        width: Array = 0 if self._weight_variance is None else self._weight_variance.mean(axis=0).T
+        noise = np.maximum(within.mean(axis=0).T - width, _LEAST_NOISE)
+        return with_doubt(of_noise, noise, width, deviations @ deviations.mT / deviations.shape[2])
 
     def over_mixtures(self, function: Callable[..., Array], *given: Array) -> Array:
         """``function(mixture, *given)`` for each target's mixture, as (..., targets, rows)."""
@@ -82,7 +92,8 @@ class Members:
         ends = scores(self.components.survival, low, -1), scores(self.components.cdf, high, 1)
         # A target without limits drops out exactly.
         at = np.flatnonzero(((low > -np.inf) | (high < np.inf)).any(axis=1))
-        return box_probability(ends[0][:, at], ends[1][:, at], correlation[np.ix_(at, at)])
+        tied = self.correlations(correlation)[..., at[:, None], at]
+        return box_probability(ends[0][:, at], ends[1][:, at], tied)
 
     def draw(self, chosen: IntArray, correlation: FloatArray, rng: np.random.Generator) -> Array:
         """Draw (draws, targets, rows) from the members ``chosen``, of shape (draws, rows or 1)."""

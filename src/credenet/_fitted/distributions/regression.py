@@ -261,7 +261,10 @@ class RegressionDistribution(ScoresObservations):
             chosen = rng.integers(n_points if joint else n_members, size=(n, n_rows))
             chosen += joint * n_points * np.arange(n)[:, None]
             if noise:
-                draws = Members(self._noise_at(rows), ensemble).draw(chosen, self._correlation, rng)
+                members = Members(self._noise_at(rows), ensemble, n_points)
+                # Shared doubt cancels in a difference of rows, so noise cannot stand in for it.
+                tied = self._correlation if joint else members.correlations(self._correlation)
+                draws = members.draw(chosen, tied, rng)
             else:
                 means = over_points(self._noise_at(rows).expectations(ensemble.outputs), n_points)
                 draws = np.take_along_axis(means, chosen[:, None] // n_points, axis=0)
@@ -293,9 +296,8 @@ class RegressionDistribution(ScoresObservations):
     @cached_property
     def _variances(self) -> Array:
         """The noise's and the model's, of shape (2, rows, targets)."""
-        n_points = self._predictor.n_points
         return self._predictor.map(
-            lambda rows: self._members(rows).variances(n_points), self._table, 2, self._shape[1]
+            lambda rows: self._members(rows).variances(), self._table, 2, self._shape[1]
         ).mT
 
     @cached_property
@@ -322,7 +324,8 @@ class RegressionDistribution(ScoresObservations):
             outputs, spread = self._predictor.ensemble(self._table[rows])
             for size in self._conditions.keys() & SIZES:  # The spread was that of a size of one.
                 spread = None if spread is None else spread * self._conditions[size][rows] ** 2
-            latest = self._latest = rows, Members(self._noise_at(rows), Ensemble(outputs, spread))
+            ensemble, n_points = Ensemble(outputs, spread), self._predictor.n_points
+            latest = self._latest = rows, Members(self._noise_at(rows), ensemble, n_points)
         return latest[1]
 
     def _over_mixtures(

@@ -91,16 +91,19 @@ def member_locations(likelihood: Likelihood, outputs: FloatArray) -> Array:
     """The location outputs, or the mean of a mixture, whose components have no fixed order."""
     if (noise := likelihood.plain) is None or not likelihood.is_multimodal:
         return outputs[has_role(likelihood, "location")]
-    components, weights = noise.components(outputs)
-    return np.sum(weights * components.moments()[0], axis=0)[None]
+    return noise.expectations(outputs)[None]
+
+
+def mixed_moments(weights: Array, means: Array, variances: Array) -> tuple[Array, Array]:
+    """The mean and the variance of a weighted sum of distributions, along the first axis."""
+    mean = np.sum(weights * means, axis=0)
+    return mean, np.sum(weights * (variances + (means - mean) ** 2), axis=0)
 
 
 def member_variances(noise_model: NoiseModel, outputs: FloatArray) -> Array:
     """The variance of the target under each set of outputs, of shape (..., targets, rows)."""
     components, weights = noise_model.components(outputs)
-    means, variances = components.latent_moments()
-    deviations = means - np.sum(weights * means, axis=0)
-    return np.sum(weights * (variances + deviations**2), axis=0)
+    return mixed_moments(weights, *components.latent_moments())[1]
 
 
 def added_variance(noise: NoiseModel, before: FloatArray, after: FloatArray) -> Array:
