@@ -281,6 +281,15 @@ def test_the_warning_comes_once_accuracy_suffers(departure, is_given, is_poor, e
     assert any("poor" in str(one.message) for one in warned) == is_poor
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_warning_holds_in_any_unit(unit, rng, exported):
+    X = rng.uniform(-2, 2, (60, 1))
+    y = unit * (X[:, 0] ** 2 + rng.normal(0, 0.1, 60))
+    model = BayesianMLPRegressor(**QUICK, noise="constant").fit(X, y)
+    with pytest.warns(CredenetWarning, match=r"poor.* typically by [\d.]+e.(199|200|201) "):
+        exported(model, ".txt", sizes=[Size((), False, 200, 100)])
+
+
 def test_the_c_file_of_a_wide_table_stays_small(rng, exported, tmp_path):
     X = {f"a rather long name for column {at}": rng.normal(size=30) for at in range(200)}
     X["kind"] = pl.Series([f"k{at % 10}" for at in range(30)])

@@ -140,6 +140,11 @@ def test_relations_are_found_through_rounding_and_never_invented(seed, n_runs, d
     assert relations(free | {"water": 0.45 * a}) == ["- 0.45*a + water = 0"]
 
 
+def test_relations_are_found_in_any_unit(rng):
+    a, b = 1e-200 * rng.normal(size=(2, 20))
+    assert relations({"a": a, "b": b, "c": 2 * a}) == ["- 2*a + c = 0"]
+
+
 def test_a_computed_column_follows_its_sources_to_its_own_decimals(rng):
     a, b = rng.uniform(0, 50, (2, 30)).round(1)
     X = pl.DataFrame({"a": a, "b": b, "cost": (1.37 * a + 2.11 * b).round(1)})
@@ -191,6 +196,7 @@ def test_a_first_batch_keeps_its_constraints_and_says_what_it_cannot_do():
     assert ((runs["b"] <= runs["a"]).all(), runs.n_unique(), *set(runs["room"])) == (True, 10, 21)
     with pytest.warns(CredenetWarning, match="Only 4 runs"):
         assert suggest(ranges={"a": {1, 2}, "b": ("x", "y")}).n_unique() == 4
+    assert suggest(n=2, ranges={7: (0, 1)}).columns == ["7"]
     with pytest.raises(CredenetError, match="needs the range of each column"):
         suggest()
     with pytest.raises(CredenetError, match="Give a model and its runs"):

@@ -11,9 +11,8 @@ from credenet._data.encoding import Encoding
 from credenet._data.groups import GROUPS
 from credenet._data.rows import merge_repeats, misaligned
 from credenet._data.schema import Column, Schema
-from credenet._effect.contrast import read_contrast
+from credenet._effect.contrast import doubt_overlap, fit_propensity, read_contrast
 from credenet._effect.correction import Estimate, Units, corrected_average, slope_weights
-from credenet._effect.propensity import doubt_overlap, fit_propensity
 from credenet._errors import CredenetError, Notice, argument, warn
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import find_relations
@@ -126,41 +125,42 @@ def estimate_effect(
     is_kept = (rows.weights > 0) & (seen >= 0 if column.kind == "category" else ~np.isnan(seen))
     rows, table = rows.take(is_kept), table[is_kept]
     contrast = read_contrast(column, seen[is_kept], values)
-    outcomes = _classes(fitted, rows) if fitted.is_classifier else _numbers(fitted, rows)
-    weights = rows.weights * outcomes.sizes * contrast.is_compared * ~np.isnan(outcomes.values)
-    for outcome, own in zip(outcomes.names, weights, strict=True):
+    names, outcomes, sizes = (
+        _classes(fitted, rows) if fitted.is_classifier else _numbers(fitted, rows)
+    )
+    weights = rows.weights * sizes * contrast.is_compared * ~np.isnan(outcomes)
+    for outcome, own in zip(names, weights, strict=True):
         if len(np.unique(contrast.seen[own > 0])) < 2:
             raise CredenetError(
                 f"These rows do not give {outcome} at two values of {quote(column.name)}. Add rows "
                 "in which it was measured."
             )
 
-    others = (
-        Column(one.name, "constant") if one is column else one for one in fitted.schema.columns
-    )
+    others = list(fitted.schema.columns)
+    others[index] = Column(column.name, "constant")
     confounders, units = replace(fitted.schema, columns=tuple(others)), _units(fitted.schema, rows)
-    propensity = fit_propensity(confounders, rows, contrast)
+    expected, unmatched = fit_propensity(confounders, rows, contrast)
     encoding = Encoding.learn(
         confounders, table, rows.weights, soften=False, most_levels=_MOST_LEVELS
     )
-    controls = np.column_stack([np.transpose(encoding.encode(table)), propensity.expected])
-    n_functions = np.clip(_MOST_CELLS // outcomes.values.size, _FEWEST_FUNCTIONS, _MOST_FUNCTIONS)
+    controls = np.column_stack([np.transpose(encoding.encode(table)), expected])
+    n_functions = np.clip(_MOST_CELLS // outcomes.size, _FEWEST_FUNCTIONS, _MOST_FUNCTIONS)
 
     def means_at(value: FloatArray) -> FloatArray:
         changed = table.copy()
         changed[:, index] = value
-        return fitted.functions(changed, n_functions)[:, -len(outcomes.names) :]
+        return fitted.functions(changed, n_functions)[:, -len(names) :]
 
     low, high, width = contrast.ends
     effects, shares = (means_at(high) - means_at(low)) / width, rows.weights / rows.weights.sum()
-    residuals, estimates = np.nan_to_num(outcomes.values - means_at(contrast.seen)), {}
-    for at, outcome in enumerate(outcomes.names):
+    residuals, estimates = np.nan_to_num(outcomes - means_at(contrast.seen)), {}
+    for at, outcome in enumerate(names):
         pulls = slope_weights(contrast.treatment, controls, weights[at], rows.groups)
         estimates[outcome] = corrected_average(
             effects[:, at], residuals[:, at], shares, pulls, units
         )
 
-    notices = doubt_overlap(contrast, propensity.unmatched)
+    notices = doubt_overlap(contrast, unmatched)
     if fitted.groups and not fitted.groups.are_replicates and rows.groups is None:
         text = "The model was fitted to groups of rows, and the interval may be too narrow without "
         notices.append(Notice.of(text, GROUPS, ".", kind="ungrouped"))

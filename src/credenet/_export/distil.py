@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from credenet._arrays import FloatArray, IntArray, single_threaded_blas
+from credenet._arrays import FloatArray, IntArray, floats, single_threaded_blas
 from credenet._export.made_up import made_up_rows, with_oddities
 from credenet._export.request import Request, decimals_for
 from credenet._export.small_network import fit_network
@@ -77,7 +77,7 @@ def describe_departure(model: FittedModel, misses: FloatArray) -> str:
     """The end of a sentence, for ``misses`` from what `answers_of` gives."""
 
     def sizes(own: FloatArray) -> str:
-        typical, largest = (float(f"{one:.2g}") for one in (np.mean(own**2) ** 0.5, abs(own).max()))
+        typical, largest = (float(f"{one:.2g}") for one in (_rms(own.ravel()), abs(own).max()))
         return f"typically by {typical:,.12g} and at most by {largest:,.12g}"
 
     if model.is_classifier:
@@ -120,21 +120,30 @@ def _distance(model: FittedModel, answers: FloatArray, wanted: FloatArray, level
     """The root mean square departure, in standard deviations of the model's own error."""
     if model.is_classifier:
         return float(np.sqrt(np.mean((answers - wanted) ** 2) / np.mean(wanted * (1 - wanted))))
-    misses, (_, lower, upper) = _by_kind(answers - wanted), _by_kind(wanted)
-    spreads = _widths(lower, upper + model.likelihood.is_discrete) / ndtri(0.5 + level / 2)
+    spreads = _spreads(model, wanted, level)
     spreads = np.maximum(spreads, np.median(spreads, axis=-1, keepdims=True))
-    mean, *ends = np.mean((misses / spreads) ** 2, axis=-1)
-    return float(np.sqrt(np.maximum(mean, _ENDS_WEIGHT * np.mean(ends, axis=0)).max()))
+    mean, *ends = _rms(_by_kind(answers - wanted) / spreads)
+    return float(np.max([mean, np.hypot(*ends) * (_ENDS_WEIGHT / 2) ** 0.5]))
 
 
 def _harm(model: FittedModel, answers: FloatArray, wanted: FloatArray, level: float) -> float:
     """Like `_distance`, but over all rows together as an RMSE is, and forgiving wider intervals."""
     if model.is_classifier:
         return _distance(model, answers, wanted, level)
-    (mean, lower, upper), (_, *ends) = _by_kind(answers - wanted), _by_kind(wanted)
-    spreads = _widths(ends[0], ends[1] + model.likelihood.is_discrete) / ndtri(0.5 + level / 2)
-    inwards = _ENDS_WEIGHT * (lower.clip(min=0) ** 2 + upper.clip(max=0) ** 2) / 2
-    return float(np.sqrt((np.sum([mean**2, inwards], axis=-1) / np.sum(spreads**2, -1)).max()))
+    mean, lower, upper = _by_kind(answers - wanted)
+    inwards = np.hypot(lower.clip(min=0), upper.clip(max=0)) * (_ENDS_WEIGHT / 2) ** 0.5
+    return float(np.max(_rms(np.array([mean, inwards])) / _rms(_spreads(model, wanted, level))))
+
+
+def _spreads(model: FittedModel, wanted: FloatArray, level: float) -> FloatArray:
+    """The standard deviations, (targets, rows), that the model's intervals imply."""
+    _, lower, upper = _by_kind(wanted)
+    return floats(_widths(lower, upper + model.likelihood.is_discrete) / ndtri(0.5 + level / 2))
+
+
+def _rms(values: FloatArray) -> FloatArray:
+    """The root mean square along the last axis, with no square to overflow or underflow."""
+    return floats(np.hypot.reduce(values, axis=-1) / values.shape[-1] ** 0.5)
 
 
 def _fit(request: Request, table: FloatArray, answers: FloatArray, size: Size) -> StandIn:
@@ -167,8 +176,9 @@ def _scale(model: FittedModel, answers: FloatArray) -> Scale:
         logs = np.log(answers + is_whole)
         plain, logged = (np.log(_widths(*each[1:])).std() for each in (answers, logs))
         shift, answers = (float(is_whole), logs) if logged < plain - 0.01 else (None, answers)
-    spread = float(f"{np.hypot(answers[0].std(), _widths(*answers[1:]).mean()):.2g}")
-    center = round(float(answers[0].mean()), decimals_for(spread))
+    center = float(answers[0].mean())
+    spread = float(f"{np.hypot(_rms(answers[0] - center), _widths(*answers[1:]).mean()):.2g}")
+    center = round(center, decimals_for(spread))
     return Scale(center, spread, shift, model.likelihood.support, is_whole)
 
 

@@ -11,13 +11,13 @@ from typing import Protocol
 import numpy as np
 from scipy.special import entr, expit
 
-from credenet._arrays import FloatArray
+from credenet._arrays import FloatArray, floats
 from credenet._suggest.constraints import Constraint
-from credenet._suggest.failures import Failures
 
 Aim = str | float
 """``"max"``, ``"min"``, or a wanted value."""
 
+N_FUNCTIONS = 256
 # Kinks are rounded over this share of an output's spread, with tails that fade slowly. A search
 # then has a slope to follow where no drawn function improves at all (Ament and others 2023).
 _SOFTNESS = 1e-3
@@ -25,7 +25,6 @@ _WEIGHTS_PER_FUNCTION = 4
 # A gain of more spreads than this counts only by its logarithm. Otherwise the few functions that
 # soar in a far corner, as heavy-tailed priors allow, would decide every run.
 _LEAP = 0.2
-_SAFE = 0.95  # a chance of a result
 _APART = 0.2  # of a column's spread
 
 
@@ -100,9 +99,8 @@ class Improvement:
             np.any(np.all(self.run >= scores[..., None], axis=1) & self.were_met, axis=1)
             for scores in np.moveaxis(self._scores(values), 2, 0)
         ]
-        return np.asarray(
-            np.mean(~np.transpose(is_beaten) & (self.limits.slack(table, values) >= 0), 0)
-        )
+        is_met = self.limits.slack(table, values) >= 0
+        return floats(np.mean(is_met & ~np.transpose(is_beaten), axis=0))
 
     def _scores(self, values: FloatArray) -> FloatArray:
         """Higher is better, of shape (functions, aims, rows)."""
@@ -122,11 +120,9 @@ class Improvement:
 class Information:
     """What a run tells about the function (MacKay 1992), with the draws taken as Gaussian."""
 
-    def __init__(
-        self, limits: Limits, noise_variances: FloatArray | None, n_functions: int
-    ) -> None:
+    def __init__(self, limits: Limits, noise_variances: FloatArray | None) -> None:
         self.limits, self.noise_variances = limits, noise_variances
-        self.left = np.tile(np.eye(n_functions) / n_functions, (len(limits.spreads), 1, 1))
+        self.left = np.tile(np.eye(N_FUNCTIONS) / N_FUNCTIONS, (len(limits.spreads), 1, 1))
 
     def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
         _, variances, noise = self._doubt(values)
@@ -172,22 +168,3 @@ class Yield:
 
     def choose(self, table: FloatArray, values: FloatArray) -> None:
         self.chosen = np.vstack([self.chosen, table])
-
-
-class Wary:
-    """Another acquisition, times the chance that the run gives a result at all."""
-
-    def __init__(self, inner: Acquisition, failures: Failures) -> None:
-        self.inner, self.failures = inner, failures
-
-    def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
-        chance = self.failures.chance_of_result(table)
-        # Where runs fail, nothing corrects the model's hopes, which would outweigh any mere odds.
-        return self.inner.worth(table, values) * chance * np.where(chance > 0.5, 1, 1e-30)
-
-    def choose(self, table: FloatArray, values: FloatArray) -> None:
-        """After a risky run, the next ones step back, so that a batch brackets the brink."""
-        if self.failures.chance_of_result(table).min() < _SAFE:
-            self.failures.expect(table)
-        else:
-            self.inner.choose(table, values)

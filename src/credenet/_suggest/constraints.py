@@ -36,9 +36,8 @@ class Constraint(NamedTuple):
 
 
 def are_met(constraints: Sequence[Constraint], table: FloatArray) -> BoolArray:
-    return np.asarray(
-        np.all([np.ones(len(table)), *(c.excess(table) == 0 for c in constraints)], 0)
-    )
+    excesses = [np.zeros(len(table)), *(one.excess(table) for one in constraints)]
+    return np.asarray(~np.any(excesses, axis=0))
 
 
 def parse_constraint(text: str, names: Sequence[str]) -> list[Constraint]:

@@ -12,51 +12,67 @@ from scipy.special import expit, softmax
 
 from credenet._arrays import BoolArray, FloatArray
 from credenet._data.schema import Schema
+from credenet._suggest.acquisition import Acquisition
 
 _N_TRIED, _N_KEPT = 200, 12
 _MOST_RUNS = 150  # of each outcome, the latest
 # The odds of success are this power of the ratio of the distances.
 _SHARPNESS = 8
+_SAFE = 0.95  # a chance of a result
 
 
-class Failures:
+class Wary:
+    """Another acquisition, times the chance that the run gives a result at all."""
+
     def __init__(
-        self, rng: np.random.Generator, schema: Schema, run: FloatArray, failed: BoolArray
+        self,
+        rng: np.random.Generator,
+        inner: Acquisition,
+        schema: Schema,
+        run: FloatArray,
+        failed: BoolArray,
     ) -> None:
-        self.schema, known = schema, np.ma.masked_invalid(run)
+        self.inner, self.schema, known = inner, schema, np.ma.masked_invalid(run)
         self.centres = known.mean(axis=0).filled(0.0)
         self.spreads = np.ma.masked_equal(known.std(axis=0), 0).filled(np.inf)
-        points, self.columns = self._place(run)
+        points, columns = self._place(run)
         self.bad, self.good = points[failed][-_MOST_RUNS:], points[~failed][-_MOST_RUNS:]
         # Most of the weight usually falls on a column or two, as the cause of failure does.
-        tried = 0.01 + rng.dirichlet(np.full(schema.n_used, 1 / schema.n_used), _N_TRIED)
+        tried = (
+            0.01 + rng.dirichlet(np.full(schema.n_used, 1 / schema.n_used), _N_TRIED)[:, columns]
+        )
         fits = [self._log_likelihood(weights) for weights in tried]
         self.weightings = tried[rng.choice(_N_TRIED, _N_KEPT, p=softmax(fits))]
 
-    def chance_of_result(self, table: FloatArray) -> FloatArray:
+    def worth(self, table: FloatArray, values: FloatArray) -> FloatArray:
+        chance = self._chance_of_result(table)
+        # Where runs fail, nothing corrects the model's hopes, which would outweigh any mere odds.
+        return self.inner.worth(table, values) * chance * np.where(chance > 0.5, 1, 1e-30)
+
+    def choose(self, table: FloatArray, values: FloatArray) -> None:
+        """A risky run is taken to fail, so the next ones step back and bracket the brink."""
+        if self._chance_of_result(table).min() < _SAFE:
+            self.bad = np.vstack([self.bad, self._place(table)[0]])
+        else:
+            self.inner.choose(table, values)
+
+    def _chance_of_result(self, table: FloatArray) -> FloatArray:
         """The least under any kept weighting: a run must look safe however near is measured."""
         points = self._place(table)[0]
         log_odds = [
-            _log_odds(*(self._distances(points, runs, weights) for runs in (self.bad, self.good)))
-            for weights in self.weightings
+            _log_odds(cdist(points, self.bad, w=w), cdist(points, self.good, w=w))
+            for w in self.weightings
         ]
         return np.asarray(expit(np.min(log_odds, axis=0)))
-
-    def expect(self, table: FloatArray) -> None:
-        """Take these rows to have failed too."""
-        self.bad = np.vstack([self.bad, self._place(table)[0]])
 
     def _log_likelihood(self, weights: FloatArray) -> float:
         total = 0.0
         for own, other in (self.bad, self.good), (self.good, self.bad):
             if len(own) > 1:
-                within = self._distances(own, own, weights) + np.diag(np.full(len(own), np.inf))
-                log_odds = _log_odds(self._distances(own, other, weights), within)
+                within = cdist(own, own, w=weights) + np.diag(np.full(len(own), np.inf))
+                log_odds = _log_odds(cdist(own, other, w=weights), within)
                 total += np.log(0.02 + expit(log_odds / 2)).sum()  # Some failures are accidents.
         return total
-
-    def _distances(self, points: FloatArray, runs: FloatArray, weights: FloatArray) -> FloatArray:
-        return np.asarray(cdist(points, runs, w=weights[self.columns]))
 
     def _place(self, table: FloatArray) -> tuple[FloatArray, list[int]]:
         """Standard scores and indicators, and the number of the used column behind each."""

@@ -22,7 +22,7 @@ def schema_of_ranges(ranges: Mapping[str, Any]) -> Schema:
     """With no table to go by, a column is a number, a date or a category as its range is."""
     columns = []
     for name, given in ranges.items():
-        cells = as_series(listed_cells(given)[:2], str(name))
+        cells = as_series(listed_cells(given)[:2], name)
         content = guess_content(cells, ".") if cells.dtype.to_python() is str else None
         if cells.dtype.is_numeric() or content == "numbers":
             columns.append(Column(cells.name, "numeric"))

@@ -6,6 +6,7 @@ The runs say nothing about what happens off such a relation, so new ones keep to
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.stats import zscore
 
 from credenet._arrays import FloatArray
 from credenet._data.schema import Schema
@@ -26,7 +27,7 @@ def find_relations(schema: Schema, run: FloatArray) -> Iterator[Constraint]:
     if len(run) < 4:
         return
     columns = columns[np.ptp(run[:, columns], axis=0) > 0]
-    standard = (run[:, columns] - run[:, columns].mean(axis=0)) / run[:, columns].std(axis=0)
+    standard = zscore(run[:, columns] / np.ptp(run[:, columns], axis=0))  # No square underflows.
     free: list[int] = []
     for at in range(len(columns)):
         if (n_spare := len(run) - len(free) - 1) < 2:

@@ -8,10 +8,12 @@ import numpy as np
 from credenet._arrays import Array, BoolArray, FloatArray
 from credenet._data.encoding import Encoding
 from credenet._fitted.model import FittedModel
-from credenet._suggest.acquisition import Acquisition
+from credenet._suggest.acquisition import N_FUNCTIONS, Acquisition
 from credenet._suggest.space import Space
 
-N_FUNCTIONS = 256
+Functions = Callable[[FloatArray], FloatArray]
+"""From a table to values of shape (functions, outputs, rows)."""
+
 _N_ROUNDS, _N_PARENTS, _N_CHILDREN = 3, 8, 12
 # Runs that differ by less than this share of every range count as the same.
 _SAME = 0.002
@@ -27,19 +29,15 @@ class _SinglePrecision:
         return self.encoding.encode(table, np.float32)
 
 
-class Functions:
-    """The same draws from the posterior in every call, of shape (functions, outputs, rows)."""
-
-    def __init__(self, model: FittedModel, seed: int) -> None:
-        self.model, self.seed = replace(model, encoding=_SinglePrecision(model.encoding)), seed  # type: ignore[arg-type]
-
-    def __call__(self, table: FloatArray) -> FloatArray:
-        return self.model.functions(table, N_FUNCTIONS, self.seed).astype(float)
+def draw_functions(model: FittedModel, seed: int) -> Functions:
+    """The same draws from the posterior in every call."""
+    model = replace(model, encoding=_SinglePrecision(model.encoding))  # type: ignore[arg-type]
+    return lambda table: model.functions(table, N_FUNCTIONS, seed).astype(float)
 
 
 def choose_batch(
     rng: np.random.Generator,
-    functions: Callable[[FloatArray], FloatArray],
+    functions: Functions,
     acquisition: Acquisition,
     pool: FloatArray,
     run: FloatArray,
@@ -53,9 +51,8 @@ def choose_batch(
     for _ in range(n_runs):
         worth = np.where(is_new, acquisition.worth(pool, values), -np.inf)
         for _ in range(_N_ROUNDS if space else 0):
-            assert space is not None
             parents = pool[np.argsort(-worth)[:_N_PARENTS]]
-            if len(children := space.near(rng, parents.repeat(_N_CHILDREN, axis=0))):
+            if space and len(children := space.near(rng, parents.repeat(_N_CHILDREN, axis=0))):
                 own, are_new = functions(children), _are_new(children, run, tolerance)
                 worth = np.r_[worth, np.where(are_new, acquisition.worth(children, own), -np.inf)]
                 pool, values = np.vstack([pool, children]), np.concatenate([values, own], axis=2)

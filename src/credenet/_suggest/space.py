@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,8 @@ _REFINEMENTS = (0.1, 0.1, 0.1, 0.0)
 class Axis(NamedTuple):
     """One of the ``choices``, or a value from ``low`` to ``high`` in any ``step`` but 0.
 
-    Without a step, a value is rounded to ``precision`` if the constraints allow.
+    A step of NaN is still to be settled. Without a step, a value is rounded to ``precision`` if
+    the constraints allow.
     """
 
     low: float
@@ -38,18 +38,15 @@ class Axis(NamedTuple):
     def holds(self, values: FloatArray) -> BoolArray:
         if self.choices is not None:
             return np.isin(values, self.choices)
-        steps = (values - self.low) / self.step if self.step else np.zeros(1)
+        steps = (values - self.low) / self.step if self.step > 0 else np.zeros(1)
         return (values >= self.low) & (values <= self.high) & (abs(steps - steps.round()) < 1e-6)
 
 
 def read_ranges(schema: Schema, ranges: Mapping[str, Any]) -> dict[int, Axis]:
     if not isinstance(ranges, Mapping):
         raise CredenetError('Give the ranges by column, as ranges={"NAME": (low, high)}.')
-    axes = {}
-    for typed, given in ranges.items():
-        index = schema.names.index(resolve_column(typed, schema.names))
-        axes[index] = _given_axis(schema.columns[index], given)
-    return axes
+    places = {schema.names.index(resolve_column(name, schema.names)): name for name in ranges}
+    return {at: _given_axis(schema.columns[at], ranges[name]) for at, name in places.items()}
 
 
 def listed_cells(given: Any) -> list[Any]:
@@ -122,12 +119,16 @@ def _power_of_ten(most: Any) -> Any:
     return 10 ** np.floor(np.log10(most))
 
 
-@dataclass
 class Space:
-    axes: list[Axis]
-    constraints: Sequence[Constraint]
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        run: FloatArray,
+        given: Mapping[int, Axis],
+        constraints: Sequence[Constraint],
+    ) -> None:
+        columns, self.constraints = enumerate(schema.columns), constraints
+        self.axes = [_settled_axis(one, given.get(at), run[:, at]) for at, one in columns]
         self.low, self.high, self.step = np.array([axis[:3] for axis in self.axes]).T
         self.is_listed = np.array([axis.choices is not None for axis in self.axes])
         self.width = self.high - self.low
@@ -135,19 +136,6 @@ class Space:
         finest = _power_of_ten(np.where(is_rounded, self.width, 1)) / 10**_DIGITS
         unit = np.maximum(finest, [axis.precision for axis in self.axes])
         self.grid = np.where(self.step > 0, self.step, unit * is_rounded)
-
-    @classmethod
-    def around(
-        cls,
-        schema: Schema,
-        run: FloatArray,
-        given: Mapping[int, Axis],
-        constraints: Sequence[Constraint],
-    ) -> "Space":
-        columns = enumerate(schema.columns)
-        return cls(
-            [_settled_axis(one, given.get(at), run[:, at]) for at, one in columns], constraints
-        )
 
     def sample(self, rng: np.random.Generator, n_points: int) -> FloatArray:
         """Points from all over the space, some on its faces. An empty space is refused."""

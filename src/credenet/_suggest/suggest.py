@@ -1,6 +1,6 @@
 """`credenet.suggest`: from the user's wishes to a search, and from its result to a table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -18,20 +18,12 @@ from credenet._fitted.model import FittedModel
 from credenet._io.names import quote, quote_all, resolve_column
 from credenet._io.writing import append_columns
 from credenet._suggest import sheet
-from credenet._suggest.acquisition import (
-    Acquisition,
-    Aim,
-    Improvement,
-    Information,
-    Limits,
-    Wary,
-    Yield,
-)
+from credenet._suggest.acquisition import Acquisition, Aim, Improvement, Information, Limits, Yield
 from credenet._suggest.constraints import Constraint, are_met, parse_constraint
-from credenet._suggest.failures import Failures
+from credenet._suggest.failures import Wary
 from credenet._suggest.first_batch import fill, schema_of_ranges
 from credenet._suggest.relations import find_relations
-from credenet._suggest.search import N_FUNCTIONS, Functions, choose_batch
+from credenet._suggest.search import Functions, choose_batch, draw_functions
 from credenet._suggest.space import Axis, Space, read_ranges
 from credenet._wording import count
 
@@ -120,7 +112,7 @@ def suggest(
     of_inputs, of_outputs = _read_constraints(schema, sheet.output_names(fitted), constraints)
     axes, sound = read_ranges(schema, ranges or {}), run[~has_failed]
     acquisition: Acquisition
-    functions: Callable[[FloatArray], FloatArray]
+    functions: Functions
     improvement = None
 
     with single_threaded_blas():
@@ -130,17 +122,17 @@ def suggest(
             acquisition, values = Yield(run), functions(sound)
         else:
             aims = _read_goal(fitted, goal, of_outputs)
-            functions = Functions(fitted, int(rng.integers(2**31)))
+            functions = draw_functions(fitted, int(rng.integers(2**31)))
             values = functions(sound)
             limits = Limits(of_outputs, np.maximum(values.std(axis=(0, 2)), 1e-150))
             improvement = Improvement(rng, aims, limits, sound, values) if aims else None
-            acquisition = improvement or Information(
-                limits, _noise_variances(fitted, run), N_FUNCTIONS
-            )
+            acquisition = improvement or Information(limits, _noise_variances(fitted, run))
         if has_failed.any() and schema.n_used:
-            acquisition = Wary(acquisition, Failures(rng, schema, run, has_failed))
+            acquisition = Wary(rng, acquisition, schema, run, has_failed)
         if candidates is None:
-            space, pool = _space(rng, schema, run, axes, of_inputs, relations)
+            found = _unspoken_relations(schema, run, of_inputs) if relations else []
+            space = Space(schema, run, axes, of_inputs + found)
+            pool = space.sample(rng, _N_POINTS)
             leaders = sound[np.argsort(-acquisition.worth(sound, values))[:10]]
             pool = np.vstack([pool, space.near(rng, rng.choice(leaders, _N_NEIGHBOURS))])
         else:
@@ -191,9 +183,9 @@ def _first_batch(
     if not ranges or not isinstance(ranges, Mapping):
         example = Phrase('ranges={"heat": (20, 80)}', "--range heat=20:80")
         raise CredenetError("A first batch needs the range of each column, as ", example, ".")
-    schema = schema_of_ranges(ranges)
+    schema = schema_of_ranges(ranges := {str(name): ranges[name] for name in ranges})
     rules, _ = _read_constraints(schema, [], constraints)
-    space = Space.around(schema, np.empty((0, len(ranges))), read_ranges(schema, ranges), rules)
+    space = Space(schema, np.empty((0, len(ranges))), read_ranges(schema, ranges), rules)
     batch = fill(rng, schema, space, n)
     _check_count(len(batch), n)
     return sheet.settings(schema, batch, pl.DataFrame())
@@ -217,27 +209,19 @@ def _read_failed(failed: Any, n_runs: int) -> BoolArray:
     return marks.astype(bool)
 
 
-def _space(
-    rng: np.random.Generator,
-    schema: Schema,
-    run: FloatArray,
-    axes: Mapping[int, Axis],
-    constraints: list[Constraint],
-    relations: bool,
-) -> tuple[Space, FloatArray]:
-    """The space and points from all over it, with the relations on which the user is silent."""
-    given = [constraint.weights[: run.shape[1]] for constraint in constraints]
+def _unspoken_relations(schema: Schema, run: FloatArray, own: list[Constraint]) -> list[Constraint]:
+    """Those that the runs obey, unless one of the user's ``own`` is about the same sum."""
+    sums = [constraint.weights[: run.shape[1]] for constraint in own]
     kept = [
         relation
-        for relation in (find_relations(schema, run) if relations else ())
-        if not any(np.linalg.matrix_rank([relation.weights, own]) == 1 for own in given)
+        for relation in find_relations(schema, run)
+        if not any(np.linalg.matrix_rank([relation.weights, one]) == 1 for one in sums)
     ]
     for relation in kept:
         advice = "If they need not, use ", Phrase("relations=False", "--no-relations"), "."
         text = f"Every run so far has {relation.text}, so the new ones must too. "
         warn(Notice.of(text, *advice, kind="relation"), stacklevel=3)
-    space = Space.around(schema, run, axes, [*constraints, *kept])
-    return space, space.sample(rng, _N_POINTS)
+    return kept
 
 
 def _read_constraints(
@@ -312,10 +296,8 @@ def _allowed(
     """The positions of the candidates that keep to the ranges and the constraints."""
     if not 0 < len(table) <= _MOST_CANDIDATES:
         raise CredenetError(f"There are {len(table):,} candidates. Give 1 to {_MOST_CANDIDATES:,}.")
-    tests = []
-    for at, axis in axes.items():
-        holds = axis._replace(step=np.nan_to_num(axis.step)).holds(table[:, at])
-        tests.append((f"the range of {quote(model.schema.names[at])}", holds))
+    names = model.schema.names
+    tests = [(f"the range of {quote(names[at])}", axes[at].holds(table[:, at])) for at in axes]
     tests += [(quote(one.text), are_met([one], table)) for one in constraints]
     is_allowed = np.ones(len(table), bool)
     for words, holds in tests:
