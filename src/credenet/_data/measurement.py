@@ -48,7 +48,7 @@ def _refuse_disguised_trials(y: FloatArray, weights: FloatArray, trials: FloatAr
         )
     successes = y * weights[:, None]
     are_whole = np.all(~(abs(successes - successes.round()) > 1e-6)) and np.all(weights % 1 == 0)
-    shares = y[(successes > 0) & (y < 1)]
+    shares = y[(successes > 0.5) & (y < 1)]  # A tiny value only rounds to none.
     if are_whole and len(np.unique(shares)) >= _FEWEST_SHARES and not np.any((y < 0) | (y > 1)):
         raise CredenetError(
             "The target times its weight is a whole number in every row, so these are proportions "
