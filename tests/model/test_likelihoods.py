@@ -102,6 +102,14 @@ def test_density_and_mean_agree_with_scipy(name, rng):
     assert_allclose(model.expectations(outputs), scipy_value(model, outputs, "mean"), rtol=1e-9)
 
 
+@every_likelihood
+def test_the_moments_are_those_of_the_density(name, rng):
+    likelihood, outputs, targets, mass = over_all_targets(name, rng)
+    values = np.eye(CLASSES[name]) if name in CLASSES else targets
+    mean, square = (np.sum(mass * values**power, axis=-1, keepdims=True) for power in (1, 2))
+    assert_allclose(likelihood.moments(outputs[..., :1]), [mean, square - mean**2], 1e-5, 1e-8)
+
+
 @pytest.mark.parametrize("name", CLASSES)
 def test_class_probabilities_agree_with_scipy_and_the_density(name, rng):
     likelihood, outputs, targets = problem(name, rng, size=3)
@@ -151,6 +159,11 @@ def in_machine_code(method, outputs, targets):
         return result
 
     return evaluate
+
+
+def test_a_function_that_cannot_be_compiled_is_named():
+    with pytest.raises(TypeError, match="cannot use arctan"):
+        compile_formula(lambda _, x: np.arctan(x), [1], 0)
 
 
 @every_likelihood

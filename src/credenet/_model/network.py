@@ -23,11 +23,19 @@ class Block(NamedTuple):
     kind: Literal["hidden", "output", "direct", "constant"]
     start: int
     shape: tuple[int, int]
-    has_bias: bool  # if so, the biases are the last column
 
     @property
     def span(self) -> slice:
         return slice(self.start, self.start + math.prod(self.shape))
+
+    @property
+    def has_bias(self) -> bool:
+        """If so, the biases are the last column."""
+        return self.kind != "direct"
+
+    @property
+    def reads_inputs(self) -> bool:
+        return self.start == 0 or self.kind == "direct"
 
 
 class Pass(NamedTuple):
@@ -61,13 +69,13 @@ class Network:
         blocks: list[Block] = []
         start = 0
         for fan_in, fan_out in pairwise((self.n_inputs, *self.hidden_layer_sizes, self.n_outputs)):
-            is_hidden, shape = len(blocks) < len(self.hidden_layer_sizes), (fan_out, fan_in + 1)
-            blocks.append(Block("hidden" if is_hidden else "output", start, shape, True))
+            is_hidden = len(blocks) < len(self.hidden_layer_sizes)
+            blocks.append(Block("hidden" if is_hidden else "output", start, (fan_out, fan_in + 1)))
             start = blocks[-1].span.stop
         if self.has_direct_path:
-            blocks.append(Block("direct", start, (self.n_outputs, self.n_inputs), False))
+            blocks.append(Block("direct", start, (self.n_outputs, self.n_inputs)))
         if self.n_constants:
-            blocks.append(Block("constant", blocks[-1].span.stop, (self.n_constants, 1), True))
+            blocks.append(Block("constant", blocks[-1].span.stop, (self.n_constants, 1)))
         return blocks
 
     @property

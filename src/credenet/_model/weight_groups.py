@@ -59,7 +59,7 @@ def group_weights(
     positions: dict[WeightGroup, int] = {}
     of_weight = []
     for index, block in enumerate(model.network.blocks):
-        sources = _sources(block, inputs if index == 0 or block.kind == "direct" else None)
+        sources = _sources(block, inputs if block.reads_inputs else None)
         rows: dict[Hashable, list[int]] = {}
         for role, target in _destinations(model, block, ard):
             if (role, target) not in rows:
@@ -98,5 +98,4 @@ def outer_biases(network: Network) -> IntArray:
 def input_weights(network: Network) -> IntArray:
     """Where the weights from the inputs to those same units lie, of shape (units, inputs)."""
     blocks = zip(network.blocks, network.matrices(np.arange(network.n_weights)), strict=True)
-    readers = [matrix for block, matrix in blocks if block.start == 0 or block.kind == "direct"]
-    return np.concatenate([matrix[:, : network.n_inputs] for matrix in readers])
+    return np.vstack([one[:, : network.n_inputs] for block, one in blocks if block.reads_inputs])

@@ -88,7 +88,8 @@ def propose(
     else:
         limit = _BATCH_GRADIENT_LIMIT * (compiled.n_tiles / batches.shape[1]) ** 0.5
     signs = target.prior.signs
-    inverse_mass, limits = np.where(np.isnan(signs), 0, [1 / mass, limit * root_mass])  # at rest
+    # A weight that a monotone network lacks is never moved or pushed.
+    inverse_mass, limits = np.where(np.isnan(signs), 0, [1 / mass, limit * root_mass])
     dynamics = Dynamics(
         precision, signs, inverse_mass, limits, metric.packed, step_size, n_steps, batches
     )

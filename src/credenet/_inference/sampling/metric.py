@@ -66,19 +66,20 @@ class Metric:
         rotations: list[Rotation] = []
         readings: list[_Reading | None] = [None] * len(network.blocks)
         for index, block in enumerate(network.blocks):
-            if index == 0 or block.kind == "direct":
-                read = formed[: len(formed) - (not block.has_bias)]
-                # A weight that bounces off zero, or rests there, must be its own coordinate.
-                is_free = ~network.matrices(target.prior.signs)[index].any(axis=0)[read]
-                stds = network.matrices(precision)[index].min(axis=0)[read] ** -0.5
-                sizes = np.sqrt(np.mean(deltas[index] ** 2, axis=0))
-                rotated = sources[: len(read)].copy()
-                for run in [*(run for run in runs if is_free[run].all()), None]:
-                    places = _coupled(rotated, sizes, stds, is_free, chance) if run is None else run
-                    basis = _eigenbasis(rotated[places] * sizes, stds[places])
-                    rotated[places], stds[places] = basis.T @ rotated[places], 1
-                    rotations += [Rotation(index, read[places], basis)] * (len(places) > 0)
-                readings[index] = _Reading(read, rotated**2, variances[: block.shape[1]])
+            if not block.reads_inputs:
+                continue
+            read = formed if block.has_bias else formed[:-1]
+            # A weight that bounces off zero, or rests there, must be its own coordinate.
+            is_free = ~network.matrices(target.prior.signs)[index].any(axis=0)[read]
+            stds = network.matrices(precision)[index].min(axis=0)[read] ** -0.5
+            sizes = np.sqrt(np.mean(deltas[index] ** 2, axis=0))
+            rotated = sources[: len(read)].copy()
+            free_runs: list[IntArray] = [run for run in runs if is_free[run].all()]
+            bases = [(run, _decorrelate(rotated, sizes, stds, run)) for run in free_runs]
+            if len(coupled := _coupled(rotated, sizes, stds, is_free, chance)):
+                bases.append((coupled, _decorrelate(rotated, sizes, stds, coupled)))
+            rotations += [Rotation(index, read[places], basis) for places, basis in bases]
+            readings[index] = _Reading(read, rotated**2, variances[: block.shape[1]])
         fisher = _fisher_diagonal(network, deltas, values, tuple(readings))
         packed = trajectory.pack_rotations(network, rotations)
         return cls(tuple(rotations), packed, fisher, rows, tuple(readings))
@@ -165,10 +166,17 @@ def _covariance(sources: FloatArray, stds: FloatArray) -> FloatArray:
     return np.asarray(np.nan_to_num(scaled @ scaled.T, posinf=1e38, neginf=-1e38), float)
 
 
-def _eigenbasis(sources: FloatArray, stds: FloatArray) -> FloatArray:
-    """The basis in which the prior is round and the sources are uncorrelated."""
-    vectors = np.linalg.eigh(_covariance(sources, stds)).eigenvectors
-    return np.asarray(stds[:, None] * vectors, np.float32)
+def _decorrelate(
+    sources: FloatArray, sizes: FloatArray, stds: FloatArray, places: IntArray
+) -> FloatArray:
+    """The basis in which the prior is round and the sources at these places are uncorrelated.
+
+    Those ``sources`` and their ``stds`` are changed to it in place.
+    """
+    vectors = np.linalg.eigh(_covariance(sources[places] * sizes, stds[places])).eigenvectors
+    basis = np.asarray(stds[places, None] * vectors, np.float32)
+    sources[places], stds[places] = basis.T @ sources[places], 1
+    return basis
 
 
 def _fisher_diagonal(
