@@ -3,18 +3,15 @@
 import numpy as np
 from scipy import special, stats
 
-from credenet._model.likelihoods import (
-    Binomial,
-    Count,
-    FixedGaussian,
-    Gaussian,
-    Mixture,
-    Positive,
-    Skewed,
-    Student,
-    ZeroInflated,
-)
-from credenet._model.likelihoods.skewed import _EXPONENTIAL
+from credenet._model.likelihoods import FixedGaussian
+from credenet._model.likelihoods.binomial import Binomial
+from credenet._model.likelihoods.count import Count
+from credenet._model.likelihoods.gaussian import Gaussian
+from credenet._model.likelihoods.mixture import Mixture
+from credenet._model.likelihoods.positive import Positive
+from credenet._model.likelihoods.skewed import _EXPONENTIAL, Skewed
+from credenet._model.likelihoods.student import Student
+from credenet._model.likelihoods.zero_inflated import ZeroInflated
 
 FLOOR = np.array([[1e-4], [0.2]])
 NOISE_MODELS = {

@@ -22,7 +22,8 @@ from credenet._inference.evidence.training import (
 )
 from credenet._members.priors import evidence_prior
 from credenet._model import jacobian
-from credenet._model.likelihoods import FixedGaussian, Gaussian, Logistic, Softmax
+from credenet._model.likelihoods import FixedGaussian, Logistic, Softmax
+from credenet._model.likelihoods.gaussian import Gaussian
 from credenet._model.model import Data
 from credenet._model.network import Network
 from credenet._model.weight_groups import group_weights

@@ -13,7 +13,11 @@ from scipy import special, stats
 
 from credenet._errors import CredenetError
 from credenet._fitted.distributions.regression import RegressionDistribution
-from credenet._model.likelihoods import Count, FixedGaussian, Gaussian, Mixture, Student
+from credenet._model.likelihoods import FixedGaussian
+from credenet._model.likelihoods.count import Count
+from credenet._model.likelihoods.gaussian import Gaussian
+from credenet._model.likelihoods.mixture import Mixture
+from credenet._model.likelihoods.student import Student
 from credenet._model.scaling import TargetScaling
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -11,7 +11,8 @@ from scipy import special, stats
 
 from credenet._inference.compiled import machine
 from credenet._inference.compiled.formulas import compile_formula
-from credenet._model.likelihoods import Count, Logistic, Ordinal, Softmax
+from credenet._model.likelihoods import Logistic, Ordinal, Softmax
+from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.student_cdf import student_cdf
 
 LIKELIHOODS = {

@@ -6,7 +6,10 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from credenet._model.activations import ACTIVATIONS
-from credenet._model.likelihoods import Gaussian, Logistic, Mixture, Softmax, Student
+from credenet._model.likelihoods import Logistic, Softmax
+from credenet._model.likelihoods.gaussian import Gaussian
+from credenet._model.likelihoods.mixture import Mixture
+from credenet._model.likelihoods.student import Student
 from credenet._model.model import Data, Model
 from credenet._model.network import Network
 from credenet._model.weight_groups import group_weights

@@ -10,8 +10,9 @@ from scipy import special, stats
 
 from credenet._data.inputs import Inputs
 from credenet._inference.compiled.model import CompiledModel
-from credenet._model.likelihoods import Binomial, Gaussian, Measured
-from credenet._model.likelihoods.binomial import BetaBinomial
+from credenet._model.likelihoods import Measured
+from credenet._model.likelihoods.binomial import BetaBinomial, Binomial
+from credenet._model.likelihoods.gaussian import Gaussian
 from credenet._model.model import Data, Model
 from credenet._model.scaling import TargetScaling
 

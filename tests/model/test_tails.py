@@ -8,8 +8,10 @@ from noise_cases import COUNTS, NOISE_MODELS, random_outputs, scipy_parts, scipy
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from credenet._model.likelihoods import Count, Measured, Student
+from credenet._model.likelihoods import Measured
+from credenet._model.likelihoods.count import Count
 from credenet._model.likelihoods.skewed import _EXPONENTIAL
+from credenet._model.likelihoods.student import Student
 from credenet._model.likelihoods.tails import normal_tail
 
 every_noise = pytest.mark.parametrize("name", taking("censored"))

@@ -88,7 +88,7 @@ def test_use_needs_no_engine_and_a_kill_leaves_the_earlier_file(path):
     script = """
 import os, sys, zipfile, numpy as np
 from credenet import load
-from credenet._model.likelihoods import Student
+from credenet._model.likelihoods.student import Student
 from model_files.make_samples import SAMPLES, answers
 
 for sample in SAMPLES.glob("*/*.credenet"):

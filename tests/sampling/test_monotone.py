@@ -11,7 +11,7 @@ import credenet
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetError, CredenetWarning
 from credenet._inference.sampling.chain import Chain, draw
 from credenet._inference.sampling.hmc import HMC
-from credenet._model.likelihoods import Mixture
+from credenet._model.likelihoods.mixture import Mixture
 from credenet._model.model import Model
 from credenet._model.monotone import weight_signs, with_signs
 

@@ -12,7 +12,8 @@ from credenet._inference.conjugate import length_scales, linear
 from credenet._inference.conjugate.head import fit_head
 from credenet._inference.conjugate.regression import Cases, Regression
 from credenet._model.cosine_layer import CosineLayer
-from credenet._model.likelihoods import Gaussian, Logistic
+from credenet._model.likelihoods import Logistic
+from credenet._model.likelihoods.gaussian import Gaussian
 from credenet._model.model import Data
 
 

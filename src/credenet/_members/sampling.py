@@ -120,7 +120,7 @@ def _reading_inputs(networks: Networks, projection: FloatArray) -> Networks:
     """The same functions, with the projection multiplied into the weights that read it."""
     old, pieces = networks.model.network, []
     for block, matrix in zip(old.blocks, old.matrices(networks.weights), strict=True):
-        if block.start == 0 or block.kind == "direct":
+        if block.reads_inputs:
             read, biases = np.split(matrix, [old.n_inputs], axis=2)
             matrix = np.concatenate([read @ projection, biases], axis=2)
         pieces.append(matrix.reshape(len(matrix), -1))
