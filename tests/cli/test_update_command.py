@@ -19,6 +19,7 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
     )
     run("report later.credenet -o later.html")
     assert "It has seen 60 rows since the fit" in text_of(Path("later.html"))
+    assert "This one has since been updated" in text_of(Path("later.html"))
     assert (
         "also an input" in run("update level.credenet later.csv -o level.credenet", status=2).output
     )

@@ -164,3 +164,19 @@ def test_a_mistake_is_explained_and_leaves_no_figure(plane, draw, message):
     with pytest.raises(CredenetError, match=message):
         draw(*plane)
     assert pyplot.get_fignums() == figures
+
+
+def test_each_plot_picks_its_own_of_several_targets(rng, ax):
+    X = rng.uniform(0, 1, (40, 1))
+    y = np.c_[X, 100 + 5 * X] + rng.normal(0, 0.1, (40, 2))
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), **QUICK).fit(X, y)
+    grid, mean = plot.fit(model, X, y, target=1, ax=ax).lines[0].get_data()
+    assert_allclose(mean, model.predict(grid[:, None])[:, 1])
+    image = plot.density(model, X, target=1, ax=ax.figure.add_subplot()).images[0]
+    assert_allclose(image.get_extent()[2:], [100, 105], atol=1)
+    line = plot.survival(model, X[:1], target=1, ax=ax.figure.add_subplot()).lines[0]
+    belief = model.predict_distribution(X[:1])
+    assert_allclose(line.get_ydata(), [belief.survival(at)[0, 1] for at in line.get_xdata()])
+    why = model.explain(X[:2], X)
+    bar = plot.explanation(why, 1, target=1, ax=ax.figure.add_subplot()).patches[0]
+    assert_allclose(bar.get_width(), why.values[1, 0, 1])

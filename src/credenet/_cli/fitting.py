@@ -109,7 +109,7 @@ def fit(flags: FitFlags) -> None:
 
 
 def _usual_name(table: str) -> str:
-    name = re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", Path(table).name)
+    name = re.sub(r"\.(gz|bz2|xz)$", "", Path(table).name)
     return ("model" if table == "-" else Path(name).stem) + ".credenet"
 
 

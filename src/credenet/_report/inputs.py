@@ -20,15 +20,14 @@ from credenet._report.parts import (
     Gallery,
     Heading,
     Paragraph,
-    Picture,
     Tabular,
     picture,
 )
 from credenet._report.subject import Subject
 from credenet._row_fields import SIZES
 from credenet._wording import class_name, listed, named, percent, rounded
-from credenet.plot._arguments import only_input
-from credenet.plot._inputs import draw_effect, effect_label, leading_columns, liveliest_outputs
+from credenet.plot._arguments import Output, only_input
+from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs
 from credenet.plot._response import Response
 
 _MOST_BARS = 12
@@ -63,10 +62,11 @@ def section(subject: Subject) -> Blocks:
         yield Paragraph(remedy, is_aside=True)
         return
     is_whole = only_input(fitted) in subject.leading_inputs
-    yield from [Gallery(list(_whole_fit(subject, rows)))] if is_whole else _effects(subject)
+    yield from _whole_fit(subject, rows) if is_whole else _effects(subject)
     if relevance is not None:
         yield from _by_output(relevance, unpooled)
-        yield from () if fitted.is_linear else _pairs(subject, rows, relevance)
+        if not fitted.is_linear:
+            yield from _pairs(subject, rows, relevance)
 
 
 def _bounds(relevance: Relevance, names: list[str], shares: list[float]) -> Iterator[Any]:
@@ -104,7 +104,7 @@ def _pairs(subject: Subject, rows: FrameRows, relevance: Relevance) -> Blocks:
     yield Gallery([surface])
 
 
-def _whole_fit(subject: Subject, rows: FrameRows) -> Iterator[Picture]:
+def _whole_fit(subject: Subject, rows: FrameRows) -> Blocks:
     fitted = subject.fitted
     targets: Sequence[Any] = fitted.targets.names[:_MOST_TARGETS]
     if (shares := fitted.targets.class_prior) is not None:
@@ -118,14 +118,15 @@ def _whole_fit(subject: Subject, rows: FrameRows) -> Iterator[Picture]:
         caption = "The band is the model's doubt about the probability."
     elif has_points and subject.are_training_rows:
         caption += " The points are the training rows, so their closeness is no test."
-    arguments = subject.model, rows.table, rows.y if has_points else None
+    arguments, pictures = (subject.model, rows.table, rows.y if has_points else None), []
     for target in targets:
         draw = partial(plot.fit, *arguments, target=target)
-        yield picture(f"The fit for {named(target)}", draw, caption)
+        pictures.append(picture(f"The fit for {named(target)}", draw, caption))
         if fitted.likelihood.is_multimodal:
             draw = partial(plot.density, *arguments, target=target)
             meaning = "Darker is more probable. Separate ridges are separate answers for one input."
-            yield picture(f"The density of {named(target)}", draw, meaning)
+            pictures.append(picture(f"The density of {named(target)}", draw, meaning))
+    yield Gallery(pictures)
 
 
 def _effects(subject: Subject) -> Blocks:
@@ -213,9 +214,8 @@ def directions(subject: Subject) -> Iterator[str]:
             effects = [_course(response, shown, chance, percent)]
         else:
             targets = range(min(len(fitted.targets.names), _MOST_WORDED_TARGETS))
-            effects = [
-                _course(response, t, named(effect_label(fitted, t)), rounded) for t in targets
-            ]
+            names = [named(Output(fitted, target).effect_label) for target in targets]
+            effects = [_course(response, at, name, rounded) for at, name in enumerate(names)]
         if len(grid := response.grid) < 2:
             continue
         column, ends = response.column, (named(response.column.spell(grid[at])) for at in (0, -1))

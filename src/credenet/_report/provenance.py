@@ -156,3 +156,5 @@ def commands_section(subject: Subject) -> Blocks:
     if subject.files is not None:
         yield Commands([visible(line) for line in subject.files.commands])
         yield Paragraph("Files are named without their folders.", is_aside=True)
+    if subject.fitted.update or subject.fitted.known_levels:
+        yield Paragraph("That makes the model as it was fitted. This one has since been updated.")

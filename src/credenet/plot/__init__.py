@@ -5,12 +5,10 @@ the axes. Bands and bars hold 90%. None of matplotlib's settings is changed.
 """
 
 from credenet.plot._classes import calibration, confusion, error_reject
-from credenet.plot._curves import density, fit
-from credenet.plot._fitting import evidence, traces
+from credenet.plot._curves import density, fit, survival
+from credenet.plot._fitting import evidence, prior_curves, prior_surface, traces
 from credenet.plot._inputs import effect, explanation, interaction, relevance
 from credenet.plot._numbers import coverage, predictions
-from credenet.plot._prior import prior_curves, prior_surface
-from credenet.plot._survival import survival
 
 __all__ = [
     "calibration",

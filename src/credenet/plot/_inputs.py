@@ -13,9 +13,9 @@ from credenet._errors import CredenetError
 from credenet._explain.shapley import Explanation
 from credenet._fitted.model import FittedModel
 from credenet._io.names import resolve_column
-from credenet._wording import class_name, figure
+from credenet._wording import figure
 from credenet.plot import _style as style
-from credenet.plot._arguments import output_position, plotted_model
+from credenet.plot._arguments import Output, plotted_model, plotted_output
 from credenet.plot._response import Response, joint_dependence, partial_dependence
 
 _MOST_CURVES = 3
@@ -53,12 +53,9 @@ def effect(
         three whose probabilities move most.
     """
     fitted = plotted_model(model)
-    names = fitted.schema.names
     is_open = target is None and len(fitted.targets.classes) > 2
-    outputs = None if is_open else [output_position(fitted, target)]
-    response = partial_dependence(
-        fitted, fitted.read(X), names.index(resolve_column(column, names))
-    )
+    outputs = None if is_open else [plotted_output(fitted, target).position]
+    response = partial_dependence(fitted, fitted.read(X), _position(fitted, column))
     return draw_effect(ax, fitted, response, outputs or liveliest_outputs(response, _MOST_CURVES))
 
 
@@ -77,28 +74,25 @@ def interaction(
     the rows of X, away from which the surface is a guess. The arguments are as in :func:`effect`.
     """
     fitted = plotted_model(model)
-    names = fitted.schema.names
-    pair = [names.index(resolve_column(column, names)) for column in (first, second)]
+    pair = [_position(fitted, first), _position(fitted, second)]
     if pair[0] == pair[1]:
         raise CredenetError("An interaction takes two different columns. For one, use plot.effect.")
-    output, table = output_position(fitted, target), fitted.read(X)
+    output, table = plotted_output(fitted, target), fitted.read(X)
     across, up, surface = joint_dependence(fitted, table, *pair)
     ax, columns = style.styled(ax, grid=None), [fitted.schema.columns[index] for index in pair]
-    dots = table[some_rows(len(table), 300)][:, pair].T
-    x, y, dots_x, dots_y = (
-        style.along(ax, columns[side], values, "xy"[side])
-        for side, values in ((0, across), (1, up), (0, dots[0]), (1, dots[1]))
-    )
+    x, y = style.along(ax, columns[0], across), style.along(ax, columns[1], up, "y")
     if min(len(x), len(y)) > 2 and all(column.kind != "category" for column in columns):
-        shading: Any = ax.contourf(x, y, surface[output].T, 10, cmap=style.BLUES)
+        shading: Any = ax.contourf(x, y, surface[output.position].T, 10, cmap=style.BLUES)
         ax.autoscale(False)
-        ax.scatter(dots_x, dots_y, s=3, color=style.RED, alpha=0.6, linewidths=0)
+        dots = table[some_rows(len(table), 300)]
+        xs, ys = (style.along(ax, columns[i], dots[:, pair[i]], "xy"[i]) for i in (0, 1))
+        ax.scatter(xs, ys, s=3, color=style.RED, alpha=0.6, linewidths=0)
     else:
-        shading = ax.pcolormesh(x, y, surface[output].T, cmap=style.BLUES)
+        shading = ax.pcolormesh(x, y, surface[output.position].T, cmap=style.BLUES)
     for axis, column, grid in zip((ax.xaxis, ax.yaxis), columns, (x, y), strict=True):
         if column.kind == "category":
             style.label_ticks(axis, column.levels[: len(grid)], width=40 // len(grid) + 4)
-    bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(effect_label(fitted, output), 34)
+    bar, label = ax.figure.colorbar(shading, ax=ax), style.clipped(output.effect_label, 34)
     bar.set_label(label, color=style.INK, **style.as_text(label))
     bar.outline.set_visible(False)
     return style.finish(ax, columns[0].name, columns[1].name)
@@ -115,11 +109,8 @@ def explanation(
     if not 0 <= whole_number("row", row, least=0) < len(explained.values):
         raise CredenetError(f"row is {row}, but only {len(explained.values)} rows were explained.")
     fitted, cells = explained._model, explained._table[row]
-    output = output_position(fitted, target)
-    values, lower, upper = (
-        part[row].reshape(len(cells), -1)[:, output]
-        for part in (explained.values, *explained.interval())
-    )
+    output = plotted_output(fitted, target)
+    values, lower, upper = (output.of(v)[row] for v in (explained.values, *explained.interval()))
     order = [i for i in np.argsort(-abs(values), kind="stable") if fitted.schema.is_used[i]]
     shown = order[: whole_number("n_columns", n_columns)]
     ax = style.styled(ax, grid="x")
@@ -131,10 +122,14 @@ def explanation(
     labels = [f"{style.clipped(columns[i].name, 20)} = {columns[i].spell(cells[i])}" for i in shown]
     style.label_ticks(ax.yaxis, labels, width=36)
     ax.yaxis.set_inverted(True)
-    base = np.ravel(explained.base_values[row])[output]
+    base = output.of(explained.base_values)[row]
     title = f"From {figure(base)} on average to {figure(base + values.sum())}"
     ax.set_title(title, loc="right", fontsize="small", color=style.INK)
-    return style.finish(ax, f"Contribution to {output_label(fitted, output)}", "")
+    return style.finish(ax, f"Contribution to {output.label}", "")
+
+
+def _position(fitted: FittedModel, column: str | int) -> int:
+    return fitted.schema.names.index(resolve_column(column, fitted.schema.names))
 
 
 def leading_columns(fitted: FittedModel, most: int) -> tuple[list[str], list[float], int]:
@@ -150,18 +145,6 @@ def leading_columns(fitted: FittedModel, most: int) -> tuple[list[str], list[flo
 
 def liveliest_outputs(response: Response, most: int) -> list[int]:
     return sorted(np.argsort(-np.ptp(response.mean, axis=1))[:most].tolist())
-
-
-def output_label(fitted: FittedModel, output: int) -> str:
-    classes = fitted.targets.classes
-    return (
-        f"Probability of {class_name(classes[output])}" if classes else fitted.targets.names[output]
-    )
-
-
-def effect_label(fitted: FittedModel, output: int) -> str:
-    restriction = fitted.follow_up.restriction(output) if fitted.follow_up else ""
-    return output_label(fitted, output) + restriction
 
 
 def draw_effect(
@@ -180,11 +163,11 @@ def draw_effect(
             ax.hlines(places, lower, upper, color=look["color"], alpha=0.45, linewidth=2.5)
             handles += ax.plot(mean, places, "os^"[rank], **look)
         else:
-            ax.fill_between(x, lower, upper, color=look["color"], alpha=0.18, linewidth=0)
+            style.band(ax, x, (lower, upper), look["color"])
             marker = "o" if len(x) <= _MOST_MARKED_POINTS else ""
             handles += ax.plot(x, mean, linestyle=style.DASHES[rank], marker=marker, **look)
 
-    measure = effect_label(fitted, outputs[0]) if len(outputs) == 1 else "Probability"
+    measure = Output(fitted, outputs[0]).effect_label if len(outputs) == 1 else "Probability"
     if is_category:
         style.label_ticks(ax.yaxis, column.levels[: len(x)], width=14)
         ax.set_ylim(len(x) - 0.5, -0.5)

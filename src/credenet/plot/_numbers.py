@@ -12,7 +12,7 @@ from credenet._errors import warn
 from credenet._evaluation.forecasts import LEVEL, NumberForecast
 from credenet._evaluation.rows import read_rows
 from credenet.plot import _style as style
-from credenet.plot._arguments import output_position, plotted_model
+from credenet.plot._arguments import plotted_model, plotted_output
 
 MOST_POINTS = 400
 
@@ -98,12 +98,10 @@ def draw_coverage(
     """The band is what chance allows with ``n_rows`` independent rows."""
     levels = np.linspace(0, 1, 51)
     held = [np.average(forecast.inside(level)[:, output], weights=weights) for level in levels]
-    lower, upper = np.divide(stats.binom.interval(LEVEL, n_rows, levels), n_rows)
+    by_chance = np.divide(stats.binom.interval(LEVEL, n_rows, levels), n_rows)
     ax = style.styled(ax, grid="both")
     ax.plot(levels, held, color=style.BLUE, linewidth=1.8, zorder=3, label="This model")
-    ax.fill_between(
-        levels, lower, upper, color=style.GREY, alpha=0.18, linewidth=0, label="Range of chance"
-    )
+    style.band(ax, levels, by_chance, style.GREY, label="Range of chance")
     ax.plot([0, 1], [0, 1], **style.IDEAL)
     remark: dict[str, Any] = {"color": style.GREY, "fontsize": "small", "fontstyle": "italic"}
     ax.text(0.04, 0.9, "bars too wide", ha="left", **remark)
@@ -115,8 +113,7 @@ def draw_coverage(
 def _forecast(
     model: Any, X: Any, y: Any, target: Any, measurement: dict[str, Any]
 ) -> tuple[str, NumberForecast, FloatArray, int]:
-    fitted = plotted_model(model, numbers_only=True)
-    output = output_position(fitted, target)
+    fitted, output = plotted_output(plotted_model(model), target, numbers_only=True)
     _, rows = read_rows(model, X, y, **measurement)
     belief = fitted.numbers(fitted.read(rows.table), **rows.conditions)
     forecast = NumberForecast.of(belief, rows.y, **rows.limits)

@@ -41,23 +41,18 @@ def partial_dependence(fitted: FittedModel, table: FloatArray, index: int) -> Re
     For a censored target they are restricted means, which do not rest on the unseen tail.
     """
     fitted = fitted.within_follow_up()
-    column = fitted.schema.columns[index]
-    values = known_values(column, table[:, index])
-    grid = grid_along(column, values)
+    grid = _grid(fitted, table, index)
     many = table[some_rows(len(table), _AVERAGED_ROWS)]
     # Whole functions are costly, and more so with many outputs, so they run on a few rows only.
     n_outputs = len(fitted.output_names)
     few = some_rows(len(many), max(2 * _BAND_ROWS // max(n_outputs, 2), 16))
-    response = sweep(fitted, many[few], index, grid, _N_FUNCTIONS)
+    curves = sweep(fitted, many[few], index, grid, _N_FUNCTIONS)
     # A few networks on all the rows then show how far those rows are from typical.
     rough = _rough_curves(fitted, many, index, grid)
     shift = rough.mean(axis=-1) - rough[..., few].mean(axis=-1)
-    mean, lower, upper = (
-        np.clip(curve + shift, *fitted.likelihood.support)
-        for curve in (response.mean, response.lower, response.upper)
-    )
-    marks = np.quantile(values, np.arange(1, 20) / 20, method="nearest")
-    return Response(column, grid, mean, lower, upper, marks)
+    mean, lower, upper = np.clip(curves + shift, *fitted.likelihood.support)
+    marks = np.nanquantile(table[:, index], np.arange(1, 20) / 20, method="nearest")
+    return Response(fitted.schema.columns[index], grid, mean, lower, upper, marks)
 
 
 @single_threaded_blas()
@@ -66,10 +61,7 @@ def joint_dependence(
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The grids of two columns, and the mean prediction over them, (outputs, first, second)."""
     fitted, rows = fitted.within_follow_up(), table[some_rows(len(table), _BAND_ROWS)]
-    across, up = (
-        grid_along(fitted.schema.columns[i], known_values(fitted.schema.columns[i], table[:, i]))
-        for i in (first, second)
-    )
+    across, up = _grid(fitted, table, first), _grid(fitted, table, second)
     slices = []
     for value in across:
         rows[:, first] = value
@@ -77,7 +69,8 @@ def joint_dependence(
     return across, up, np.stack(slices, axis=1)
 
 
-def grid_along(column: Column, values: FloatArray) -> FloatArray:
+def _grid(fitted: FittedModel, table: FloatArray, index: int) -> FloatArray:
+    values = known_values(column := fitted.schema.columns[index], table[:, index])
     if column.kind == "category":
         return np.arange(min(len(column.levels), _MOST_LEVELS), dtype=float)
     if len(grid := np.unique(values)) <= _GRID_POINTS:
@@ -105,12 +98,14 @@ def _at_each(table: FloatArray, index: int, grid: FloatArray) -> FloatArray:
 
 def sweep(
     fitted: FittedModel, background: FloatArray, index: int, grid: FloatArray, n_functions: int
-) -> Response:
-    """Average whole functions from the posterior, so that the band is that of the average."""
+) -> FloatArray:
+    """The mean and its band, of shape (3, outputs, points).
+
+    Whole functions from the posterior are averaged, so that the band is that of the average.
+    """
     draws = fitted.functions(_at_each(background, index, grid), n_functions)
     curves = draws.reshape(n_functions, -1, len(grid), len(background)).mean(axis=-1, dtype=float)
-    lower, upper = np.quantile(curves, [0.05, 0.95], axis=0)
-    return Response(fitted.schema.columns[index], grid, curves.mean(axis=0), lower, upper, grid[:0])
+    return np.stack([curves.mean(axis=0), *np.quantile(curves, [0.05, 0.95], axis=0)])
 
 
 def known_values(column: Column, values: FloatArray) -> FloatArray:

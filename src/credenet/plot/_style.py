@@ -23,6 +23,7 @@ DASHES = ("-", "--", "-.", ":")
 INK, GREY, PALE, FAINT = "#1f2933", "#66727f", "#aab3bc", "#e6eaee"
 BLUES = LinearSegmentedColormap.from_list("blues", ["#ffffff", "#8cc4e6", BLUE, "#08345c"])
 IDEAL: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": (0, (4, 3))}
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small", "labelcolor": INK}
 
 # matplotlib's own font has no Chinese, Japanese or Korean. Most systems have one of these.
 _FALLBACK_FONTS = (
@@ -36,8 +37,7 @@ _FALLBACK_FONTS = (
 
 
 def styled(ax: Axes | None, grid: Literal["x", "y", "both"] | None = "y") -> Axes:
-    if ax is None:
-        ax = new_axes()
+    ax = new_axes() if ax is None else ax
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(PALE)
     ax.tick_params(color=PALE, labelcolor=INK, length=3)
@@ -71,6 +71,10 @@ def clipped(text: object, width: int) -> str:
     return shortened(text, width * 3 // 5 if is_wide else width)
 
 
+def band(ax: Axes, x: Any, ends: Any, color: str = BLUE, alpha: float = 0.18, **more: Any) -> None:
+    ax.fill_between(x, *ends, color=color, alpha=alpha, linewidth=0, **more)
+
+
 def finish(ax: Axes, x: str, y: str, *, percent: str = "", legend_columns: int = 3) -> Axes:
     """Name the axes, put those in ``percent`` ("x", "y" or both) in percent, and add any legend."""
     for side, axis, text in (("x", ax.xaxis, clipped(x, 40)), ("y", ax.yaxis, clipped(y, 34))):
@@ -96,20 +100,10 @@ def in_percent(axis: Axis, most_steps: int = 6) -> None:
 def add_legend(ax: Axes, n_columns: int = 3, entries: Sequence[tuple[Any, str]] = ()) -> None:
     """Put the legend above the axes, where it hides nothing, or inside if they have a title."""
     handles, labels = zip(*entries, strict=True) if entries else ax.get_legend_handles_labels()
+    spacing: dict[str, Any] = {"handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.2}
     above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": n_columns, "borderpad": 0}
     place: dict[str, Any] = {} if ax.get_title() or ax.get_title("left") else above
-    legend = ax.legend(
-        handles,
-        labels,
-        frameon=False,
-        fontsize="small",
-        labelcolor=INK,
-        handlelength=1.6,
-        handletextpad=0.5,
-        columnspacing=1.2,
-        **place,
-    )
-    for text in legend.get_texts():
+    for text in ax.legend(handles, labels, **_LEGEND, **spacing, **place).get_texts():
         text.set(**as_text(text.get_text()))
 
 
