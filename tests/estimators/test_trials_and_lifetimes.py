@@ -28,7 +28,7 @@ def lives(rng, X):
 def assert_nothing_is_amiss(model, X, y, **fields):
     """Rows from the model's own source are judged fair, and better than ignoring the inputs."""
     model = model.thin(16)
-    with patch("credenet._evaluation.validation.baselines_wanted", return_value=()):  # 10 fits
+    with patch("credenet._evaluation.validation.fit_baselines", return_value={}):  # 10 fits
         found = credenet.evaluate(model, X, y, **fields).to_dict()
     scores = found["scores"]["y"]
     assert scores["model"]["nll"] < scores["naive"]["nll"] - 0.1
