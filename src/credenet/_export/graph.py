@@ -102,9 +102,9 @@ class Node(_StandIn):
         """A last length of -1 folds axes into the rows, or unfolds them again."""
         if shape[-1] != -1:
             shape = np.broadcast_to(0, self.shape).reshape(shape).shape
-        shape = (*shape[:-1], 1)
-        source = self.operands[0] if self.op == "reshape" else self
-        return source if shape == source.shape else Node("reshape", shape, source)
+        leading, source = shape[:-1], self.operands[0] if self.op == "reshape" else self
+        shape = (*leading, 1)
+        return source if shape == source.shape else Node("reshape", shape, source, leading=leading)
 
     def sum(self, axis: int) -> "Node":
         return self._reduced("sum", axis % self.ndim)
@@ -267,7 +267,7 @@ def _select(conditions: Sequence[Array], choices: Sequence[Array], default: Arra
 
 
 def _quantile(node: Node, levels: Array, axis: int) -> Array:
-    ordered = _moveaxis(Node("sort", node.shape, node, axis=axis), axis, 0)
+    ordered = _moveaxis(Node("sort", node.shape, node, axis=axis, length=node.shape[axis]), axis, 0)
     places = levels * (len(ordered) - 1)
     below, above = (ordered[side(places).astype(int)] for side in (np.floor, np.ceil))
     return below + (places % 1).reshape(-1, *[1] * (node.ndim - 1)) * (above - below)

@@ -151,14 +151,14 @@ class _Writer:
             case "sum" | "max":
                 return add(f"Reduce{step.op.title()}", *operands, [settings["axis"]], keepdims=0)
             case "sort":
-                length = [step.shape[settings["axis"]]]
-                return add("TopK", *operands, length, n_results=2, largest=0, **settings)
+                length, axis = [settings["length"]], settings["axis"]
+                return add("TopK", *operands, length, n_results=2, largest=0, axis=axis)
             case "take":
                 return add("Gather", *operands, settings["indices"], axis=settings["axis"])
             case "concatenate":
                 return add("Concat", *operands, **settings)
             case "reshape":
-                return add("Reshape", *operands, [*step.shape[:-1], -1])
+                return add("Reshape", *operands, [*settings["leading"], -1])
             case "transpose":
                 return add("Transpose", *operands, perm=settings["order"])
             case "item":

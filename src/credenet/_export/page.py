@@ -12,7 +12,7 @@ from credenet._data.schema import UNSEEN
 from credenet._errors import Notice
 from credenet._export.distil import answers_of, describe_departure
 from credenet._export.made_up import made_up_rows
-from credenet._export.program import Step, prediction_program
+from credenet._export.program import prediction_program
 from credenet._export.request import Field, Request, decimals_for, refuse_size
 from credenet._fitted.model import FittedModel
 from credenet._fitted.posteriors import SampledPosterior
@@ -65,7 +65,7 @@ def _page(request: Request, kept: FittedModel, *remarks: str) -> bytes:
             [number, value.shape, value.itemsize, base64.b64encode(value.tobytes()).decode()]
             for number, value in program.constants.items()
         ],
-        "steps": [_step(step) for step in program.steps],
+        "steps": program.steps,
         "results": program.outputs,
         "outputs": outputs,
         "level": f"{100 * request.level:.6g}%",
@@ -87,15 +87,6 @@ def _page(request: Request, kept: FittedModel, *remarks: str) -> bytes:
         warnings=[str(notice) for notice in model.notices],
         data=data,
     )
-
-
-def _step(step: Step) -> list[Any]:
-    settings = dict(step.settings)
-    if step.op == "loop":
-        settings["steps"] = [_step(inner) for inner in settings["steps"]]
-    if step.op == "reshape":
-        settings["shape"] = step.shape[:-1]
-    return [step.result, step.op, step.operands, *([settings] if settings else [])]
 
 
 def _field(field: Field) -> dict[str, Any]:

@@ -20,7 +20,6 @@ class Step(NamedTuple):
     result: int
     op: str
     operands: list[int]
-    shape: tuple[int, ...]
     settings: dict[str, Any]
 
 
@@ -84,7 +83,7 @@ def compile_graph(outputs: Mapping[str, Node]) -> Program:
             operands = [number(operand) for operand in node.operands]
             if (recipe := repr((node.op, operands, node.shape, settings))) not in known:
                 known[recipe] = number(node)
-                listed.append(Step(number(node), node.op, operands, node.shape, settings))
+                listed.append(Step(number(node), node.op, operands, settings))
             numbers[node.serial] = known[recipe]
         return listed
 

@@ -66,7 +66,7 @@ const OTHERS = {
   sum: ([x], { axis }) => reduced(x, axis, (a, b) => a + b),
   max: ([x], { axis }) => reduced(x, axis, Math.max),
   item: ([state], { index }) => state[index],
-  reshape: ([{ data }], { shape }) => ({ shape: [...shape, data.length / size(shape)], data }),
+  reshape: ([{ data }], { leading }) => ({ shape: [...leading, data.length / size(leading)], data }),
   transpose([x], { order }) {
     const shape = order.map((at) => x.shape[at]), steps = strides(x.shape, x.shape);
     return { shape, data: gathered(x.data, shape, order.map((at) => steps[at])) };
