@@ -182,3 +182,8 @@ def test_a_result_never_takes_the_place_of_another(run, rng):
     assert "gained a number: 'y_from_x_lower_2'" in result.stderr
     assert_allclose(rows["y_from_x_lower"], x - x.mean(), atol=0.1)
     assert_allclose(rows["y_from_x_lower_2"], 5 * (x_lower - x_lower.mean()), atol=0.1)
+
+
+def test_a_group_that_is_named_twice_counts_once(run):
+    line = "evaluate level.credenet new.csv --json --group site"
+    assert run(f"{line} --group site").stdout == run(line).stdout

@@ -132,3 +132,9 @@ def test_python_writes_the_report_too(run, text_of):
     assert re.search(r"AUC (\S+ ){6}", own)[0] == re.search(r"AUC (\S+ ){6}", commands)[0]
     assert "By subgroup" in own
     assert "mean cost of a case" in own
+
+
+def test_the_cost_of_one_row_has_no_error_bar(run, text_of):
+    pl.read_csv("new.csv")[:1].write_csv("one.csv")
+    run("report state.credenet one.csv --reject-loss 1e-6")
+    assert "case is 1e-06 (too few rows for an error bar)" in text_of(Path("state.html"))

@@ -83,7 +83,7 @@ def job_to_fit(
     roles: Roles = {
         role: resolve_columns(own, columns)
         if role in _ONE_FOR_EACH_TARGET
-        else [resolve_column(name, columns) for name in dict.fromkeys(own)]
+        else [resolve_column(name, columns) for name in own]
         for role, own in goal.roles.items()
     }
     set_aside = names + [n for role in roles if role not in _MAY_BE_INPUTS for n in roles[role]]

@@ -53,8 +53,10 @@ class TargetFlags(NamedTuple):
             raise CredenetError(
                 "--censored and --event say the same in two ways. Give one of them."
             )
+        named["groups"] = tuple(dict.fromkeys(named.get("groups", ())))
         given = {role: own for role, own in named.items() if own not in (None, ())}
-        return cls(targets, task, {r: [c] if isinstance(c, str) else c for r, c in given.items()})
+        roles = {role: [own] if isinstance(own, str) else own for role, own in given.items()}
+        return cls(targets, task, roles)
 
 
 TARGETS = {

@@ -126,8 +126,9 @@ def _mean_cost(policy: Policy, cases: _Cases, costs: FloatArray, actions: list[s
         return Paragraph("Rejection has no stated cost, so there is no mean cost.", is_aside=True)
     mean, error = mean_and_error(costs[cases.true, cases.choice], cases.weights, cases.units)
     fixed = np.average(costs[cases.true], axis=0, weights=cases.weights)
+    doubt = f" ± {rounded(error, 2)}" if np.isfinite(error) else " (too few rows for an error bar)"
     return Paragraph(
-        f"The mean cost of a case is {rounded(mean)} ± {rounded(error, 2)}"
+        f"The mean cost of a case is {rounded(mean)}{doubt}"
         f"{', if each error costs 1' * (policy.loss is None)}. Without the model, the cheapest "
         f"course is {actions[fixed.argmin()]} for every case, at {rounded(fixed.min())}."
     )
