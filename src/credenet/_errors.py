@@ -8,6 +8,8 @@ import json
 import shlex
 import warnings
 from dataclasses import dataclass
+from inspect import currentframe
+from traceback import walk_stack
 from typing import Any, Self, SupportsInt
 
 from credenet._records import record
@@ -93,7 +95,10 @@ def notice_of(raised: BaseException | str) -> Notice:
     return raised._notice if isinstance(raised, _CarriesNotice) else Notice.of(str(raised))
 
 
-def warn(*notices: Notice, stacklevel: int = 2) -> None:
-    """Issue a warning for each notice. ``stacklevel`` counts as it does in `warnings.warn`."""
+def warn(*notices: Notice | Warning) -> None:
+    """Issue each as a warning, which points at the line that called into this package."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    outermost = max(level for level, name in enumerate(modules, 1) if name.startswith("credenet."))
     for notice in notices:
-        warnings.warn(CredenetWarning(notice), stacklevel=stacklevel + 1)
+        warning = CredenetWarning(notice) if isinstance(notice, Notice) else notice
+        warnings.warn(warning, stacklevel=outermost + 1)

@@ -22,7 +22,7 @@ from credenet._wording import count
 _SENTINELS = (-200, -99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -99999, -999999, -32768)
 _SENTINELS_ABOVE = (999, 999.9, 9999, 99999, 999999)
 _DATE_NAME = re.compile(r"\b(date|day|datum|when|timestamp)\b")
-_LEAK_ROWS = 5000
+_MOST_ROWS = 5000  # that a slow check looks at
 _LEAK_SHARE = 0.99
 
 
@@ -83,7 +83,7 @@ def _suspect_spellings(column: pl.Series, text: pl.Series) -> Iterator[Notice]:
                 "value is known there, so a model describes only the runs that work.",
                 kind="failed_runs",
             )
-        some = text.gather_every(1 + len(text) // _LEAK_ROWS)
+        some = text.gather_every(1 + len(text) // _MOST_ROWS)
         for cell in some.filter(some.str.contains(rf"\d{STATUS_LETTERS}")).head(1):
             yield Notice.of(
                 f"In column {quote(text.name)}, the mark after a number such as {quote(cell)} was "
@@ -150,7 +150,7 @@ def find_leaks(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[
     leaks the target if that removes 99% of the error of guessing from a random row.
     """
     rows = target.is_not_null().arg_true()
-    rows = rows.gather_every(1 + len(rows) // _LEAK_ROWS)
+    rows = rows.gather_every(1 + len(rows) // _MOST_ROWS)
     if len(rows) < 30 or not inputs.width:
         return []
     # Shuffled, so that rows with equal inputs are not neighbours through the file's order.
@@ -161,26 +161,15 @@ def find_leaks(inputs: pl.DataFrame, target: pl.Series, is_class: bool) -> list[
     def error(guess: FloatArray, actual: FloatArray) -> float:
         return float(np.mean(guess != actual if is_class else (guess - actual) ** 2))
 
-    schema = Schema.learn(inputs)
     blind_error = error(truth[1:], truth[:-1])
-    names = []
+    # Each change of class along the order costs one wrong guess, even for a perfect input.
+    least_error = (len(np.unique(truth)) - 1) / (len(truth) - 1) if is_class else 0
+    schema, notices = Schema.learn(inputs), []
     for column, values in zip(schema.columns, schema.read(inputs).T, strict=True):
         ordered = truth[np.argsort(values, kind="stable")]
-        # Each change of class along the order costs one wrong guess, even for a perfect input.
-        boundaries = (len(np.unique(truth)) - 1) / (len(truth) - 1) if is_class else 0
-        remaining = error(ordered[1:], ordered[:-1]) - boundaries
-        if (
-            column.is_used
-            and blind_error > 4 * boundaries
-            and remaining < (1 - _LEAK_SHARE) * blind_error
-        ):
-            names.append(column.name)
-    return [
-        Notice.of(
-            f"Column {quote(name)} alone gives {quote(target.name)} away. If it will not be known "
-            "when predicting, leave it out",
-            Phrase(".", " with --drop."),
-            kind="leak",
-        )
-        for name in names
-    ]
+        is_close = error(ordered[1:], ordered[:-1]) - least_error < (1 - _LEAK_SHARE) * blind_error
+        if column.is_used and is_close and blind_error > 4 * least_error:
+            text = f"Column {quote(column.name)} alone gives {quote(target.name)} away. "
+            remedy = "If it will not be known when predicting, leave it out"
+            notices.append(Notice.of(text, remedy, Phrase(".", " with --drop."), kind="leak"))
+    return notices

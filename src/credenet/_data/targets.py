@@ -1,10 +1,6 @@
 """Reading ``y`` and ``sample_weight``."""
 
-import inspect
-import warnings
 from dataclasses import dataclass
-from itertools import takewhile
-from traceback import walk_stack
 from typing import Any
 
 import narwhals as nw
@@ -14,7 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from credenet._arrays import FloatArray
 from credenet._checks import is_missing
-from credenet._errors import CredenetError, argument
+from credenet._errors import CredenetError, argument, warn
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all
 from credenet._records import record
@@ -86,11 +82,8 @@ def read_classes(y: Any, weights: FloatArray, order: Any = None) -> tuple[Target
             raise CredenetError(
                 f"A classifier takes one column of labels. Fit one model for each. {_TRIALS}"
             )
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
-            DataConversionWarning,
-            stacklevel=_level_of_caller(),
-        )
+        text = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warn(DataConversionWarning(text))
     # A class that only weightless rows have is as absent as those rows are.
     counts = ~is_gap.ravel() & (weights > 0)
     classes, positions = _distinct(labels.ravel()[counts])
@@ -143,14 +136,6 @@ def read_weights(sample_weight: Any, n_rows: int) -> FloatArray:
     if not weights.any():
         raise CredenetError("Every sample_weight is zero. Give some rows a weight above zero.")
     return weights
-
-
-def _level_of_caller() -> int:
-    """The ``stacklevel`` of the nearest code outside this package."""
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in walk_stack(inspect.currentframe())
-    )
-    return len(list(takewhile(lambda name: name.startswith("credenet."), modules)))
 
 
 def own_order(y: Any) -> list[Any] | None:

@@ -195,8 +195,8 @@ class BayesianEstimator(BaseEstimator):
 
     def _fit_and_warn(self, X: Any, y: Any, **per_row: Any) -> Self:
         fitted = fit_quietly(self, X, y, **per_row)._fitted
-        warn(*misaligned(X, y=y, **per_row), *find_unread_numbers(X, fitted.schema), stacklevel=3)
-        warn(*fitted.column_notices, *fitted.notices, stacklevel=3)
+        warn(*misaligned(X, y=y, **per_row), *find_unread_numbers(X, fitted.schema))
+        warn(*fitted.column_notices, *fitted.notices)
         return self
 
     def _adopt(self, fitted: FittedModel) -> None:
@@ -245,7 +245,7 @@ class BayesianEstimator(BaseEstimator):
         numbers = {} if groups is None else fitted.number_groups(groups, len(table))
         if numbers and not fitted.known_levels:
             words = "A fit keeps no labels, so every group is new. To learn some, call update."
-            warn(Notice.of(words, kind="unknown_groups"), stacklevel=3)
+            warn(Notice.of(words, kind="unknown_groups"))
         return fitted.in_groups(table, numbers)
 
     @property

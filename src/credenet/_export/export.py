@@ -92,7 +92,7 @@ def write_export(
         stream.write(content)
     if ending != ".html":  # The page says so itself, for each row that it concerns.
         notices += [Notice.of(sentence, kind="follow_up") for sentence in request.tails]
-    warn(*notices, stacklevel=3)
+    warn(*notices)
 
 
 def _refuse_other_kinds(path: Path, mark: bytes) -> None:

@@ -130,8 +130,8 @@ def _blank_out(column: pl.Series, markers: Sequence[str]) -> pl.Series:
 def _tidy_numbers(numbers: pl.Series, markers: Sequence[str], was_text: bool) -> pl.Series:
     if markers:
         # By value, so that -200 also covers -200.0 and -200,0.
-        values = parse_numbers(pl.Series(markers).str.replace(",", ".")).drop_nulls()
-        is_marker = numbers.cast(pl.Float64).is_in(values.to_list())
+        marked = parse_numbers(pl.Series(markers).str.replace(",", ".")).drop_nulls()
+        is_marker = numbers.cast(pl.Float64).is_in(marked.to_list())
         numbers = numbers.clone().scatter(is_marker.arg_true(), None)
     if not was_text:
         return numbers

@@ -14,6 +14,7 @@ import polars as pl
 from scipy import sparse
 
 from credenet._arrays import FloatArray
+from credenet._checks import is_missing
 from credenet._errors import CredenetError
 from credenet._io.dates import period_starts
 from credenet._io.names import make_distinct, quote
@@ -127,15 +128,8 @@ def as_series(values: Any, name: str) -> pl.Series:
 
     Gaps become null, durations become seconds, and moments with a zone move to UTC.
     """
-    if isinstance(values, pl.Series):
-        series = without_extension(values).alias(name)
-    elif isinstance(
-        wrapped := nw.from_native(values, allow_series=True, pass_through=True), nw.Series
-    ):
-        series = _from_foreign(wrapped, name)
-    else:
-        series = _from_vector(_as_array(values), name)
-
+    is_polars = isinstance(values, pl.Series)
+    series = without_extension(values) if is_polars else _from_foreign(values, name)
     dtype = series.dtype
     if dtype == pl.Object or dtype == pl.Binary or dtype.is_nested():
         series = _from_objects(series.to_list(), name)
@@ -158,20 +152,19 @@ def without_extension(column: pl.Series) -> pl.Series:
         return stored.struct.unnest().select(spans).to_series()
     if dtype.ext_name() != "pandas.period":
         return stored
-    frequency = json.loads(dtype.ext_metadata() or "")["freq"]
-    return period_starts(stored, frequency)
+    return period_starts(stored, json.loads(dtype.ext_metadata() or "")["freq"])
 
 
-def _from_foreign(column: nw.Series[Any], name: str) -> pl.Series:
-    # Going through NumPy spares pandas users from installing pyarrow.
-    dtype = column.dtype
-    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    values = column.to_numpy()
-    if values.dtype == object:
-        values = np.where(column.is_null().to_numpy(), np.array(None), values)
-    series = _from_vector(values, name)
-    if dtype in (nw.Categorical, nw.Enum):
+def _from_foreign(values: Any, name: str) -> pl.Series:
+    column = nw.from_native(values, allow_series=True, pass_through=True)
+    if not isinstance(column, nw.Series):
+        return _from_vector(_as_array(values), name)
+    # Going through NumPy spares pandas users from installing pyarrow, and moves moments to UTC.
+    cells = column.to_numpy()
+    if cells.dtype == object:
+        cells = np.where(column.is_null().to_numpy(), np.array(None), cells)
+    series = _from_vector(cells, name)
+    if column.dtype in (nw.Categorical, nw.Enum):
         return as_labels(as_series(series, name)).cast(pl.Categorical)
     return series
 
@@ -198,28 +191,32 @@ def _from_objects(cells: list[Any], name: str) -> pl.Series:
         return pl.Series(cells, dtype=pl.String)
     cells = [_plain_cell(cell, name) for cell in cells]
     types = set(map(type, cells)) - {type(None)}
-    if types <= {int, float}:
-        return pl.Series(
-            [None if cell is None else float(cell) for cell in cells], dtype=pl.Float64
-        )
-    if len(types) == 1:
+    if len(types) == 1 and types.isdisjoint({int, float}):
         return pl.Series(cells)
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    common, dtype = (float, pl.Float64) if types <= {int, float} else (str, pl.String)
+    return pl.Series([None if cell is None else common(cell) for cell in cells], dtype=dtype)
 
 
 def _plain_cell(cell: Any, name: str) -> Any:
+    if type(cell) in (int, float, str):
+        return cell if cell == cell else None
     if isinstance(cell, np.datetime64 | np.timedelta64):
         cell = cell.astype(f"{cell.dtype.kind}8[us]")
     if isinstance(cell, np.generic):
         cell = cell.item()
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # The gaps of pandas.
+    if isinstance(cell, Mapping | list | tuple | set | np.ndarray | complex):
+        raise TypeError(
+            f"Column {quote(name)} holds a {type(cell).__name__}, but each cell of the argument "
+            "must be a string, a date or a real number."
+        )
+    if is_missing(cell):
         return None
     if hasattr(cell, "to_timestamp"):  # A period of pandas stands for its start.
         cell = cell.to_timestamp()
     if isinstance(cell, int | datetime.time):
         return cell
     if isinstance(cell, numbers.Real | decimal.Decimal):
-        return None if cell != cell else float(cell)
+        return float(cell)
     if isinstance(cell, datetime.datetime):
         moment = cell.astimezone(datetime.UTC) if cell.tzinfo else cell
         return datetime.datetime.combine(moment.date(), moment.time())
@@ -227,14 +224,7 @@ def _plain_cell(cell: Any, name: str) -> Any:
         return datetime.datetime.combine(cell, datetime.time())
     if isinstance(cell, datetime.timedelta):
         return cell.total_seconds()
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    if isinstance(cell, Mapping | list | tuple | set | np.ndarray | complex):
-        raise TypeError(
-            f"Column {quote(name)} holds a {type(cell).__name__}, but each cell of the argument "
-            "must be a string, a date or a real number."
-        )
-    return str(cell)
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def as_labels(column: pl.Series, *, keep_zeros: bool = False) -> pl.Series:

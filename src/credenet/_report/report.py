@@ -105,7 +105,7 @@ def write_report(
         notices.append(Notice.of(text, argument("sample_weight", flag="--weight"), "."))
     if rows is not None and policy is not None and policy.priors is not None:
         notices += doubt_priors(fitted, fitted.batch().add(fitted.read(rows.table)))
-    warn(*notices, stacklevel=4)
+    warn(*notices)
     from credenet._report.page import render  # It brings in Matplotlib.
 
     page = render(Subject(model, files, rows, is_training, validation, policy, tuple(notices)))

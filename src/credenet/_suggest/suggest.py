@@ -220,7 +220,7 @@ def _unspoken_relations(schema: Schema, run: FloatArray, own: list[Constraint]) 
     for relation in kept:
         advice = "If they need not, use ", Phrase("relations=False", "--no-relations"), "."
         text = f"Every run so far has {relation.text}, so the new ones must too. "
-        warn(Notice.of(text, *advice, kind="relation"), stacklevel=3)
+        warn(Notice.of(text, *advice, kind="relation"))
     return kept
 
 

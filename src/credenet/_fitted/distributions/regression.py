@@ -310,9 +310,9 @@ class RegressionDistribution(ScoresObservations):
         if follow_up is None:
             return
         if values is None:
-            warn(*follow_up.notices_of_mean(follow_up.chance_beyond(self), names), stacklevel=3)
+            warn(*follow_up.notices_of_mean(follow_up.chance_beyond(self), names))
         else:
-            warn(*follow_up.notices(what, follow_up.is_beyond(values), names), stacklevel=3)
+            warn(*follow_up.notices(what, follow_up.is_beyond(values), names))
 
     def _noise_at(self, rows: slice) -> NoiseModel:
         conditions = {name: values[rows] for name, values in self._conditions.items()}
