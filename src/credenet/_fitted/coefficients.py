@@ -66,8 +66,7 @@ def _terms(model: FittedModel) -> tuple[list[str], FloatArray]:
     terms = [(-1, "intercept", np.zeros_like(origin))]
     columns = enumerate(model.schema.columns)
     terms += [(index, one.name, np.zeros_like(origin)) for index, one in columns if not one.is_used]
-    first = 0
-    for part in model.encoding.parts:
+    for part, places in model.encoding.places():
         column, unit = model.schema.columns[part.column], np.eye(part.width)
         own: dict[str, Any] = {}
         if isinstance(part, Scaled):
@@ -78,18 +77,17 @@ def _terms(model: FittedModel) -> tuple[list[str], FloatArray]:
             levels = [*column.levels[: part.width], "another value"]
             own = {f"{column.name} = {levels[k]}": unit[k] - unit[0] for k in range(1, part.width)}
         elif isinstance(part, Season):
-            origin[first : first + part.width] = 0
+            origin[places] = 0
             for k in range(part.width):
                 wave, harmonic = divmod(k, part.n_harmonics)
                 period = part.period_days / (harmonic + 1)
                 name = f"{('sin', 'cos')[wave]}(2π {column.name} / {period:.6g})"
                 own[name] = unit[k] / (harmonic + 1)
         elif isinstance(part, Month):
-            origin[first : first + part.width] = 0
+            origin[places] = 0
             own = {term.format(column.name): unit[k] for k, term in enumerate(part.terms)}
         for name, step in own.items():
             terms.append((part.column, name, np.zeros_like(origin)))
-            terms[-1][2][first : first + part.width] = step
-        first += part.width
+            terms[-1][2][places] = step
     _, names, steps = zip(*sorted(terms, key=lambda term: term[0]), strict=True)
     return list(names), (origin + np.array(steps)).T

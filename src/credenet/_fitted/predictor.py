@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from joblib import Parallel, delayed
 
-from credenet._arrays import Array, FloatArray, IntArray, chunks, floats, single_threaded_blas
+from credenet._arrays import Array, FloatArray, chunks, floats, single_threaded_blas
 from credenet._data.encoding import Encoding
 from credenet._fitted.extrapolation import Extrapolation
 from credenet._fitted.posteriors.interface import Ensemble, Posterior
@@ -128,7 +128,7 @@ class Predictor:
         def pooled(columns: FloatArray, *_: Array) -> list[Array]:
             # The stand-ins multiply the rows, so fewer go at a time.
             parts = (columns[:, rows] for rows in chunks(columns.shape[1], 128))
-            pieces = (self._pooled(self._variants(part, run)) for part in parts)
+            pieces = (self._pooled(part, run) for part in parts)
             return [False, *(np.concatenate(each, axis=-1) for each in zip(*pieces, strict=True))]
 
         state = [outputs, np.zeros(outputs.shape[1:]) if spread is None else spread]
@@ -140,29 +140,28 @@ class Predictor:
             return self.encoding.sparse(table, np.float32)
         return self.encoding.encode(table)
 
-    def _variants(self, columns: FloatArray, run: Callable[[Array], Ensemble]) -> Ensemble:
-        """The ensemble for each set of stand-ins, along a new axis before that of the members."""
+    def _pooled(self, columns: FloatArray, run: Callable[[Array], Ensemble]) -> list[Array]:
+        """One ensemble from those of all the stand-ins, and the part of its variance that is doubt.
+
+        A number's members get wider. Class probabilities cannot, so each member takes one stand-in.
+        """
         assert self.stand_ins is not None
         filled = self.stand_ins.fill(columns)
-        outputs, spread = run(self._encoded(filled.reshape(len(filled), -1).T))
+        variants, spreads = run(self._encoded(filled.reshape(len(filled), -1).T))
 
         def unfolded(array: FloatArray) -> FloatArray:
+            """From among the rows, the stand-ins move to an axis before that of the members."""
             return np.moveaxis(array.reshape(*array.shape[:-1], filled.shape[1], -1), -2, -4)
 
-        return Ensemble(unfolded(outputs), None if spread is None else unfolded(spread))
-
-    def _pooled(self, variants: Ensemble) -> tuple[FloatArray, Array]:
-        """One ensemble from those of the stand-ins, and the part of its variance that is doubt.
-
-        A number's members get wider. Class probabilities cannot, so their members move apart.
-        """
-        outputs, spreads = variants
+        outputs = unfolded(variants)
+        n_parameters, n_stand_ins, n_members, *rest = outputs.shape
         if not self.likelihood.is_numeric:
-            picks = normal_points(outputs.shape[2], 1)[:, 0].argsort()
-            return _picked(outputs, picks), np.zeros(outputs.shape[2:])
+            picks = normal_points(n_members, 1)[:, 0].argsort() % n_stand_ins
+            every = outputs.reshape(n_parameters, -1, *rest)
+            return [every[:, picks * n_members + np.arange(n_members)], np.zeros(outputs.shape[2:])]
         between = self.likelihood.expectations(outputs).var(axis=0)
-        within = 0.0 if spreads is None else spreads.mean(axis=0)
-        return pool(self.likelihood, outputs), between + within
+        within = 0.0 if spreads is None else unfolded(spreads).mean(axis=0)
+        return [pool(self.likelihood, outputs), between + within]
 
     def _extrapolated(self, variance: FloatArray, outputs: Array, spread: Array) -> list[Array]:
         """The same for more ``variance``, (targets, rows), in the locations, as a single round."""
@@ -184,10 +183,3 @@ class Predictor:
         by_output = points.reshape(len(points), len(outputs), -1, 1).swapaxes(0, 1)
         is_location = has_role(self.likelihood, "location")[:, None, None, None]
         return floats(outputs + is_location * by_output * np.sqrt(variance))
-
-
-def _picked(variants: FloatArray, picks: IntArray) -> FloatArray:
-    """Give each member one of the variants, of shape (parameters, variants, members, ...)."""
-    n_parameters, n_variants, n_members, *rest = variants.shape
-    places = picks % n_variants * n_members + np.arange(n_members)
-    return variants.reshape(n_parameters, -1, *rest)[:, places]

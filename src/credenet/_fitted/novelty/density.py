@@ -141,7 +141,6 @@ class Density:
         table: FloatArray,
         weights: FloatArray,
         is_distinct: BoolArray,
-        *,
         schema: Schema,
         n_distinct: int,
         rng: np.random.Generator,

@@ -5,12 +5,11 @@ that has not seen it, and new rows are ranked among those scores.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
 
-from credenet._arrays import FloatArray, IntArray, chunks
+from credenet._arrays import BoolArray, FloatArray, IntArray, chunks
 from credenet._data.rows import fingerprints
 from credenet._data.schema import Schema
 from credenet._fitted.novelty.density import MOST_INDICATORS, Density
@@ -101,10 +100,12 @@ def _cross_fit(
 ) -> tuple[Density, FloatArray, FloatArray]:
     """A density of the shuffled rows, with the scores and weights of held-out rows."""
     originals = _first_copies(fingerprints(table))
-    is_distinct = originals == np.arange(len(table))
     groups = _groups(table, originals, schema)
-    n_distinct = int(is_distinct[:n_fitted].sum())
-    fit = partial(Density.fit, schema=schema, n_distinct=n_distinct, rng=rng)
+    n_distinct = len(np.unique(originals[:n_fitted]))
+
+    def fit(kept: BoolArray) -> Density:
+        is_distinct = _first_copies(originals[kept]) == np.arange(kept.sum())
+        return Density.fit(table[kept], weights[kept], is_distinct, schema, n_distinct, rng)
 
     kept = groups <= groups[:n_fitted].max()
     if (~kept).sum() < n_fitted / 2 < len(table) - n_fitted:
@@ -112,17 +113,15 @@ def _cross_fit(
         kept = groups % _N_FOLDS > 0
     if (~kept).sum() >= n_fitted / 4:
         # With rows to spare, they calibrate the very density that is kept.
-        density = fit(table[kept], weights[kept], is_distinct[kept])
+        density = fit(kept)
         return density, density.anomaly(table[~kept]), weights[~kept]
     folds = groups % _N_FOLDS
     scores, levels = np.empty((2, len(table)))
     for fold in np.unique(folds):
         kept = folds != fold
-        is_first = _first_copies(originals[kept]) == np.arange(kept.sum())
-        density = fit(table[kept], weights[kept], is_first)
-        every_row = density.anomaly(table)
+        every_row = fit(kept).anomaly(table)
         scores[~kept], levels[~kept] = every_row[~kept], _level(every_row[kept])
-    density = fit(table, weights, is_distinct)
+    density = fit(np.ones(len(table), bool))
     if any(len(mixture.means) > 1 for mixture in density.mixtures):
         # Each fit ends in its own local optimum, which on gridded data can shift all of its
         # scores. Only the excess over its own level carries over to another.
