@@ -123,6 +123,15 @@ def test_a_legacy_encoding_is_shown_and_remembered(save):
     assert table.frame["miasto"].to_list() == ["Gdańsk"]
 
 
+def test_an_encoding_that_was_dictated_in_training_needs_no_guessing(save):
+    path = save("city,n\nKöln,1\nNice,1\nKöln,1\n".encode("cp850"))
+    training = read_file(path, ReadOptions(encoding="850"))
+    for city, encoding in [("Köln", "cp850"), ("Köln", "utf-8"), ("Nice", "ascii")]:
+        short = save(f"city\n{city}\n".encode(encoding), "short.csv")
+        table = read_for_model(short, ReadOptions(), training.schema, training.conventions)
+        assert table.frame["city"].to_list() == [city]
+
+
 def write_xlsx(path, cells, merged):
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()

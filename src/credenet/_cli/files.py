@@ -9,8 +9,7 @@ from typing import Any
 import polars as pl
 
 from credenet._cli.messages import note, warn
-from credenet._data.reading import read_for_model
-from credenet._data.table import Table
+from credenet._data.reading import Table, read_for_model
 from credenet._errors import CredenetError, Notice, RowPhrase, notice_of
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.loading import load

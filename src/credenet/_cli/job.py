@@ -12,12 +12,10 @@ from credenet._cli.files import naming_lines, pass_on_remarks, read_inputs
 from credenet._cli.messages import note, warn
 from credenet._cli.options import Roles, TargetFlags
 from credenet._cli.values import parse_widths
-from credenet._data.reading import read_file
+from credenet._data.reading import Table, read_file
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_leaks, refuse_identifier
-from credenet._data.table import Table
-from credenet._data.targets import Targets
-from credenet._data.task import as_classes, guess_task
+from credenet._data.targets import Targets, as_classes, guess_task
 from credenet._errors import CredenetError, argument, row_at
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._estimators.classifier import BayesianMLPClassifier

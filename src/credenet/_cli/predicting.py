@@ -17,9 +17,8 @@ from credenet._cli.messages import note, warn
 from credenet._cli.program import given_flags
 from credenet._cli.usage import PredictFlags
 from credenet._data.measurement import read_fields
-from credenet._data.reading import batches_for_model
+from credenet._data.reading import Table, batches_for_model
 from credenet._data.rows import some_rows
-from credenet._data.table import Table
 from credenet._errors import CredenetError, Notice, argument
 from credenet._explain.shapley import explain
 from credenet._fitted.distributions.arguments import interval_levels

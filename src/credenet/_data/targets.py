@@ -1,7 +1,8 @@
-"""Reading ``y`` and ``sample_weight``."""
+"""Reading ``y``, as numbers or as classes, and ``sample_weight``."""
 
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -10,15 +11,20 @@ from sklearn.exceptions import DataConversionWarning
 
 from credenet._arrays import FloatArray
 from credenet._checks import is_missing
-from credenet._errors import CredenetError, argument, warn
+from credenet._errors import CredenetError, Notice, argument, warn
 from credenet._io.cells import is_censored, split_censored
 from credenet._io.names import quote, quote_all
+from credenet._io.sources import as_labels
 from credenet._records import record
+from credenet._wording import count
 from credenet.decision._checks import find_label
 
 MOST_CLASSES = 1000
 # With more classes than this, and under two rows for each, the labels are names of the rows.
 _MANY_CLASSES = 50
+_MOST_GUESSED_CLASSES = 5
+_MOST_NAMED_CLASSES = 100
+_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(class|label|category|type|digit|species|group)(es|s)?")
 _TRIALS = "For successes out of n, use BayesianMLPRegressor().fit(X, successes, trials=n)."
 
 
@@ -37,6 +43,53 @@ class Targets:
     class_dtype: str | None = None
     class_prior: FloatArray | None = None
     order: tuple[int, ...] | None = None
+
+
+class Guess(NamedTuple):
+    """``is_doubtful`` if whole numbers were taken for more than two classes."""
+
+    task: str
+    reason: Notice
+    is_doubtful: bool = False
+
+
+def guess_task(target: pl.Series) -> Guess:
+    """Labels are classes, and so are a few whole numbers, or many under a name such as digit.
+
+    Python and the command go by this one rule.
+    """
+    values, name = target.drop_nulls(), quote(target.name)
+    n_values = values.n_unique()
+    if is_censored(values):
+        return Guess("regression", Notice.of(f"Task: regression, since {name} holds limits."))
+    if not (values.dtype.is_numeric() or values.dtype.is_temporal()):
+        reason = f"Task: classification, since {name} holds labels ({n_values} classes)."
+        return Guess("classification", Notice.of(reason))
+
+    is_whole = values.dtype.is_numeric() and _are_whole(values)
+    most = _MOST_NAMED_CLASSES if _CLASS_NAME.fullmatch(target.name) else _MOST_GUESSED_CLASSES
+    is_class = is_whole and (n_values == 2 or 2 < n_values <= min(most, len(values) / 3))
+    task, other = ("classification", "regression") if is_class else ("regression", "classification")
+    held = count(n_values, "different whole number") if is_whole else "fractional numbers"
+    notice = Notice.of(
+        f"Task: {task}, assumed since {name} holds {held}. To override, use ",
+        argument("task", other),
+        ".",
+    )
+    return Guess(task, notice, is_class and n_values > 2)
+
+
+def _are_whole(values: pl.Series) -> bool:
+    return values.dtype.is_integer() or (values == values.floor()).all()
+
+
+def as_classes(column: pl.Series) -> pl.Series:
+    """A column from a file as labels: whole numbers, booleans or text."""
+    if column.dtype.is_float():
+        fits_integers = _are_whole(column) and (column.abs() < 2.0**63).all()
+        return column.cast(pl.Int64) if fits_integers else as_labels(column)
+    is_plain = column.dtype.is_integer() or column.dtype == pl.Boolean
+    return column if is_plain else column.cast(pl.String)
 
 
 def read_numbers(y: Any, n_rows: int) -> tuple[Targets, FloatArray, FloatArray | None]:

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from credenet._data.rows import merge_repeats
-from credenet._data.task import guess_task
+from credenet._data.targets import guess_task
 from credenet._errors import CredenetError, Notice, TooManyWeightsError, argument, warn
 from credenet._estimators.arguments import draw_seed, one_of
 from credenet._estimators.base import BayesianEstimator, fit_quietly, fitted_model

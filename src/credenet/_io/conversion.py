@@ -97,7 +97,8 @@ def _to_numbers(
     except CredenetError:
         # Where any column may become the target, one limit is a stray cell and more are meant.
         n_limits = text.str.contains_any(list("<>≤≥")).sum()
-        if n_limits < 2 if targets is None else not (n_limits and text.name in targets):
+        is_meant = n_limits > 1 if targets is None else n_limits > 0 and text.name in targets
+        if not is_meant:
             raise
     values, signs = cells.split_censored(text, decimal, layout.locate)
     return signs.replace_strict({-1: "<", 0: "", 1: ">"}) + values.cast(pl.String)

@@ -79,8 +79,7 @@ def _unpack(source: Any, path: str | os.PathLike[str]) -> bytes:
 def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, tuple[Notice, ...]]:
     """The encoding, and a notice if it is a legacy one. That is the ``usual`` one, if any is."""
     sample = _telling_bytes(stream)
-    legacy = [usual] if usual and not usual.lower().startswith("utf") else _LEGACY
-    known = (*_UNICODE, *legacy)
+    known = _UNICODE + _LEGACY
     guesses = chardet.detect_all(sample, True, compat_names=False, include_encodings=known)
     best = max(guesses, key=lambda one: one["confidence"] + _PRIORS.get(one["encoding"], 0))
     if (encoding := best["encoding"]) is None:
@@ -92,6 +91,8 @@ def guess_encoding(stream: BinaryIO, usual: str | None) -> tuple[str, tuple[Noti
         )
     if encoding.startswith("utf"):
         return encoding, ()
+    if usual and not usual.lower().startswith("utf"):
+        encoding = usual
     words = re.findall(r"\w*[^\x00-\x7f]\w*", sample.decode(encoding, "replace"))
     word = max(words[:50], key=len, default="")
     text = f"Took the encoding to be {encoding}, which reads one word as {quote(word)}. "

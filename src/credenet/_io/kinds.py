@@ -96,7 +96,8 @@ def _kind_of_numbers(values: FloatArray, name: str) -> Kind:
     distinct = len(counts)
     is_unique = distinct >= 0.9 * len(values)
     counts_up = np.sum(np.diff(values) == 1) >= 0.9 * (len(values) - 1)
-    if (counts_up or is_id or is_account) if is_unique else (counts_up and not (is_id or is_unit)):
+    is_counter = counts_up and not (is_id or is_unit)
+    if is_counter or (is_unique and (counts_up or is_id or is_account)):
         return "identifier"
     # A numbering leaves few holes, even if shuffled or thinned out. The area of a lot does.
     is_numbering = np.ptp(values) < 5 * distinct
@@ -124,7 +125,8 @@ def find_results(names: Sequence[str], column: Callable[[str], pl.Series]) -> li
     family = [*_MARKS, *(re.escape(stem) + _RESULT_ENDINGS for stem in stems)]
     if any(name.startswith("p_") for name in stems) or any(n.endswith("_predicted") for n in taken):
         family += ["p_.+", ".+_predicted"]
-        family += ["decision|expected_loss|agreement"] * ("expected_loss" in taken)
+        if "expected_loss" in taken:
+            family += ["decision", "expected_loss", "agreement"]
     pattern = re.compile("|".join(family))
     gaps = {n: as_labels(column(n)).is_null() for n in names if pattern.fullmatch(plain[n])}
     # With the marks deleted, what is left still starts below the first runs.

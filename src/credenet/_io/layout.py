@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 import polars as pl
@@ -45,11 +45,9 @@ class Layout:
     n_rows_before: int = 0
 
     def locate(self, row: int) -> str:
-        return (
-            f"row {self.n_rows_before + row + 1}"
-            if self.lines is None
-            else f"line {self.lines[row]}"
-        )
+        if self.lines is None:
+            return f"row {self.n_rows_before + row + 1}"
+        return f"line {self.lines[row]}"
 
 
 def find_layouts(
@@ -58,8 +56,8 @@ def find_layouts(
     """The table, in as many parts as there are grids. The first settles the names for all."""
     parts = _with_ends(grids)
     grid, is_last = next(parts)
-    top, names, body, skipped = _cut_top(grid, options)
-    body = _without_end(body, top, is_last, skipped)
+    top, names, grid, above = _cut_top(grid, options)
+    body, below = _cut_end(grid, is_last, top)
     if not len(body.lines):
         text = "The file has column names but no rows. If its one line is data, use "
         raise CredenetError(text, NO_HEADER)
@@ -72,17 +70,13 @@ def find_layouts(
     padded = _padded(body.cells, len(names))
     kept = [at for at, name in enumerate(names) if name or not is_blank(padded[:, at]).all()]
     labels = [names[at] or (f"x{n}" if n else "rownames") for n, at in enumerate(kept)]
-    while True:
+    first, later = (body, above | below), (_cut_end(*part, top) for part in parts)
+    for body, skipped in chain([first], later):
         warnings = (*doubts, *_check_widths(body, names, kept))
         cells = named_frame(labels, _padded(body.cells, len(names))[:, kept])
-        skipped = dict(sorted(skipped.items()))
         if len(body.lines):
             notices = (*guesses, *_describe_skipped(skipped))
             yield Layout(cells, dialect, body.lines, skipped, notices, warnings)
-        if is_last:
-            return
-        (grid, is_last), skipped = next(parts), {}
-        body = _without_end(grid, top, is_last, skipped)
 
 
 def _with_ends(grids: Iterable[Grid]) -> Iterator[tuple[Grid, bool]]:
@@ -118,8 +112,8 @@ def _cut_top(
     return top, names, grid.take(np.arange(len(grid.lines)) >= first), skipped
 
 
-def _without_end(grid: Grid, top: TopRows, is_last: bool, skipped: dict[int, str]) -> Grid:
-    """Remove the blank rows and any footer, and enter them in ``skipped``."""
+def _cut_end(grid: Grid, is_last: bool, top: TopRows) -> tuple[Grid, dict[int, str]]:
+    """The rows without the blank ones and any footer, and the lines skipped."""
     is_empty = grid.is_blank()
     rows = np.flatnonzero(~is_empty)
     if top.width == 1 and len(rows):  # With one column, an empty line is a row with a gap.
@@ -133,9 +127,8 @@ def _without_end(grid: Grid, top: TopRows, is_last: bool, skipped: dict[int, str
         is_whole = grid.lines[0] <= top.grid.lines[-1]
         if len(rows) > 2 and _is_totals_row(grid, rows, is_whole):
             reasons[int(rows[-1])] = "totals"
-    skipped |= {int(grid.lines[row]): reason for row, reason in reasons.items()}
     is_empty[list(reasons)] = True
-    return grid.take(~is_empty)
+    return grid.take(~is_empty), {int(grid.lines[row]): reasons[row] for row in sorted(reasons)}
 
 
 def _find_footer(grid: Grid, rows: list[int], top: TopRows) -> list[int]:

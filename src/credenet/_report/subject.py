@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from credenet._arrays import FloatArray
+from credenet._data.reading import Table
 from credenet._data.rows import fingerprints
-from credenet._data.table import Table
 from credenet._errors import Notice
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.rows import FrameRows
