@@ -7,7 +7,9 @@ from credenet._arrays import FloatArray, IntArray
 from credenet._inference.conjugate.regression import Cases
 
 # The means and standard deviations of the priors on the logarithms, for standardised inputs.
-_LENGTH, _STRENGTH = (0.6, 1.5), (6.0, 5.0)
+# Only the most probable lengths are used. Under a vaguer prior a few rows would rule columns out,
+# and a search for the best run would then send those columns to their ends.
+_LENGTH, _STRENGTH = (-0.3, 1.0), (6.0, 5.0)
 _MOST_LOG_STRENGTH = 17.0
 _MOST_EVALUATIONS = 30
 _GAUSSIAN_TOLL = 2.0  # nats. Where that kernel is wrong, it is far too sure between the rows.
