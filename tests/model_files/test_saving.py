@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_files.make_samples import SAMPLES, answers
+from model_files.make_samples import QUERY, SAMPLES, answers
 from numpy.testing import assert_allclose, assert_array_equal
 
 import credenet
@@ -118,7 +118,17 @@ def test_a_subclass_is_not_saved_as_its_parent(table, tmp_path):
 @pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_files_of_every_format_still_predict_the_same(sample):
     expected = json.loads(sample.with_suffix(".json").read_text())
-    for name, values in answers(load(sample)).items():
+    given = answers(model := load(sample))
+    if sample.stem == "censored_and_bounded":
+        # The last row's recorded spread is more than its bounds allow. The right one is that of
+        # the distribution itself, from its survival function.
+        assert expected["std"][2] > np.ptp(model.bounds) / 2
+        belief, grid = model.predict_distribution(QUERY), (np.arange(400) + 0.5) / 200
+        beyond = np.array([1 - belief.cdf(np.full(3, value))[2] for value in grid])
+        std = np.sqrt(2 * np.mean(2 * grid * beyond) - (2 * beyond.mean()) ** 2)
+        assert given["std"][2] == pytest.approx(std, rel=1e-4)
+        del given["std"][2], expected["std"][2]
+    for name, values in given.items():
         assert_allclose(values, expected[name], rtol=1e-5, atol=1e-7, err_msg=name)
 
 

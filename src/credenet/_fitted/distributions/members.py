@@ -47,8 +47,9 @@ class Members:
             between = over_points(means, self._n_points).var(axis=0)
             noise, model = noise + (model - between), between
         if self._weight_variance is not None:
-            spread = self._weight_variance.mean(axis=0)
-            noise, model = np.maximum(noise - spread, 0), model + spread
+            # It is a part of the members' width, of which bounds may have cut off most.
+            spread = np.minimum(self._weight_variance.mean(axis=0), noise)
+            noise, model = noise - spread, model + spread
         return np.stack([noise, model])
 
     def correlations(self, of_noise: FloatArray) -> FloatArray:
