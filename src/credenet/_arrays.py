@@ -1,7 +1,7 @@
 """What all array code shares: names for kinds of array, chunks, and a limit on BLAS's threads."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias, cast
 
@@ -41,3 +41,15 @@ def single_threaded_blas() -> Iterator[None]:
 def in_opposite_pairs(points: FloatArray) -> FloatArray:
     """Each point along the first axis and then its negative, so that their mean is exactly zero."""
     return np.stack([points, -points], axis=1).reshape(2 * len(points), *points.shape[1:])
+
+
+def in_order_of(names: Sequence[str], given: Any, y: Any = None) -> Any:
+    """Put a column for each target in the order of their ``names``.
+
+    A frame goes by its own names, if it has those, and anything else by those of its ``y``.
+    """
+    for frame in (given, y):
+        own = [*map(str, getattr(frame, "columns", ()))]
+        if len(own) > 1 and sorted(own) == sorted(names) and np.shape(given)[1:] == (len(own),):
+            return np.asarray(given)[:, [*map(own.index, names)]]
+    return given

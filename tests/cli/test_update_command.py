@@ -24,6 +24,9 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
         "also an input" in run("update level.credenet later.csv -o level.credenet", status=2).output
     )
     assert "--group" in run("update level.credenet later.csv -o m --group site", status=2).output
+    other = run("update level.credenet later.csv -o m --task classification", status=2)
+    assert "task is regression" in other.output
+    run("update level.credenet later.csv -o same.credenet --task regression")
     table.with_columns(state=pl.col("state").replace("ill", "dead")).write_csv("later.csv")
     assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=2).output
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LinearRegression
 
-from credenet import BayesianMLPClassifier, BayesianMLPRegressor, plot
+from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetWarning, plot
 
 LINEAR = {"method": "evidence", "hidden_layer_sizes": ()}
 
@@ -78,3 +78,11 @@ def test_relevance_splits_by_output_and_finds_the_pair_that_interacts(rng):
     lower, upper = found.interval()["d"]
     assert lower <= found.values["d"] <= upper < lower + 0.1
     assert plot.interaction(model, X, "a", "c", target="first").get_xlabel() == "a"
+
+
+@pytest.mark.parametrize("n_rows", [1, 3])
+def test_relevance_on_rows_that_do_not_differ_names_the_remedy(rng, n_rows):
+    X = rng.normal(size=(30, 2))
+    model = BayesianMLPRegressor(method="evidence", hidden_layer_sizes=()).fit(X, X[:, 0])
+    with pytest.warns(CredenetWarning, match="use explain"):
+        model.relevance(X[[0] * n_rows])

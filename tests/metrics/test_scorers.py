@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
@@ -7,6 +9,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from credenet import BayesianMLPRegressor
 from credenet._errors import CredenetError, CredenetWarning
 from credenet.datasets import make_two_classes
 from credenet.metrics import crps_scorer, nll_scorer, regression_scores
@@ -80,3 +83,24 @@ def test_bad_targets_are_named(y, message):
 def test_a_point_predictor_is_refused():
     with pytest.raises(CredenetError, match="no predict_distribution"):
         nll_scorer(LinearRegression(), [[0]], [0])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_named_targets_and_their_fields_go_by_name(rng, frame):
+    X = rng.normal(size=(40, 1))
+    y = frame({"b": X[:, 0] + rng.normal(size=40), "a": 100 + 9 * rng.normal(size=40)})
+    errors = frame({"b": np.full(40, 0.1), "a": np.full(40, 5.0)})
+    limits = frame({"b": X[:, 0] > 1, "a": np.zeros(40, bool)})
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), noise="constant", effort=0.1, n_jobs=1)
+    turned, own = ["a", "b"], errors[["a", "b"]]
+    belief = model.fit(X, y, y_std=own).predict_distribution(X, y_std=own)
+    assert belief.std[:, 0].max() < 2  # An error of 5 would show.
+    for method in (belief.logpdf, belief.cdf, belief.survival, belief.crps):
+        assert_allclose(method(y[turned]), method(y.to_numpy()))
+    assert_allclose(regression_scores(y[turned], belief).nll, -belief.logpdf(y).mean(axis=0))
+    for scorer, fields in ((crps_scorer, {}), (nll_scorer, {"censored": limits})):
+        fields["y_std"] = errors
+        right = scorer(model, X, y.to_numpy(), **{n: f.to_numpy() for n, f in fields.items()})
+        assert scorer(model, X, y[turned], **fields) == right
+        like_y = {name: field[turned].to_numpy() for name, field in fields.items()}
+        assert scorer(model, X, y[turned], **like_y) == right

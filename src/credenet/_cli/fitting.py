@@ -178,6 +178,9 @@ def _plain(candidate: Any) -> dict[str, Any]:
 def update(flags: UpdateFlags) -> None:
     files.check_model_output(flags.output, [flags.model, flags.table])
     model, fitted = files.open_model(flags.model)
+    task = "classification" if fitted.is_classifier else "regression"
+    if flags.goal.task not in (None, task):
+        raise CredenetError(f"This model's task is {task}. Leave out --task, or fit again.")
     job = job_for_model(model, flags.table, flags.goal, flags.reading)
     targets, rows = job.read()
     for label in targets.classes[len(fitted.targets.classes) :]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import BoolArray, FloatArray, in_order_of
 from credenet._data.rows import Rows, Table
 from credenet._data.targets import Targets, read_numbers
 from credenet._errors import CredenetError, argument, row_at
@@ -20,6 +20,7 @@ def read_numeric_rows(
 ) -> tuple[Targets, Rows[Table]]:
     """Bundle the rows. A value of size zero says nothing, and so becomes unmeasured."""
     targets, values, signs = read_numbers(y, len(weights))
+    fields = {name: in_order_of(targets.names, given) for name, given in fields.items()}
     if signs is not None:
         if fields.get("censored") is not None:
             raise CredenetError(

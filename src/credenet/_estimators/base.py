@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from credenet._arrays import FloatArray, single_threaded_blas
 from credenet._checks import whole_number
 from credenet._data.measurement import refuse_measurement
-from credenet._data.rows import Rows, misaligned
+from credenet._data.rows import Rows, fingerprints, misaligned
 from credenet._data.schema import Kind, Schema
 from credenet._data.suspicions import find_unread_numbers
 from credenet._data.targets import Targets, read_known_classes, read_weights
@@ -157,7 +157,14 @@ class BayesianEstimator(BaseEstimator):
 
     def relevance(self, X: Any) -> Relevance:
         """``relevance_`` on the rows of ``X``: with intervals, by output, and for pairs."""
-        return Relevance(fitted_model(self), self._read(X))
+        fitted, table = fitted_model(self), self._read(X)
+        if len(np.unique(fingerprints(fitted.schema.zero_unused(table)))) < 2:
+            words = (
+                "Relevance swaps values between rows, and no two of these differ, so every share "
+                "is zero. Give more rows, or for a single one use explain."
+            )
+            warn(Notice.of(words))
+        return Relevance(fitted, table)
 
     def thin(self, n_networks: int) -> Self:
         """Return a copy that keeps at most this many networks, for speed and a smaller file."""

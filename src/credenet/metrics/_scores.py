@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from credenet._arrays import BoolArray, FloatArray
+from credenet._arrays import BoolArray, FloatArray, in_order_of
 from credenet._errors import CredenetError, CredenetWarning
 from credenet._row_fields import CONDITIONS, FIELDS, given_fields, takes_fields
 from credenet.decision._checks import (
@@ -157,7 +157,7 @@ def nll_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields: 
     if is_classifier(model):
         proba = _true_class_proba(model, X, y)
         return float(_average(np.log(proba.clip(SMALLEST_PROBABILITY)), True, sample_weight))
-    distribution, seen = _predict_distribution(model, X, fields)
+    distribution, seen = _predict_distribution(model, X, y, fields)
     targets, measured = _read_targets(y, distribution)
     seen = {name: _read_seen(name, values, measured) for name, values in seen.items()}
     scores = distribution._log_likelihood(targets, **seen) if seen else distribution.logpdf(targets)
@@ -174,7 +174,7 @@ def crps_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields:
     """
     if is_classifier(model):
         raise CredenetError("CRPS is for regression. Score a classifier with nll_scorer.")
-    distribution, seen = _predict_distribution(model, X, fields)
+    distribution, seen = _predict_distribution(model, X, y, fields)
     for name in (name for name, values in seen.items() if np.any(values)):
         raise CredenetError(f"CRPS takes exact values, and so no {name}. Use nll_scorer.")
     targets, measured = _read_targets(y, distribution)
@@ -226,7 +226,9 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
     return np.where(columns >= 0, proba[np.arange(len(proba)), columns], 0.0)
 
 
-def _predict_distribution(model: Any, X: Any, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _predict_distribution(
+    model: Any, X: Any, y: Any, fields: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
     """The distribution, and those of the ``fields`` that a prediction does not take."""
     if not hasattr(model, "predict_distribution"):
         model, X = innermost(model, X)
@@ -238,6 +240,7 @@ def _predict_distribution(model: Any, X: Any, fields: dict[str, Any]) -> tuple[A
     seen = given_fields(fields)
     if hasattr(model, "_fitted"):
         warn_of_absent_fields(model._fitted.likelihood.fields, seen)
+        seen = {name: in_order_of(model._fitted.targets.names, seen[name], y) for name in seen}
     conditions = {name: seen.pop(name) for name in CONDITIONS if name in seen}
     return model.predict_distribution(X, **conditions), seen
 
@@ -246,6 +249,7 @@ def _read_targets(y_true: Any, distribution: Any) -> tuple[FloatArray, BoolArray
     """The targets shaped like the predictions, with gaps filled, and which were measured."""
     # The score of a gap takes no work, and unlike a mean it rests on no tail to warn of.
     like = distribution.logpdf(np.nan) if hasattr(distribution, "_watched") else distribution.mean
+    y_true = in_order_of(getattr(distribution, "_names", ()), y_true)
     y, shape = float_array(y_true, "y"), np.shape(like)
     if y.shape != shape and (*y.shape, 1) != shape and y.shape != (*shape, 1):
         raise CredenetError(f"y has shape {y.shape}, but the predictions have shape {shape}.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from credenet._arrays import Array, FloatArray, floats
+from credenet._arrays import Array, FloatArray, floats, in_order_of
 from credenet._checks import whole_number
 from credenet._data.measurement import read_fields
 from credenet._errors import CredenetError, warn
@@ -49,8 +49,9 @@ class RegressionDistribution(ScoresObservations):
     for. Results are in the targets' own units, and have shape (rows,), or (rows, targets) if the
     model was fitted to a table of targets.
 
-    An argument ``y`` has that same shape, or is one number for all rows. NaN gives NaN. Only
-    `probability` and `sample` take the targets together, and allow for their correlation.
+    An argument ``y`` has that same shape, or is one number for all rows. NaN gives NaN. A frame
+    that names the targets goes by name. Only `probability` and `sample` take the targets together,
+    and allow for their correlation.
 
     Under ``bounds``, whatever the noise would carry past a bound lies exactly on it.
 
@@ -81,6 +82,7 @@ class RegressionDistribution(ScoresObservations):
         self._correlation = np.eye(self._shape[1]) if correlation is None else correlation
         self._stray_chance = stray_chance
         self._bounds = noise_model.bounds or (-np.inf, np.inf)
+        conditions = {name: in_order_of(self._names, own) for name, own in conditions.items()}
         self._conditions = read_fields(conditions, np.ones(self._shape, bool))
         self._latest: tuple[slice, Members] | None = None
         noise_model.refuse_others(self._conditions)
@@ -121,7 +123,7 @@ class RegressionDistribution(ScoresObservations):
         If ``noise="auto"`` chose to rule out some values, such as those below zero, this allows
         for the chance that it was wrong, and is finite for them too.
         """
-        return self._log_likelihood(y)
+        return self._log_likelihood(self._read(y))
 
     def cdf(self, y: ArrayLike) -> FloatArray:
         """The probability that the target is at most ``y``."""
@@ -193,7 +195,7 @@ class RegressionDistribution(ScoresObservations):
 
     def crps(self, y: ArrayLike) -> FloatArray:
         """The continuous ranked probability score: like an absolute error, for a distribution."""
-        values = arguments.read_targets(y, *self._shape)
+        values = self._read(y)
         limits = self._scaling.standardize(np.array(self._bounds)[:, None]).T[..., None]
         scores = self._at(values, crps, np.where(np.isinf(values), np.inf, np.nan), *limits)
         return self._as_distances(scores)
@@ -352,12 +354,15 @@ class RegressionDistribution(ScoresObservations):
         x = self._standardized(np.where(is_finite, values, self._scaling.center))
         return floats(np.where(is_finite, self._over_mixtures(function, x, *given), otherwise))
 
+    def _read(self, y: ArrayLike) -> FloatArray:
+        return arguments.read_targets(in_order_of(self._names, y), *self._shape)
+
     def _standardized(self, values: FloatArray) -> Array:
         return np.clip(self._scaling.standardize(values), -_FARTHEST, _FARTHEST)
 
     def _unbounded(self, y: ArrayLike) -> FloatArray:
         """Where the CDF without bounds equals the CDF with them at ``y``."""
-        values, (low, high) = arguments.read_targets(y, *self._shape), self._bounds
+        values, (low, high) = self._read(y), self._bounds
         return np.select([values < low, values >= high], [-np.inf, np.inf], values)
 
     # These three describe the latent value, before any bound stops it.
