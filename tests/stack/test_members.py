@@ -186,7 +186,7 @@ def test_a_survival_curve_levels_off_where_half_never_have_the_event(rng):
 def test_a_few_large_amounts_among_zeros_keep_their_mean(rng):
     X, y = rng.normal(size=(500, 2)), np.where(np.arange(500) % 25, 0, rng.lognormal(3, 1, 500))
     model = BayesianMLPRegressor(effort=0.3).fit(X, y)
-    assert y.mean() / 3 < model.predict(X).mean() < 3 * y.mean()
+    assert 0.5 * y.mean() < model.predict(X).mean() < 1.8 * y.mean()
 
 
 @pytest.mark.filterwarnings("error::credenet.CredenetWarning")

@@ -16,6 +16,7 @@ from credenet._auto.stacking import HeldOut
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError
+from credenet._fitted.posteriors.pooling import has_role
 from credenet._inference.conjugate.head import fit_head
 from credenet._inference.sampling.hmc import HMC
 from credenet._members.member import Job, run_jobs
@@ -54,7 +55,7 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
             problem = Problem(schema, rows, *set_up_noise(name, rows, options))
             candidates[name] = problem.subsample(n_rows, options.seed)
     if rows.entry is not None:  # A component could hide below the first entry, where no row is.
-        candidates.pop("mixture", None)
+        candidates = {k: one for k, one in candidates.items() if not one.likelihood.is_multimodal}
     # Times and concentrations are what gets censored, and no prediction of them should be negative.
     is_amount = rows.is_lifetime and "positive" in candidates
     usual = "positive" if is_amount else "constant" if rows.exposure is None else "count"
@@ -62,7 +63,8 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
         return usual
 
     scores = _score_heads(candidates, usual, options, is_thorough=False)
-    if max(scores, key=scores.__getitem__) in ("mixture", "skewed"):
+    best = candidates[max(scores, key=scores.__getitem__)].likelihood
+    if best.is_multimodal or has_role(best, "skew").any():
         # What a pilot has not fitted yet looks like lumpy or lopsided noise. The better decides.
         again = _score_heads(candidates, usual, options, is_thorough=True)
         scores = max(scores, again, key=lambda each: max(each.values()))
@@ -84,7 +86,7 @@ def _score_heads(
     scaling = candidates[pilot].scaling
     assert scaling is not None
     misses = abs(held.plausible_y - means.mean(axis=0)) / scaling.scale
-    is_wild = (misses.T > _WILD) & (pilot != "count")
+    is_wild = (misses.T > _WILD) & (not candidates[pilot].likelihood.is_discrete)
     most = np.where(is_wild, described[pilot].log_densities, np.inf)
 
     n_targets = held.y.shape[1]  # Each has its coefficients, which read the scores of them all.
@@ -93,7 +95,8 @@ def _score_heads(
     def score(name: str) -> float:
         one, noise = described[name], candidates[name].likelihood
         n_more = max(sum(1 + 2 * parameter.varies for parameter in noise.parameters) - 4, 2)
-        n_more += _LINK * (name in ("positive", "skewed"))
+        is_tied = has_role(noise, "skew").any() or not noise.as_noise().plain.is_mean_linear
+        n_more += _LINK * (is_tied and not noise.is_discrete)
         n_more *= name != usual
         toll = _TOLL * math.sqrt(n_more) + n_more * (optimism + _PER_VALUE * one.weights.sum())
         # A worse mean is a fault of the noise. A better one only mends the pilot, as the final

@@ -120,8 +120,8 @@ def _plain_noise(name: str, rows: Rows[Any], options: Options) -> tuple[NoiseMod
         return FixedGaussian.set_up(y, rows.weights, precision=options.noise_precision)
     sizes = [rows.fields[size] for size in SIZES if size in rows.fields]
     noise, scaling = NOISE_MODELS[name](y, rows.weights, *sizes[:1])
-    if options.monotonic and name == "positive":
-        # Its floor widens as the median nears zero, which would turn the mean back up.
+    if options.monotonic and not (noise.is_mean_linear or noise.is_discrete):
+        # On a log scale the floor widens as the median nears zero, and turns the mean back up.
         noise = replace(noise, floor=np.zeros((y.shape[1], 1)))  # type: ignore[type-var]
     return noise, scaling
 

@@ -15,8 +15,8 @@ from credenet._model.likelihoods import Likelihood
 from credenet._model.model import Data
 
 _INTERCEPT_STD = 5.0
-_SHAPE_STD = 1.5  # Nothing but its prior holds an unused component, or the tail of Gaussian data.
-_MOST_EVALUATIONS = 150
+_SHAPE_STD = 1.5  # Nothing but its prior holds an unused component's share, or a Gaussian's tail.
+_MOST_ROUNDS, _ROUND_EVALUATIONS = 4, 40
 
 
 class Head(NamedTuple):
@@ -49,7 +49,7 @@ def fit_head(
     if n_scores == 2 * n_targets and likelihood.is_numeric:
         means[(roles == "scale") & varies] = np.eye(n_targets, n_scores + 1, n_targets)
     stds = np.zeros_like(means) + slope_std * varies[:, None, None]
-    is_free = (roles == "scale") | ((roles == "location") & ("proportion" not in roles))
+    is_free = np.isin(roles, ["location", "scale"])  # A rare component lies far from the rest.
     stds[..., -1] = np.where(is_free, _INTERCEPT_STD, _SHAPE_STD)[:, None]
     first = means.copy()
     misses = np.where(data.weights > 0, guesses - data.inputs[: len(guesses)], np.nan)
@@ -78,10 +78,8 @@ def fit_head(
         information = (data.weights * curvatures) @ sources.T**2
         return np.asarray(stds / np.sqrt(1 + stds**2 * information))
 
-    steps = errors_at(first)  # Measured in these, all the weights are about equally well known.
-
-    def objective(moves: FloatArray) -> tuple[float, FloatArray]:
-        weights = first + steps * moves.reshape(first.shape)
+    def objective(moves: FloatArray, at: FloatArray, steps: FloatArray) -> tuple[float, FloatArray]:
+        weights = at + steps * moves.reshape(at.shape)
         (outputs, shares), standard = outputs_at(weights), (weights - means) / (stds + 1e-300)
         fit = np.sum(data.weights * likelihood.log_density(outputs, data.targets))
         pulls = (data.weights * shares * likelihood.gradient(outputs, data.targets)) @ sources.T
@@ -89,9 +87,16 @@ def fit_head(
         gradient = (steps * (standard / (stds + 1e-300) - pulls)).ravel()
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (1e30, moves)
 
-    with np.errstate(all="ignore"):
-        options = {"maxfun": _MOST_EVALUATIONS, "gtol": 0.1, "ftol": 0}
-        moves = np.zeros(first.size)
-        moves = optimize.minimize(objective, moves, jac=True, method="L-BFGS-B", options=options).x
-    best = first + steps * moves.reshape(first.shape)
+    # Measured in their standard errors, all the weights are about equally well known. Those errors
+    # change as a component narrows to a spike, and the search would stall without fresh ones.
+    best, options = first, {"maxfun": _ROUND_EVALUATIONS, "gtol": 0.1, "ftol": 0}
+    for _ in range(_MOST_ROUNDS):
+        with np.errstate(all="ignore"):
+            steps, still = errors_at(best), np.zeros(best.size)
+            found = optimize.minimize(
+                objective, still, (best, steps), "L-BFGS-B", True, options=options
+            )
+        best = best + steps * found.x.reshape(best.shape)
+        if found.success:
+            break
     return Head(best[..., :-1], best[..., -1], errors_at(best)[..., -1], outputs_at(best)[0])
