@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from credenet import BayesianMLPRegressor, load, read_table
+from credenet import BayesianMLPRegressor, CredenetWarning, load, read_table
 from credenet._cli import cluster
 from credenet._report.vocabulary import MEMBERS
 
@@ -207,3 +207,23 @@ def test_a_default_fit_says_which_models_it_blended(run, text_of):
     for name, share in members.items():
         assert f"{share:.0%} {name}: {MEMBERS[name]}" in output
         assert f"{share:.0%} {name}: {MEMBERS[name]}" in page
+
+
+def test_labels_that_differ_only_in_case_stay_apart_with_a_warning(run, text_of):
+    frame = pl.read_csv("train.csv").drop("id", "level")
+    frame[0, "site"], frame[1, "site"], frame[2, "site"] = "North", "SOUTH", " south "
+    frame[3, "state"] = "Ill"
+    frame.write_csv("t.csv")
+    doubts = ["'site' holds 'North', 'north', which", "'state' holds 'Ill', 'ill', which"]
+    said = run(f"fit t.csv -t state {QUICK} --report t.html --cv 0").stderr
+    assert [said.count(f"Warning: Column {doubt}") for doubt in doubts] == [1, 1]
+    assert "same goes for 1 more label" in said
+    assert text_of(Path("t.html")).count("spell them alike") == 2
+    assert run("inspect t.csv").stderr.count("spell them alike") == 2
+    assert "spell them alike" not in run("inspect train.csv").stderr
+
+    model = load("t.credenet")
+    with pytest.warns(CredenetWarning) as warned:
+        model.fit(frame.drop("state"), frame["state"])
+    assert all(any(doubt in str(one.message) for one in warned) for doubt in doubts)
+    assert model.classes_.tolist() == ["Ill", "ill", "well"]

@@ -46,6 +46,28 @@ def test_what_is_as_wide_as_the_table_is_not_its_header(save, above, under, sepa
     assert len(said) == 1
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("title", ["My title", "Run 7\nBatch 12\n", "Report of 2024"])
+@pytest.mark.parametrize(
+    ("names", "row", "read"),
+    [
+        ("a, b", "1, 2", {"a": 1, "b": 2}),
+        ("first name,age", "Ann Lee,30", {"first name": "Ann Lee", "age": 30}),
+        ("dose (mg),yield (%)", "1.5,20", {"dose (mg)": 1.5, "yield (%)": 20}),
+        ("w x y z", "1,5 2,5 3 4", {"w": 1.5, "x": 2.5, "y": 3, "z": 4}),
+    ],
+)
+def test_a_title_has_no_say_in_the_separator_of_one_row(save, title, names, row, read, end):
+    table = read_file(save(f"{title}\n{names}\n{row}{end}"), ReadOptions())
+    assert table.frame.to_dicts() == [read]
+
+
+def test_a_title_above_one_column_is_not_the_table(save):
+    schema = read_file(save(lines("dose", 1, 2, 3)), ReadOptions()).schema
+    path = save(lines("Report of 2024", "dose", 1.5))
+    assert read_for_model(path, ReadOptions(), schema, None).frame.rows() == [(1.5,)]
+
+
 def test_the_lines_can_be_dictated(save):
     path = save(lines("1,2", "3,4", "wavelength,absorbance", "7,8", *ROWS))
     with pytest.warns(CredenetWarning, match=r"lines 1 to 2 \(above.*line 4 \(under"):

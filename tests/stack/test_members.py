@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import credenet
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 from credenet._auto import pooled
 from credenet._auto import stack as course
+from credenet._report.vocabulary import MEMBERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
 
@@ -36,6 +38,23 @@ def force_weights(monkeypatch, **shares):
 
     monkeypatch.setattr(course, "list_members", only)
     monkeypatch.setattr(course, "stack", weights)
+
+
+def test_the_report_and_the_manual_describe_every_member(rng, monkeypatch):
+    listed, offered = course.list_members, set()
+
+    def note_and_stop(*arguments):
+        offered.update(member.name for member in listed(*arguments))
+        raise InterruptedError
+
+    monkeypatch.setattr(course, "list_members", note_and_stop)
+    X = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 40)) + 0.01 * rng.normal(size=(100, 40))
+    for groups in None, np.arange(100) // 5:
+        with pytest.raises(InterruptedError):
+            BayesianMLPRegressor(noise="constant").fit(X, rng.normal(size=100), groups=groups)
+    manual = (Path(__file__).parents[2] / "docs" / "stack.md").read_text(encoding="utf-8")
+    table = manual.split("## Members")[1].split("\n\n")[1].splitlines()[2:]
+    assert offered == MEMBERS.keys() == {row.split("|")[1].strip().lower() for row in table}
 
 
 def test_a_few_useful_columns_among_many_go_to_the_sparse_member(rng):

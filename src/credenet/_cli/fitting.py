@@ -60,6 +60,7 @@ def inspect(flags: InspectFlags) -> None:
     if not table.schema.is_used.all():
         say("", "A fit leaves out identifier, key, text, constant and result columns.")
     files.pass_on_remarks(table)
+    warn(*(notice for notice in table.schema.notices if notice.kind == "spellings"))
 
 
 def _sketch(values: pl.Series, column: Column) -> str:

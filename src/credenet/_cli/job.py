@@ -13,7 +13,7 @@ from credenet._cli.messages import note, warn
 from credenet._cli.options import Roles, TargetFlags
 from credenet._cli.values import parse_widths
 from credenet._data.reading import Table, read_file
-from credenet._data.schema import Kind, Schema
+from credenet._data.schema import WORRIES, Kind, Schema, doubt_spellings
 from credenet._data.suspicions import find_leaks, refuse_identifier
 from credenet._data.targets import Targets, as_classes, guess_task
 from credenet._errors import CredenetError, argument, row_at
@@ -106,6 +106,8 @@ def job_to_fit(
     for target in y:
         values = split_censored(target)[0] if not is_class and is_censored(target) else target
         warn(*find_leaks(X, values, is_class))
+        if is_class:
+            warn(*doubt_spellings(target.name, target.drop_nulls().unique()))
     model = _estimator(settings, X.columns, is_class)
     return Assignment(model, Path(path).name, table, X, _as_for_fit(y), roles)
 
@@ -292,5 +294,5 @@ def _describe_inputs(X: pl.DataFrame, has_groups: bool) -> None:
         + (f", with {count(n_gaps, 'gap')}." if n_gaps else ".")
     )
     for notice in schema.notices:
-        is_alarming = notice.kind == "repeated_key" and not has_groups
-        (warn if is_alarming else note)(notice)
+        is_settled = has_groups and notice.kind == "repeated_key"
+        (warn if notice.kind in WORRIES and not is_settled else note)(notice)

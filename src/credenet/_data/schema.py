@@ -1,7 +1,7 @@
 """The columns that a model was trained on, and the reading of any table in their terms."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 from zlib import crc32
@@ -19,12 +19,15 @@ from credenet._io.sources import FORMULA_START, as_labels, open_source
 from credenet._records import record
 from credenet._wording import count
 
-__all__ = ["MAX_LEVELS", "UNSEEN", "Column", "Kind", "Schema"]
+__all__ = ["MAX_LEVELS", "UNSEEN", "WORRIES", "Column", "Kind", "Schema", "doubt_spellings"]
 
 UNSEEN = -1.0
 """A category that training never met has a code from here down, which tells its label apart."""
 
 MAX_LEVELS = 20_000
+
+WORRIES = ("repeated_key", "spellings")
+"""The kinds of a schema's notices that call for the user to act. The others only inform."""
 
 # The kinds that a model uses, and what a column of text must hold to be read as each.
 CONTENTS: dict[Kind | None, cells.Content] = {
@@ -136,6 +139,21 @@ def _loose_label(label: str) -> str:
     return {"true": "1", "false": "0"}.get(label, label)
 
 
+def doubt_spellings(name: str, labels: Iterable[Any]) -> list[Notice]:
+    """Warn of labels such as yes and Yes. They stay apart, as the genotypes Aa and AA must."""
+    spellings: dict[str, list[str]] = {}
+    for label in map(str, labels):
+        spellings.setdefault(fold(label), []).append(label)
+    if not (alike := sorted(sorted(own) for own in spellings.values() if len(own) > 1)):
+        return []
+    others = f" The same goes for {count(len(alike) - 1, 'more label')}." * (len(alike) > 1)
+    text = (
+        f"Column {quote(name)} holds {quote_all(alike[0])}, which differ only in letter case or "
+        f"spaces, and are kept apart.{others} If they mean the same, spell them alike."
+    )
+    return [Notice.of(text, kind="spellings")]
+
+
 @record("schema")
 @dataclass(frozen=True)
 class Schema:
@@ -167,7 +185,7 @@ class Schema:
 
     @property
     def notices(self) -> list[Notice]:
-        """Which columns the model does not use in full, and why."""
+        """Which columns the model does not use in full, or perhaps not as they were meant."""
         notices = [
             Notice.of(f"Left out {quote_all(names)}: {reason}.", kind="left_out")
             for kind, reason in _WHY_LEFT_OUT.items()
@@ -185,6 +203,7 @@ class Schema:
             for name in self.keys
         ]
         for column in self.columns:
+            notices += doubt_spellings(column.name, column.levels)
             if column.has_rare_levels:
                 text = f"Pooled all but the {len(column.levels):,} most frequent values of "
                 n_rows = column.pooled_rows  # Older files do not say.

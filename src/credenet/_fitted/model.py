@@ -14,7 +14,7 @@ from credenet._arrays import FloatArray, IntArray
 from credenet._data.encoding import Encoding
 from credenet._data.encoding_parts import Scaled
 from credenet._data.groups import GROUPS, number_labels
-from credenet._data.schema import Schema
+from credenet._data.schema import Schema, doubt_spellings
 from credenet._data.targets import Targets
 from credenet._errors import CredenetError, Notice
 from credenet._fitted.diagnostics import Diagnostics, Evidence, LeaveOneOut
@@ -134,11 +134,10 @@ class FittedModel:
 
     @property
     def column_notices(self) -> list[Notice]:
-        """Which columns were left out. Once groups have been named, a key is no cause for alarm."""
+        """Doubts about the columns. Once groups have been named, a key is no cause for alarm."""
         are_named = self.groups is not None and not self.groups.are_replicates
-        return [
-            one for one in self.schema.notices if not (are_named and one.kind == "repeated_key")
-        ]
+        notices = self.schema.notices + doubt_spellings(self.targets.names[0], self.targets.classes)
+        return [one for one in notices if not (are_named and one.kind == "repeated_key")]
 
     def read(self, X: Any, owner: str = "the model", *, to_keep: bool = False) -> FloatArray:
         """Read a table as in training. One ``to_keep`` is safe from later changes to ``X``."""

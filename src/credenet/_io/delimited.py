@@ -60,19 +60,22 @@ def _regularity(sample: str, separator: str) -> int:
     except CredenetError:
         return 0
     regular = np.flatnonzero(top.widths == top.width).tolist()
+    n_after = len(top.rows) - 1 - regular[-1]
     if separator == WHITESPACE:
-        # Words have spaces too, so ask for numbers, and for no sign of another separator.
+        # Words have spaces too, so ask for numbers, and for no sign of another separator. That is
+        # judged on the later lines, since a title may happen to have as many words as they have.
+        later = regular[len(regular) // 2 :][-20:]
         n_marked = sum(
             not (re.fullmatch(_NUMBER, cell) or f'"{cell}"' in sample)
-            for row in regular[-20:]
+            for row in later
             for cell in top.cells(row)
             if re.search("[,;|]", cell)
         )
-        if not top.holds_values.any() or n_marked >= 0.75 * len(regular[-20:]):
+        are_titles = n_after >= len(regular) and top.widths[-1] == 1
+        if are_titles or not top.holds_values.any() or n_marked >= 0.75 * len(later):
             return 0
     # A preamble may be regular too, but the body comes last.
-    is_last = len(top.rows) - regular[-1] <= max(len(regular), 3)
-    return len(regular) if top.width > 1 and is_last else 0
+    return len(regular) if top.width > 1 and n_after < max(len(regular), 3) else 0
 
 
 def split(chunks: Iterable[str], separator: str) -> Iterator[Grid]:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from credenet import plot
 from credenet._arrays import FloatArray
 from credenet._data.encoding_parts import Gap, Scaled
-from credenet._data.schema import Column
+from credenet._data.schema import WORRIES, Column
 from credenet._fitted.model import FittedModel
 from credenet._report.parts import Blocks, Commands, Facts, Gallery, Paragraph, Tabular, picture
 from credenet._report.subject import Subject
@@ -41,7 +41,7 @@ def data_section(subject: Subject) -> Blocks:
         yield Tabular(header, rest, "ttnt", folded=count(len(rest), "more input"))
     elif lines:
         yield Tabular(header, lines, "ttnt")
-    notices = [one for one in fitted.column_notices if one.kind != "repeated_key"]
+    notices = [one for one in fitted.column_notices if one.kind not in WORRIES]
     if notices := [*notices, *(subject.table.guesses if subject.table else ())]:
         yield Paragraph(" ".join(map(subject.word, notices)), is_aside=True)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
+from credenet._data.schema import WORRIES
 from credenet._data.suspicions import find_leaks
 from credenet._errors import Notice, argument
 from credenet._evaluation.judging import FEWEST_ROWS
@@ -114,7 +115,7 @@ def _worries(subject: Subject) -> Iterator[Notice]:
     if by_fold := [notice for notice in notices if notice.kind == "fold"]:
         more = f" The folds gave {count(len(by_fold) - 1, 'more such warning')}."
         yield Notice.of(by_fold[0], more * (len(by_fold) > 1))
-    yield from (notice for notice in subject.fitted.column_notices if notice.kind == "repeated_key")
+    yield from (notice for notice in subject.fitted.column_notices if notice.kind in WORRIES)
     yield from subject.fitted.notices
     if subject.rows:
         yield from subject.fitted.tail_notices(subject.matrix[:_MOST_CHECKED_ROWS])
