@@ -179,11 +179,10 @@ class _Predictions:
         elif policy.is_given:
             yield from decision_columns(policy.decide(belief.proba))
         if self.has_level:
-            for label, lower, upper in zip(
-                labels, *(end.T for end in belief.interval(flags.level)), strict=True
-            ):
-                yield pl.Series(f"p_{label}_lower", lower)
-                yield pl.Series(f"p_{label}_upper", upper)
+            lower, upper = belief.interval(flags.level)
+            for at, label in enumerate(labels):
+                yield pl.Series(f"p_{label}_lower", lower[:, at])
+                yield pl.Series(f"p_{label}_upper", upper[:, at])
 
     def _contributions(self, matrix: FloatArray, background: FloatArray, rows: slice) -> Columns:
         fitted, prefixes = self.fitted, output_names(self.fitted)

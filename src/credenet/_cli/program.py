@@ -76,7 +76,7 @@ class Subcommand(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
-        resolve_name(self.address)(self.flags.gather(ctx.params))
+        ctx.invoke(resolve_name(self.address), self.flags.gather(ctx.params))
 
 
 def given_flags(*wanted: str | FlagGroup) -> list[str]:

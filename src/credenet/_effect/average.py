@@ -11,8 +11,9 @@ from credenet._data.encoding import Encoding
 from credenet._data.groups import GROUPS
 from credenet._data.rows import merge_repeats, misaligned
 from credenet._data.schema import Column, Schema
-from credenet._effect.contrast import doubt_overlap, fit_propensity, read_contrast
+from credenet._effect.contrast import read_contrast
 from credenet._effect.correction import Estimate, Units, corrected_average, slope_weights
+from credenet._effect.propensity import doubt_overlap, fit_propensity
 from credenet._errors import CredenetError, Notice, argument, warn
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._evaluation.folds import find_relations

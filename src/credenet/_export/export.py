@@ -15,11 +15,12 @@ import numpy as np
 
 from credenet._errors import CredenetError, Notice, Phrase, warn
 from credenet._estimators.base import BayesianEstimator, file_contents, fitted_model
+from credenet._export.c_file import emit_c
 from credenet._export.distil import distil
+from credenet._export.equation import emit_equation
 from credenet._export.made_up import with_familiar_values
 from credenet._export.page import emit_page
 from credenet._export.request import Request, fields_of
-from credenet._export.text_files import emit_c, emit_equation
 from credenet._export.workbook import emit_workbook
 from credenet._files import atomic_write, check_destination
 from credenet._fitted.distributions.arguments import interval_levels

@@ -304,7 +304,7 @@ RULES: dict[str, Callable[..., Array]] = {
     "log1p": lambda x: np.log(1 + x),
     "expm1": lambda x: np.exp(x) - 1,
     "logaddexp": lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))),
-    "expit": lambda x: sigmoid(x),
+    "expit": sigmoid,
     "log_ndtr": log_ndtr,
     "ndtr": lambda x: np.exp(log_ndtr(x)),
     "betainc": betainc,

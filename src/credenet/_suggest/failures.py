@@ -38,9 +38,8 @@ class Wary:
         points, columns = self._place(run)
         self.bad, self.good = points[failed][-_MOST_RUNS:], points[~failed][-_MOST_RUNS:]
         # Most of the weight usually falls on a column or two, as the cause of failure does.
-        tried = (
-            0.01 + rng.dirichlet(np.full(schema.n_used, 1 / schema.n_used), _N_TRIED)[:, columns]
-        )
+        shares = rng.dirichlet(np.full(schema.n_used, 1 / schema.n_used), _N_TRIED)
+        tried = 0.01 + shares[:, columns]
         fits = [self._log_likelihood(weights) for weights in tried]
         self.weightings = tried[rng.choice(_N_TRIED, _N_KEPT, p=softmax(fits))]
 

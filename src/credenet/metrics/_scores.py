@@ -1,7 +1,6 @@
 """Scores of predictive distributions, and scorers for cross-validation."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from credenet._arrays import BoolArray, FloatArray, in_order_of
-from credenet._errors import CredenetError, CredenetWarning
+from credenet._errors import CredenetError, CredenetWarning, warn
 from credenet._row_fields import CONDITIONS, FIELDS, given_fields, takes_fields
 from credenet.decision._checks import (
     distinct_labels,
@@ -134,14 +133,13 @@ def warn_of_absent_fields(fitted_with: Iterable[str], given: Iterable[str]) -> N
     if given & {"censored", "y_upper"}:  # Either can say what the other does.
         given |= {"censored", "y_upper"}
     if absent := " and ".join(name for name in fitted_with if name not in given):
-        warnings.warn(
+        text = (
             f"The model was fitted with {absent}, but is scored without. If these rows have it "
             "too, the score is wrong and a search will pick a biased model. scikit-learn passes "
             "it to a scorer only with metadata routing, so call "
-            "sklearn.set_config(enable_metadata_routing=True), or use credenet.evaluate.",
-            CredenetWarning,
-            stacklevel=3,
+            "sklearn.set_config(enable_metadata_routing=True), or use credenet.evaluate."
         )
+        warn(CredenetWarning(text))
 
 
 @_requests_metadata
@@ -216,12 +214,11 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
         raise CredenetError(f"y has {len(codes)} rows, but X has {len(proba)}.")
     found = [find_label(label, plain_labels(model.classes_)) for label in labels]
     if unknown := [label for label, i in zip(labels, found, strict=True) if i is None]:
-        warnings.warn(
+        text = (
             f"The model was not trained on the classes {listing(unknown)}, so each of their rows "
-            "costs 36 nats. Merge rare classes, or compare models on the same folds.",
-            CredenetWarning,
-            stacklevel=3,
+            "costs 36 nats. Merge rare classes, or compare models on the same folds."
         )
+        warn(CredenetWarning(text))
     columns = np.array([-1 if i is None else i for i in found])[codes]
     return np.where(columns >= 0, proba[np.arange(len(proba)), columns], 0.0)
 
