@@ -187,3 +187,7 @@ def test_a_result_never_takes_the_place_of_another(run, rng):
 def test_a_group_that_is_named_twice_counts_once(run):
     line = "evaluate level.credenet new.csv --json --group site"
     assert run(f"{line} --group site").stdout == run(line).stdout
+
+
+def test_evaluate_shows_its_usage_if_given_neither_a_model_nor_a_target(run):
+    assert "evaluate [OPTIONS] [MODEL] TABLE" in run("evaluate train.csv", status=2).stderr
