@@ -76,6 +76,27 @@ def test_a_surveys_weights_are_not_taken_for_repeats_in_silence(rng, is_rounded)
         assert size**-0.5 * 0.7 < (upper - lower)[0, 1] < 3.29 * np.sqrt(0.25 / size) * 1.1
 
 
+@pytest.mark.parametrize("kind", ["whole", "inverse probabilities"])
+def test_a_surveys_weights_on_a_few_cells_and_a_measured_target_draw_a_warning(rng, kind):
+    X, y = rng.integers(2, size=(400, 2)), rng.normal(size=400).round(4)
+    weights = rng.integers(5000, 30_000, 400) if kind == "whole" else 1 / rng.uniform(0.2, 0.8, 400)
+    with pytest.warns(CredenetWarning, match="divide the weights"):
+        model = BayesianMLPRegressor(noise="constant", effort=0.05).fit(X, y, weights)
+    assert np.isfinite(model.predict(X)).all()
+
+
+@pytest.mark.parametrize("total", [500, 10**10])
+def test_a_table_of_counts_sorted_by_its_counts_draws_no_doubt_about_its_rows(rng, total):
+    x, y = (each.ravel() for each in np.meshgrid(np.arange(6), np.arange(9)))
+    chances = np.exp(-((y - 2 - 0.8 * x) ** 2) / 2)
+    counts = rng.multinomial(total, chances / chances.sum())
+    order = np.argsort(-counts)
+    model = BayesianMLPRegressor(noise="constant", effort=0.1)
+    model.fit(x[order, None], y[order], counts[order])
+    assert not any("shift" in text or "weight" in text for text in model.diagnostics_.warnings)
+    assert model.predict([[2]]) == pytest.approx(3.6, abs=0.3)
+
+
 def test_an_update_takes_a_surveys_weights_as_a_fit_does(rng):
     X = rng.normal(size=(140, 1))
     y, weights = X[:, 0] + rng.normal(size=140), rng.uniform(5e3, 6e3, 40)

@@ -166,6 +166,24 @@ def test_dates_get_the_month_if_they_move_about_in_it(dates, has_months):
     assert any(isinstance(p, Month) for p in learn({"when": dates})[0].parts) == has_months
 
 
+def test_a_rise_on_payday_is_found_in_months_to_come(rng):
+    days = np.arange("2022-01-01", "2023-09-01", dtype="M8[D]")
+    is_payday = (days - days.astype("M8[M]")).astype(int) == 14
+    y = 10 * is_payday + rng.normal(size=len(days))
+    model = BayesianMLPRegressor(hidden_layer_sizes=(), method="evidence")
+    later = model.fit({"day": days[:500]}, y[:500]).predict({"day": days[500:]})
+    assert later[is_payday[500:]].mean() - later[~is_payday[500:]].mean() == pytest.approx(
+        10, abs=2
+    )
+    assert "day on day 15 of month" in model.coefficients_
+
+
+def test_a_wandering_series_with_a_week_seldom_has_a_special_day_of_the_month(rng):
+    days = np.arange(19_000.0, 19_700.0)
+    series = rng.normal(size=(100, 700)).cumsum(axis=1) + 3 * (days % 7 > 4)
+    assert sum(Month.learn(0, days, y[:, None]).days is not None for y in series) <= 5
+
+
 def test_a_rise_on_each_months_last_days_is_found_in_months_to_come(rng):
     days = np.arange("2022-01-01", "2023-09-01", dtype="M8[D]")
     is_late = (days + 3).astype("M8[M]") > days.astype("M8[M]")

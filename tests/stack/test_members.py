@@ -202,6 +202,13 @@ def test_a_survival_curve_levels_off_where_half_never_have_the_event(rng):
     assert model.predict_distribution(X).survival(180).mean() == pytest.approx(0.5, abs=0.07)
 
 
+def test_a_mean_that_leaves_out_a_few_far_values_on_one_side_is_said_to_be_off(rng):
+    X, y = rng.normal(size=(300, 2)), rng.normal(0, 0.01, 300)
+    y[::40] = rng.uniform(15, 25, 8)
+    with pytest.warns(credenet.CredenetWarning, match="too low, so totals will be off"):
+        BayesianMLPRegressor(noise="student", hidden_layer_sizes=(), effort=0.1).fit(X, y)
+
+
 def test_a_few_large_amounts_among_zeros_keep_their_mean(rng):
     X, y = rng.normal(size=(500, 2)), np.where(np.arange(500) % 25, 0, rng.lognormal(3, 1, 500))
     model = BayesianMLPRegressor(effort=0.3).fit(X, y)

@@ -1,5 +1,7 @@
 """The members that a table is offered. An engine or a design that the user named has no rivals."""
 
+import numpy as np
+
 from credenet._data.encoding import Encoding
 from credenet._members import closed_form
 from credenet._members.member import Member
@@ -22,6 +24,7 @@ _FLEXIBLE, _LINEAR = 2.0, 1.0
 _MOST_CELLS = 20_000_000
 _MOST_EQUATIONS = 1000
 _MOST_LAYER_INPUTS = 1000
+_MOST_CASES = 1_000_000  # that counts stand for. With more, rounding would outweigh a weak prior.
 
 
 def list_members(
@@ -54,6 +57,7 @@ def list_members(
     is_small = min(plain.n_inputs, len(order)) <= _MOST_EQUATIONS
     is_narrow, is_tiny = encoding.n_inputs <= _MOST_LAYER_INPUTS, len(order) <= TINY_TABLE
     data, repeats = problem.encode(encoding).take(order), count_cases(problem.rows)[order]
+    repeats = np.ceil(repeats * min(_MOST_CASES / repeats.sum(), 1)).astype(int)
     shared = problem.likelihood, encoding, data, order, repeats, options.effort
     return members + [
         closed_form.ClosedForm(name, prior, recipe, *shared)

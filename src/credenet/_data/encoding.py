@@ -52,11 +52,14 @@ class Encoding:
         soften: bool,
         n_ramps: int = 0,
         most_levels: int | None = None,
+        targets: FloatArray | None = None,
     ) -> Self:
         """Learn from a table as ``Schema.read`` returns it. ``n_ramps`` is the most per column.
 
-        A category's rarest levels are pooled so that it has at most ``most_levels`` inputs.
+        A category's rarest levels are pooled so that it has at most ``most_levels`` inputs. The
+        ``targets``, (rows, targets), say which days of the month are special.
         """
+        y = table[:, :0] if targets is None else targets
         plain: list[Part] = []
         ramps: list[Part] = []
         for index, column in enumerate(schema.columns):
@@ -66,6 +69,8 @@ class Encoding:
             values, weights = table[present, index], row_weights[present]
             if len(values):
                 plain.extend(_plain_parts(index, column, values, weights, soften, most_levels))
+                if column.kind == "date" and _moves_about_in_months(values):
+                    plain.append(Month.learn(index, values, y[present]))
                 if n_ramps and column.kind != "category":
                     part = Ramps.learn(index, values, n_ramps)
                     ramps.extend([part] if part.width > 1 else [])
@@ -162,9 +167,11 @@ def _plain_parts(
             n_phases = len(np.unique(np.round(values / period % 1, 4) % 1))
             if np.ptp(values) >= 0.9 * period and n_phases > 1:
                 yield Season(index, period, n_harmonics)
-        # A month's end stands apart from the trend only once it has come twice.
-        if np.ptp(values) >= 60 and min(map(np.ptp, place_in_month(values))) > 0:
-            yield Month(index)
+
+
+def _moves_about_in_months(dates: FloatArray) -> bool:
+    """A month's end stands apart from the trend only once it has come twice."""
+    return bool(np.ptp(dates) >= 60 and min(map(np.ptp, place_in_month(dates))) > 0)
 
 
 def _spans_decades(scaled: Scaled, values: FloatArray) -> bool:

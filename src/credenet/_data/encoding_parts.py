@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import ndimage, special, stats
 
 from credenet._arrays import FloatArray, floats
 from credenet._data.inputs import SPARE, Lookup
@@ -19,6 +20,8 @@ from credenet._records import record
 _SOFTENING_START = 2.5
 _SOFTENING_END = 1e4
 _FARTHEST = 1e30
+_INNER_DAYS = range(2, 29)
+_CLEAR_DAY = 3.5  # as a normal score, which chance reaches on some day in one table of a hundred
 _FADES = (2, 5)  # days
 
 
@@ -186,23 +189,47 @@ class Month:
 
     Pay, bills and targets crowd into a month's first and last days. So besides one wave over the
     month, each end has inputs that fade with the distance from it, one quickly and one slowly.
+    Other ``days``, such as a payday, have an indicator only where the targets single them out.
     """
 
     column: int
+    days: tuple[int, ...] | None = None
 
-    terms = (
-        "sin(2π {} / month)",
-        "cos(2π {} / month)",
-        *(f"{{}} within ~{n} days of month {end}" for n in _FADES for end in ("start", "end")),
-    )
-    width = len(terms)
+    @classmethod
+    def learn(cls, column: int, values: FloatArray, targets: FloatArray) -> Self:
+        """Test each day by the normal scores of how far its dates stand from their neighbours."""
+        days: set[int] = set()
+        for y in targets.T:
+            dates, of_row = np.unique(np.floor(values[~np.isnan(y)]), return_inverse=True)
+            means = np.bincount(of_row, y[~np.isnan(y)]) / np.bincount(of_row)
+            ranks = stats.rankdata(means - ndimage.median_filter(means, 15, mode="mirror"))
+            scores = special.ndtri(ranks / (len(dates) + 1))
+            day = place_in_month(dates)[0].astype(int) + 1
+            z = np.bincount(day, scores) / np.sqrt(np.bincount(day).clip(1))
+            days.update(np.flatnonzero(abs(z) > _CLEAR_DAY).tolist())
+        return cls(column, tuple(sorted(days.intersection(_INNER_DAYS))) or None)
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return (
+            "sin(2π {} / month)",
+            "cos(2π {} / month)",
+            *(f"{{}} within ~{n} days of month {end}" for n in _FADES for end in ("start", "end")),
+            *(f"{{}} on day {day} of month" for day in self.days or ()),
+        )
+
+    @property
+    def width(self) -> int:
+        return 2 + 2 * len(_FADES) + len(self.days or ())
 
     def __call__(self, values: FloatArray) -> FloatArray:
         gone, left = place_in_month(values)
         angle = 2 * np.pi * (gone + 0.5) / (gone + left + 1)
         # Each is less its mean, and about as widely spread as a wave.
         ends = [2 * (np.exp(-days / n) - (n + 0.5) / 30) for n in _FADES for days in (gone, left)]
-        return np.where(np.isnan(values), 0.0, np.stack([np.sin(angle), np.cos(angle), *ends]))
+        marks = [np.where(gone == day - 1, 4.0, 0.0) - 4 / 30 for day in self.days or ()]
+        inputs = np.stack([np.sin(angle), np.cos(angle), *ends, *marks])
+        return np.where(np.isnan(values), 0.0, inputs)
 
 
 def place_in_month(days: FloatArray) -> tuple[FloatArray, FloatArray]:

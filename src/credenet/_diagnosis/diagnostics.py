@@ -33,7 +33,8 @@ _MOST_DIVERGENT_SHARE = 0.4
 _MOST_DESCENT = 0.3  # nats for each value, or a quarter of the noise
 # A mean residual is reported if it is both this many standard errors and this share of the
 # target's standard deviation. Where there is next to no noise, a trifle passes the first test.
-_BIAS_ERRORS = 3.5
+# One that exceeds the whole spread comes from a few far values, which can never pass many errors.
+_BIAS_ERRORS, _GROSS_BIAS_ERRORS = 3.5, 2.2
 _BIAS_SPREADS = 0.02
 
 
@@ -246,7 +247,8 @@ def significant_bias(
     shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
     means = np.sum(shares * residuals, axis=1)
     observed, implied = (np.sum(shares**2 * each, axis=1) for each in (residuals**2, variances))
-    least = np.maximum(_BIAS_ERRORS * np.maximum(observed, implied) ** 0.5, _BIAS_SPREADS * spreads)
+    n_errors = np.where(abs(means) > spreads, _GROSS_BIAS_ERRORS, _BIAS_ERRORS)
+    least = np.maximum(n_errors * np.maximum(observed, implied) ** 0.5, _BIAS_SPREADS * spreads)
     return np.where(abs(means) > least, means, 0.0)
 
 

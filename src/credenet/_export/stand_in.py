@@ -188,6 +188,8 @@ def _terms(part: parts.Part, value: Array) -> Iterator[tuple[float, Array]]:
         case parts.Month():
             for distance, days in product(parts.place_in_month(value), (1, 4, 15)):
                 yield 0.1, np.exp(distance / -days)
+            for day in part.days or ():
+                yield 0.1, np.where(parts.place_in_month(value)[0] == day - 1, 1, 0)
 
 
 def is_unfamiliar(field: Field, value: Array) -> Array:

@@ -77,7 +77,9 @@ def encode_densely(problem: Problem, soften: bool) -> tuple[Encoding, Data, tupl
     """Encode the rows with no input for their groups, and with the rarest levels pooled."""
     schema, rows = problem.schema, problem.rows
     most = _MOST_LEVELS if soften else _MOST_LEVELS_IF_LINEAR
-    encoding = Encoding.learn(schema, rows.table, rows.weights, soften=soften, most_levels=most)
+    encoding = Encoding.learn(
+        schema, rows.table, rows.weights, soften=soften, most_levels=most, targets=rows.y
+    )
     notices = tuple(
         Notice.of(
             f"The evidence method pooled all but the {most - 1} most frequent values of "

@@ -75,9 +75,9 @@ class Sampled:
 
 
 def learn_encoding(problem: Problem, options: Options, n_ramps: int) -> Encoding:
-    table, weights = problem.rows.table, problem.rows.weights
+    rows, soften = problem.rows, not options.is_linear
     encoding = Encoding.learn(
-        problem.schema, table, weights, soften=not options.is_linear, n_ramps=n_ramps
+        problem.schema, rows.table, rows.weights, soften=soften, n_ramps=n_ramps, targets=rows.y
     )
     return with_group_effects(encoding, problem, options)
 

@@ -7,7 +7,7 @@ import numpy as np
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.rows import Rows
 from credenet._data.schema import Schema
-from credenet._problem.related_rows import ties_are_no_chance
+from credenet._problem.related_rows import look_like_counts
 
 # A fold is a tenth of the rows, but no more than is needed, and up to a quarter if they are few.
 _FEWEST_PARTS, _USUAL_PARTS = 4, 10
@@ -16,7 +16,7 @@ _FOLD_ROWS = (250, 2000)
 
 def count_cases(rows: Rows[FloatArray]) -> IntArray:
     """How many cases each row stands for. Rows that coincide by chance are several, copies one."""
-    if rows.groups is not None or rows.weights.max() < 1.5 or ties_are_no_chance(rows):
+    if rows.groups is not None or rows.weights.max() < 1.5 or not look_like_counts(rows):
         return np.ones(len(rows), int)
     return np.asarray(np.rint(rows.weights).clip(1, 2**40).astype(int))
 

@@ -93,7 +93,7 @@ def suggest_bounds(likelihood: Likelihood, rows: Rows[FloatArray]) -> tuple[Noti
     ends = list(likelihood.bounds or (-math.inf, math.inf))
     piles = []
     for end, inwards in enumerate((slice(None), slice(None, None, -1))):
-        value, (pile, *neighbours) = values[inwards][0], counts[inwards][: _N_NEIGHBOURS + 1]
+        value, (pile, *neighbours) = values[inwards][0] + 0.0, counts[inwards][: _N_NEIGHBOURS + 1]
         least = max(
             _FEWEST_IN_PILE, _LEAST_PILE_SHARE * counts.sum(), _PILE_RATIO * max(neighbours)
         )

@@ -23,6 +23,7 @@ _FEWEST_MEASURED_VALUES = 10
 # Of the rows. A few repeated runs, such as a design's centre points, change nothing.
 _LEAST_REPLICATED_SHARE = 0.2
 _LEAST_EXCESS_OVER_CHANCE = 5.0
+_RARE_COUNT = 5
 
 
 def settle_groups(
@@ -149,6 +150,16 @@ def ties_are_no_chance(rows: Rows[FloatArray]) -> bool:
     """Whether fewer than one row in twenty would have a twin, were the columns independent."""
     chance = np.prod([_chance_of_a_tie(column) for column in (*rows.table.T, *rows.y.T)])
     return bool(len(rows) * chance < 0.05)
+
+
+def look_like_counts(rows: Rows[FloatArray]) -> bool:
+    """Whether the weights of these distinct rows can be counts of cases that coincide by chance.
+
+    A table of counts lists most pairs of inputs and target, or else trails off into rare ones.
+    """
+    n_pairs = len(np.unique(fingerprints(rows.table))) * len(np.unique(fingerprints(rows.y)))
+    is_whole_table = 2 * len(rows) >= n_pairs or rows.weights.min() <= _RARE_COUNT
+    return bool(is_whole_table and not ties_are_no_chance(rows))
 
 
 def _chance_of_a_tie(column: FloatArray) -> float:

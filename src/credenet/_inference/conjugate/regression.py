@@ -16,6 +16,8 @@ from scipy import linalg
 from credenet._arrays import BoolArray, FloatArray, in_opposite_pairs
 
 N_LEFT_OUT = 1000  # rows, which are enough to judge by
+# With more cases, rounding in the sums of their products would outweigh the prior.
+_MOST_SINGLE_PRECISION_CASES = 12_000
 
 
 class Regression:
@@ -100,6 +102,8 @@ class Cases(NamedTuple):
 
     def whiten(self, values: FloatArray) -> FloatArray:
         """Centre features or responses, and scale each row so that its noise is that of a case."""
+        if self.repeats.sum() > max(_MOST_SINGLE_PRECISION_CASES, len(self.repeats)):
+            values = values.astype(float)
         whitened = values - self.center(values)[:, None]
         whitened *= np.sqrt(self._precisions).astype(values.dtype)
         return whitened
