@@ -79,7 +79,7 @@ def _shifts(fitted: FittedModel, rows: Rows[FloatArray]) -> Iterator[Notice]:
     dates = [(c, rows.table[:, i]) for i, c in columns if c.kind == "date"]
     orders: list[tuple[Column | None, FloatArray]]
     orders = [(column, days) for column, days in dates if np.any(abs(days) > 1)]
-    # In a table that is sorted by a target or by its counts, the residuals are bound to follow the rows.
+    # In a table sorted by a target or by its counts, the residuals are bound to follow the rows.
     if not any(map(is_sorted, (*rows.y.T, *rows.table.T, rows.weights))):
         orders.append((None, np.arange(len(rows), dtype=float)))
     if not orders or len(rows) < 2 * _FEWEST_ON_A_SIDE:

@@ -37,9 +37,9 @@ class Members:
 
     def variances(self) -> FloatArray:
         """The variance within functions and between them, of shape (2, targets, rows)."""
-        if self._bounds is None:
-            means, within = mixed_moments(self.weights, *self.components.moments())
-        else:
+        means, within = mixed_moments(self.weights, *self.components.moments())
+        width = within.mean(axis=0)
+        if self._bounds is not None:
             clipped = self.components.clipped_moments(*self._bounds)
             means, within = mixed_moments(self.weights, *clipped)
         noise, model = within.mean(axis=0), means.var(axis=0)
@@ -47,8 +47,9 @@ class Members:
             between = over_points(means, self._n_points).var(axis=0)
             noise, model = noise + (model - between), between
         if self._weight_variance is not None:
-            # It is a part of the members' width, of which bounds may have cut off most.
-            spread = np.minimum(self._weight_variance.mean(axis=0), noise)
+            # It is a share of the members' width, and so of what the bounds leave of that.
+            share = np.minimum(self._weight_variance.mean(axis=0) / (width + 1e-300), 1)
+            spread = share * within.mean(axis=0)
             noise, model = noise - spread, model + spread
         return np.stack([noise, model])
 
