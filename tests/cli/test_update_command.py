@@ -26,7 +26,8 @@ def test_an_update_removes_a_bias_and_leaves_the_model_alone(run, text_of):
     assert "--group" in run("update level.credenet later.csv -o m --group site", status=2).output
     other = run("update level.credenet later.csv -o m --task classification", status=2)
     assert "task is regression" in other.output
-    run("update level.credenet later.csv -o same.credenet --task regression")
+    same = run("update level.credenet later.csv -o same.credenet --task regression --time dose")
+    assert "--time has no effect" in same.output
     table.with_columns(state=pl.col("state").replace("ill", "dead")).write_csv("later.csv")
     assert "no class 'dead'" in run("update state.credenet later.csv -o m", status=2).output
 
@@ -40,6 +41,8 @@ def test_the_command_fits_levels_learns_groups_and_predicts_for_them(run, rng, t
     fit = run("fit lots.csv -t y --group plant --group batch --method evidence --hidden none")
     assert "10 groups by 'plant'" in fit.output
     assert "30 groups by 'batch'" in fit.output
+    listed = run("fit lots.csv -t y --group plant,batch --method evidence --hidden none")
+    assert "30 groups by 'batch'" in listed.output
     run("report lots.credenet -o lots.html")
     assert text_of(Path("lots.html")).count("scatter between them (90% interval") == 2
     assert "knows 30 groups" in " ".join(run("update lots.credenet lots.csv -o m").output.split())

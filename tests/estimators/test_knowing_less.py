@@ -38,6 +38,20 @@ def test_an_unknown_cell_is_averaged_over_what_it_might_be(settings, table, rng)
         assert_allclose(draws.std(axis=0), distribution.std, rtol=0.1)
 
 
+@ENGINES
+def test_joint_draws_share_a_new_groups_effect_only_within_its_label(settings, rng):
+    X, lots = rng.normal(size=(120, 1)), np.arange(120) // 4
+    y = X[:, 0] + 3 * rng.normal(size=30)[lots] + 0.3 * rng.normal(size=120)
+    model = BayesianMLPRegressor(**settings).fit(X, y, groups=lots)
+    model = model.update(X[:4], y[:4], groups=["known"] * 4)
+    labels = ["p", "p", "q", "q", "r", None, None, "known", "known"]
+    belief = model.predict_distribution(np.zeros((9, 1)), groups=labels)
+    draws = belief.sample(2000, joint=True, random_state=0)
+    assert_allclose(draws.std(axis=0), belief.std, rtol=0.2)
+    same = [[a == b and a is not None for a in labels[:7]] for b in labels[:7]]
+    assert_allclose(np.corrcoef(draws[:, :7].T), np.maximum(same, np.eye(7)), atol=0.25)
+
+
 def test_joint_draws_share_an_unknown_effect_only_within_a_label(table, rng):
     X, signal = table
     X = X.with_columns(lot=pl.Series(rng.choice(["p", "q"], 240)))

@@ -287,3 +287,28 @@ def test_later_rows_that_have_moved_get_a_verdict_with_the_bias_and_a_remedy(rng
     assert "they are too narrow" in str(result)
     # A new slope leaves no bias here, and needs the same remedy.
     assert "update" in str(evaluate(model, X, y - 2 * (X["x"] - X["x"].mean())))
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_table_of_counts_is_scored_as_its_cases_written_out(rng, cv):
+    dose = np.linspace(-2, 2, 8)
+    ill = rng.binomial(30, special.expit(dose)).clip(1, 29)
+    X, y, counts = np.tile(dose, 2)[:, None], np.repeat([1, 0], 8), np.r_[ill, 30 - ill]
+    model = BayesianMLPClassifier(**LINEAR).fit(X + 0.1, y, counts)
+    short = evaluate(model, X, y, sample_weight=counts, cv=cv).to_dict()
+    long = evaluate(model, X.repeat(counts, axis=0), y.repeat(counts), cv=cv).to_dict()
+    assert short["verdict"] == long["verdict"]
+    assert short["independent_units"] == 240
+
+    census = evaluate(model, X, y, sample_weight=1000 * counts, cv=cv).to_dict()
+    auc = metrics.roc_auc_score(y, X[:, 0], sample_weight=counts)
+    assert_allclose(census["scores"]["y"]["model"]["auc"], auc, atol=0.02)
+    assert census["rows"] < 11_000
+    assert not census["warnings"]
+
+
+def test_a_surveys_respondents_count_once_each(rng):
+    X, y = rng.integers(2, size=(60, 2)), rng.normal(size=60)
+    model, weights = BayesianMLPRegressor(**LINEAR).fit(X[:30], y[:30]), rng.integers(99, 999, 60)
+    for truth in (y, y.round()):
+        assert evaluate(model, X, truth, sample_weight=weights).to_dict()["rows"] == 60

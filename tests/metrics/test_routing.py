@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
-from sklearn.metrics import r2_score
+from sklearn.metrics import log_loss, r2_score
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from credenet import BayesianMLPRegressor, CredenetError, CredenetWarning
+from credenet import BayesianMLPClassifier, BayesianMLPRegressor, CredenetError, CredenetWarning
 from credenet.metrics import crps_scorer, nll_scorer
 
 LINEAR = {"hidden_layer_sizes": (), "effort": 0.1, "n_jobs": 1}
@@ -40,6 +40,8 @@ def test_censoring_reaches_the_scores_or_its_absence_is_named(rng):
         guess[i] < guess[j] for i in np.flatnonzero(~censored) for j in np.flatnonzero(y > y[i])
     ]
     assert_allclose(fitted.score(X, y, censored=censored), np.mean(pairs), rtol=1e-5)
+    as_written = np.where(censored, ">0", y.astype(str))
+    assert_allclose(nll_scorer(fitted, X, as_written), expected)
     with pytest.raises(CredenetError, match="nll_scorer"):
         crps_scorer(fitted, X, y, censored=censored)
     for scorer in (nll_scorer, crps_scorer, BayesianMLPRegressor.score):
@@ -70,3 +72,13 @@ def test_score_skips_gaps_in_each_target(rng):
     first = r2_score(y[20:, 0], means[20:, 0], sample_weight=weights[20:])
     second = r2_score(y[:50, 1], means[:50, 1], sample_weight=weights[:50])
     assert_allclose(model.score(X, y, weights), (first + second) / 2)
+
+
+@pytest.mark.parametrize("labels", [["ill", "well", None], [0.0, 1.0, np.nan]])
+def test_a_classifiers_scores_skip_the_gaps_that_its_fit_does(rng, labels):
+    X, places, weights = rng.normal(size=(45, 1)), np.arange(45) % 3, rng.uniform(0, 2, 45)
+    y, known = np.array(labels)[places], places < 2
+    model = BayesianMLPClassifier(method="evidence", **LINEAR).fit(X, y)
+    proba, true, kept = model.predict_proba(X[known]), places[known], weights[known]
+    assert_allclose(model.score(X, y, weights), np.average(proba.argmax(1) == true, weights=kept))
+    assert_allclose(nll_scorer(model, X, y, weights), -log_loss(true, proba, sample_weight=kept))

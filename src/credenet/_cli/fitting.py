@@ -182,6 +182,8 @@ def update(flags: UpdateFlags) -> None:
     task = "classification" if fitted.is_classifier else "regression"
     if flags.goal.task not in (None, task):
         raise CredenetError(f"This model's task is {task}. Leave out --task, or fit again.")
+    if "time" in flags.goal.roles:
+        warn("--time has no effect on an update, which takes all its rows for the present.")
     job = job_for_model(model, flags.table, flags.goal, flags.reading)
     targets, rows = job.read()
     for label in targets.classes[len(fitted.targets.classes) :]:

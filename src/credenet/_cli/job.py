@@ -80,7 +80,7 @@ def job_to_fit(
     names = resolve_columns(goal.targets, columns)
     roles: Roles = {
         role: resolve_columns(own, columns)
-        if role in _ONE_FOR_EACH_TARGET
+        if role in ("groups", *_ONE_FOR_EACH_TARGET)
         else [resolve_column(name, columns) for name in own]
         for role, own in goal.roles.items()
     }

@@ -133,7 +133,9 @@ class BayesianEstimator(BaseEstimator):
         array of shape (rows, columns) or (rows, targets or classes, columns)
             Zero for a column that was left out, and NaN for a category, a date or a gap.
         """
-        return input_gradients(fitted_model(self), self._read(X))
+        fitted, table = fitted_model(self), self._read(X)
+        warn(*fitted.tail_notices(table))
+        return input_gradients(fitted, table)
 
     def explain(self, X: Any, background: Any) -> Explanation:
         """Split each row's prediction into Shapley contributions of the columns, with intervals.

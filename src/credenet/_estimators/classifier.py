@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from credenet._arrays import FloatArray
 from credenet._errors import warn
@@ -14,6 +15,7 @@ from credenet._fitted.distributions.classification import ClassDistribution
 from credenet._fitted.model import FittedModel
 from credenet._fitted.prior_shift import doubt_priors, estimate_shift
 from credenet.decision._priors import PriorShift
+from credenet.metrics._scores import without_gaps
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,6 +81,11 @@ class BayesianMLPClassifier(ClassifierMixin, BayesianEstimator):
         if priors is not None:
             warn(*doubt_priors(fitted, fitted.batch().add(table[:, : self.n_features_in_])))
         return distribution
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose most probable class is the true one. Gaps are skipped."""
+        y, chosen, weights = without_gaps(y, self.predict(X), sample_weight)
+        return float(accuracy_score(y, chosen, sample_weight=weights))
 
     def estimate_priors(self, X: Any) -> PriorShift:
         """Estimate the classes' frequencies among unlabelled rows, with an interval.

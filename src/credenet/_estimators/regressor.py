@@ -55,6 +55,10 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         fitted, table = self._read_in_groups(X, groups, to_keep=True)
         conditions = given_fields(conditions, CONDITIONS)
         distribution = fitted.numbers(table, x_std=x_std, n_jobs=self._n_jobs, **conditions)
+        if groups is not None:
+            numbers = fitted.number_groups(groups, len(table))
+            drawn = partial(fitted_model(self).numbers_in_drawn_groups, table, numbers)
+            distribution._in_drawn_groups = partial(drawn, x_std=x_std, **conditions)
         return fitted.watch_tail(distribution)
 
     @takes_fields()
@@ -65,16 +69,12 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         averaged. A censored value has no error, so with ``censored`` or ``y_upper`` the score is
         the concordance. That judges only the order: to choose a model, use ``nll_scorer``.
         """
-        fitted, table, fields = fitted_model(self), self._read(X), given_fields(fields)
-        weights = read_weights(sample_weight, len(table))
-        _, rows = read_known_numbers(fitted.targets, table, y, weights, **fields)
-        if not rows.is_informative.any():
-            raise CredenetError("No row with a value of y has a weight. Give some rows both.")
-        warn_of_absent_fields(fitted.likelihood.fields, [*fields, *rows.fields])
+        fitted, fields = fitted_model(self), given_fields(fields)
+        rows = self._rows_to_score(X, y, sample_weight, fields)
         # A fold may happen to hold no censored row, and must still get the same kind of score.
         in_use = rows.fields.keys() | fields.keys() & fitted.likelihood.fields
         is_ranked = bool(in_use & {"censored", "y_upper"})
-        belief = fitted.numbers(table, **rows.conditions)
+        belief = fitted.numbers(rows.table, **rows.conditions)
         guesses = (belief.quantile(0.5) if is_ranked else belief.mean).reshape(rows.y.shape)
         scores = []
         for target in np.flatnonzero(~np.isnan(rows.y).all(axis=0)):
@@ -92,6 +92,18 @@ class BayesianRegressor(RegressorMixin, BayesianEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _rows_to_score(
+        self, X: Any, y: Any, sample_weight: Any, fields: dict[str, Any]
+    ) -> Rows[FloatArray]:
+        """For `score` and the scorers, which thus take whatever ``fit`` does."""
+        fitted, table = fitted_model(self), self._read(X)
+        weights = read_weights(sample_weight, len(table))
+        _, rows = read_known_numbers(fitted.targets, table, y, weights, **fields)
+        if not rows.is_informative.any():
+            raise CredenetError("No row with a value of y has a weight. Give some rows both.")
+        warn_of_absent_fields(fitted.likelihood.fields, [*fields, *rows.fields])
+        return rows
 
     def _adopt(self, fitted: FittedModel) -> None:
         super()._adopt(fitted)

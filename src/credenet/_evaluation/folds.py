@@ -1,6 +1,7 @@
 """Which rows belong together, and how to hold some out without parting them from the rest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.model_selection import check_cv
 
 from credenet._arrays import FloatArray, IntArray
 from credenet._data.groups import number_labels
-from credenet._data.rows import fingerprints
+from credenet._data.rows import fingerprints, merge_repeats
 from credenet._data.schema import Schema
 from credenet._errors import CredenetError, argument
 from credenet._evaluation.rows import FrameRows, as_numbers
@@ -16,6 +17,7 @@ from credenet._io.names import quote_all
 from credenet._problem.related_rows import join_sets, related_sets
 
 USUAL_FOLDS = 5
+_MOST_CASES = 10_000
 
 
 class Fold(NamedTuple):
@@ -43,6 +45,24 @@ def order_by_contents(schema: Schema, rows: FrameRows) -> IntArray:
     known = [rows.weights, *rows.extras.values(), *([] if rows.time is None else [rows.time])]
     contents = fingerprints(as_numbers(schema, rows).table, rows.y)
     return np.lexsort([*np.column_stack(known).T, contents])
+
+
+def write_out_counts(schema: Schema, rows: FrameRows) -> tuple[IntArray, FrameRows]:
+    """A table of counts with a row for each case, and where each came from. Others stay as given.
+
+    Without one of its cells, a refit would conclude that the cell's outcome never happens there.
+    Such a table lists each cell once, though its inputs and its targets both recur. A survey's
+    respondents would coincide. Of very many cases, a row stands for several.
+    """
+    numbers, weights = as_numbers(schema, rows), rows.weights
+    n_distinct = (len(np.unique(fingerprints(part))) for part in (numbers.table, rows.y))
+    are_counts = weights.max() > 1 and not np.any(weights % 1) and max(n_distinct) < 0.8 * len(rows)
+    if not are_counts or len(merge_repeats(numbers)) < len(rows):
+        return np.arange(len(rows)), rows
+    n_parts = np.ceil(weights / np.ceil(weights.sum() / _MOST_CASES)).astype(int)
+    cells = np.arange(len(rows)).repeat(n_parts)
+    ranks = np.arange(len(cells)) - np.searchsorted(cells, cells)
+    return cells, replace(rows.take(cells), weights=(weights[cells] + ranks) // n_parts[cells])
 
 
 def find_relations(schema: Schema, rows: FrameRows) -> Relations:

@@ -30,6 +30,7 @@ from credenet._evaluation.folds import (
     periods,
     random_folds,
     splitter_folds,
+    write_out_counts,
 )
 from credenet._evaluation.forecasts import forecast_naively, forecast_rows, join, take
 from credenet._evaluation.judging import class_of_interest
@@ -69,9 +70,12 @@ def validate(
     # Folds, refits and resamples all go by position, so the given order is set aside.
     positions = positions[order_by_contents(schema, rows.take(positions))]
     scored = rows.take(positions)
+    if cv is None or isinstance(cv, Integral):  # A splitter goes by the rows as they were given.
+        cells, scored = write_out_counts(schema, scored)
+        positions = positions[cells]
     study = _Study(model, schema, targets, scored, positions, find_relations(schema, scored))
     if cv is None:
-        result = study.score_as_fitted()
+        result = study.score_as_fitted("training" if are_training_rows(model, rows) else "held-out")
     elif isinstance(cv, Integral):
         result = study.cross_validate(int(cv))
     elif folds := list(splitter_folds(cv, rows, positions)):
@@ -93,7 +97,7 @@ class _Study:
     positions: IntArray
     relations: Relations
 
-    def score_as_fitted(self) -> Validation:
+    def score_as_fitted(self, scheme: Scheme) -> Validation:
         fitted, rows = fitted_model(self.model), self.rows
         stored = fitted.origin.baselines if fitted.origin else {}
         for name in set(SIZES).intersection(fitted.likelihood.fields) - rows.fields.keys():
@@ -117,7 +121,6 @@ class _Study:
                     f"{len(folds)}-fold cross-validation on the scored rows, since the model file "
                     "holds none; it has learned from other rows than the model"
                 )
-        scheme: Scheme = "training" if are_training_rows(self.model, rows) else "held-out"
         return self._result(np.arange(len(rows)), forecasts, sources, scheme, rows.time)
 
     def cross_validate(self, n_folds: int) -> Validation:
@@ -232,6 +235,9 @@ def _run_fold(
     folds: Sequence[Fold], n_jobs: int, index: int, tick: Progress, study: _Study
 ) -> tuple[Forecasts, list[Notice]]:
     training, held_out = map(study.rows.take, folds[index])
+    # Counts that were written out go to the refit as counts again.
+    starts = np.flatnonzero(np.diff(study.positions[folds[index].training], prepend=-1))
+    training = replace(training.take(starts), weights=np.add.reduceat(training.weights, starts))
     model = clone(study.model).set_params(verbose=False)
     if hasattr(model, "n_jobs"):
         model.set_params(n_jobs=n_jobs)

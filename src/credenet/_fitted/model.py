@@ -39,6 +39,8 @@ from credenet._model.scaling import TargetScaling
 from credenet._records import record
 from credenet.decision._checks import read_priors
 
+_N_GROUP_DRAWS = 512
+
 
 @record("state")
 @dataclass(frozen=True)
@@ -199,6 +201,34 @@ class FittedModel:
             self.stray_chance,
             **conditions,
         )
+
+    def numbers_in_drawn_groups(
+        self,
+        table: FloatArray,
+        numbers: Mapping[str, IntArray],
+        rng: np.random.Generator,
+        **settings: Any,
+    ) -> RegressionDistribution:
+        """For joint draws: each network gives every new group of several rows one effect."""
+        assert self.groups is not None
+        levels, places, posterior = [], {}, self.posterior.sampled()
+        for level in self.groups.levels:
+            own = numbers[level.name]
+            kept = np.union1d(np.arange(len(level.labels)), np.flatnonzero(np.bincount(own) > 1))
+            places[level.name] = np.where(np.isin(own, kept), kept.searchsorted(own), len(kept))
+            levels.append(replace(level, labels=tuple(map(str, kept))))
+        n_copies = max(_N_GROUP_DRAWS // posterior.n_members, 1)
+        chains = []
+        for chain in posterior.only(np.arange(posterior.n_members).repeat(n_copies)).chains:
+            spreads = (
+                spread.with_new_groups(self.encoding.n_inputs + at, len(levels[at].labels), rng)
+                for at, spread in enumerate(chain.spreads)
+            )
+            chains.append(replace(chain, spreads=tuple(spreads)))
+        groups = replace(self.groups, levels=tuple(levels))
+        drawn = replace(self, posterior=replace(posterior, chains=tuple(chains)), groups=groups)
+        drawn, table = drawn.in_groups(table[:, : len(self.schema.columns)], places)
+        return drawn.numbers(table, **settings)
 
     def probabilities(
         self, table: FloatArray, priors: Any = None, *, x_std: Any = None, n_jobs: int | None = 1

@@ -14,7 +14,7 @@ from credenet._errors import CredenetError, argument
 from credenet._fitted.posteriors.interface import Ensemble
 from credenet._fitted.posteriors.pooling import mirrored_points
 from credenet._fitted.predictor import Predictor
-from credenet._io.names import quote, resolve_column
+from credenet._io.names import quote, resolve_keys
 
 # Trying every function at every point would be slow. Each block of functions has points of its own.
 _N_BLOCKS, _BLOCK_FUNCTIONS, _BLOCK_POINTS = 16, 16, 32
@@ -66,8 +66,7 @@ def with_scatter(
     if not hasattr(x_std, "items"):
         raise CredenetError("x_std must map columns to standard deviations, as {'heat': 2.5}.")
     stds = np.zeros(len(schema.columns))
-    for name, std in x_std.items():
-        index = schema.names.index(resolve_column(name, schema.names))
+    for index, std in resolve_keys(x_std, schema.names).items():
         column = schema.columns[index]
         if not isinstance(std, Real) or not 0 <= float(std) < 1e300:
             problem = f"is {std!r} for {quote(column.name)}. Give a standard deviation from 0 up."

@@ -4,7 +4,8 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from credenet._errors import CredenetError
 
@@ -82,6 +83,16 @@ def resolve_column(typed: str | int, names: Sequence[str]) -> str:
         hint = suggest(str(typed).strip(), names)
         raise CredenetError(f"There is no column {quote(typed)}. {hint}")
     return name
+
+
+def resolve_keys(given: Mapping[Any, Any], names: Sequence[str]) -> dict[int, Any]:
+    """The values by their columns' positions. Two spellings of one column would drop a value."""
+    found: dict[int, Any] = {}
+    for typed, value in given.items():
+        if (at := names.index(resolve_column(typed, names))) in found:
+            raise CredenetError(f"{quote(names[at])} is named twice. Give it one value.")
+        found[at] = value
+    return found
 
 
 def resolve_columns(typed: Iterable[str | int], names: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ from credenet._report.parts import (
     picture,
 )
 from credenet._report.subject import Subject
-from credenet._row_fields import SIZES
+from credenet._row_fields import FIELDS, SIZES
 from credenet._wording import class_name, listed, named, percent, rounded
 from credenet.plot._arguments import Output, only_input
 from credenet.plot._inputs import draw_effect, leading_columns, liveliest_outputs
@@ -215,6 +215,8 @@ def directions(subject: Subject) -> Iterator[str]:
         else:
             targets = range(min(len(fitted.targets.names), _MOST_WORDED_TARGETS))
             names = [named(Output(fitted, target).effect_label) for target in targets]
+            sizes = (FIELDS[size].unit for size in SIZES if size in fitted.likelihood.fields)
+            names = [f"{name} for {unit}" for unit in sizes for name in names] or names
             effects = [_course(response, at, name, rounded) for at, name in enumerate(names)]
         if len(grid := response.grid) < 2:
             continue

@@ -72,6 +72,8 @@ def _basis(subject: Subject) -> tuple[str, str]:
         )
 
     scored = count(len(validation.rows), "row")
+    if validation.scheme != "splitter" and len(set(validation.positions)) < len(validation.rows):
+        scored = count(round(validation.rows.weights.sum()), "counted case")
     scored += f" of {named(subject.files.table_name)}" if subject.files else ""
     if validation.n_folds is None:
         return "Held-out rows", (

@@ -100,7 +100,7 @@ def write_report(
             notices.append(Notice.of("Cross-validation was not possible. ", notice_of(error)))
 
     was_weighted = fitted.origin is not None and "sample_weight" in fitted.origin.roles
-    if was_weighted and validation and (validation.rows.weights == 1).all():
+    if was_weighted and validation and rows and (rows.weights == 1).all():
         text = "The fit used weights, but these scores do not. Name them with "
         notices.append(Notice.of(text, argument("sample_weight", flag="--weight"), "."))
     if rows is not None and policy is not None and policy.priors is not None:

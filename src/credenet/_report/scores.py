@@ -165,8 +165,9 @@ def _survival_picture(part: Validation, target: int) -> Picture:
 def _worst_rows(part: Validation, target: int) -> Tabular:
     forecast, rows, (kind, places) = part.forecasts["model"], part.rows, _places(part)
     tails = np.minimum(forecast.at_most[:, target], 1 - forecast.below[:, target])
-    lines = []
-    for row in np.argsort(tails, kind="stable")[:_N_WORST_ROWS]:
+    lines, worst_first = [], np.argsort(tails, kind="stable")
+    firsts = np.unique(places[worst_first], return_index=True)[1]  # A count has many cases.
+    for row in worst_first[np.sort(firsts)[:_N_WORST_ROWS]]:
         sign = "" if rows.censored is None else ("", ">", "<")[int(rows.censored[row, target])]
         truth, mean, lower, upper = (
             figure(one[row, target])

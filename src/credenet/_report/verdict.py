@@ -119,7 +119,7 @@ def _worries(subject: Subject) -> Iterator[Notice]:
     yield from subject.fitted.notices
     if subject.rows:
         yield from subject.fitted.tail_notices(subject.matrix[:_MOST_CHECKED_ROWS])
-    yield from map(Notice.of, _of_scarcity(subject.fitted))
+    yield from map(Notice.of, _of_scarcity(subject))
 
 
 def _of_overlap(subject: Subject) -> Iterator[Notice]:
@@ -167,15 +167,18 @@ def _of_rows(subject: Subject) -> Iterator[Notice]:
     yield from (one for one in fitted.batch().add(subject.matrix).notices() if one.kind == "drift")
 
 
-def _of_scarcity(fitted: FittedModel) -> Iterator[str]:
-    n_used = fitted.schema.n_used
-    if fitted.n_rows < max(FEWEST_ROWS, 2 * n_used):
+def _of_scarcity(subject: Subject) -> Iterator[str]:
+    fitted = subject.fitted
+    n_rows, n_used = fitted.n_rows, fitted.schema.n_used
+    if subject.are_training_rows and subject.validation:  # It has a table of counts written out.
+        n_rows = max(n_rows, len(subject.validation.rows))
+    if n_rows < max(FEWEST_ROWS, 2 * n_used):
         yield (
-            f"It learned from only {count(fitted.n_rows, 'row')}, with {count(n_used, 'input')}. "
+            f"It learned from only {count(n_rows, 'row')}, with {count(n_used, 'input')}. "
             "Other rows could well give another picture of which inputs matter."
         )
     if (shares := fitted.targets.class_prior) is not None:
-        pairs = zip(fitted.targets.classes, shares * fitted.n_rows, strict=True)
+        pairs = zip(fitted.targets.classes, shares * n_rows, strict=True)
         if rare := [named(label) for label, n in pairs if round(n) < _FEW_CLASS_ROWS]:
             yield (
                 f"It saw fewer than {_FEW_CLASS_ROWS} training rows of "

@@ -10,7 +10,7 @@ from scipy import optimize
 from credenet._arrays import BoolArray, FloatArray
 from credenet._data.schema import Column, Schema
 from credenet._errors import CredenetError
-from credenet._io.names import quote, resolve_column
+from credenet._io.names import quote, resolve_keys
 from credenet._io.sources import as_series
 from credenet._suggest.constraints import Constraint, are_met
 
@@ -45,8 +45,8 @@ class Axis(NamedTuple):
 def read_ranges(schema: Schema, ranges: Mapping[str, Any]) -> dict[int, Axis]:
     if not isinstance(ranges, Mapping):
         raise CredenetError('Give the ranges by column, as ranges={"NAME": (low, high)}.')
-    places = {schema.names.index(resolve_column(name, schema.names)): name for name in ranges}
-    return {at: _given_axis(schema.columns[at], ranges[name]) for at, name in places.items()}
+    places = resolve_keys(ranges, schema.names)
+    return {at: _given_axis(schema.columns[at], given) for at, given in places.items()}
 
 
 def listed_cells(given: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from credenet._errors import CredenetError, Notice, Phrase, argument, warn
 from credenet._estimators.arguments import draw_seed
 from credenet._estimators.base import BayesianEstimator, fitted_model
 from credenet._fitted.model import FittedModel
-from credenet._io.names import quote, quote_all, resolve_column
+from credenet._io.names import quote, quote_all, resolve_keys
 from credenet._io.writing import append_columns
 from credenet._suggest import sheet
 from credenet._suggest.acquisition import Acquisition, Aim, Improvement, Information, Limits, Yield
@@ -255,9 +255,7 @@ def _read_goal(model: FittedModel, goal: Any, limits: Sequence[Constraint]) -> d
     names, example = sheet.output_names(model), Phrase('goal={"NAME": "max"}', "--goal NAME=max")
     if isinstance(goal, Mapping):
         labels = dict(zip(map(str, model.output_names), names, strict=True))
-        aims = {
-            names.index(resolve_column(labels.get(str(k), str(k)), names)): goal[k] for k in goal
-        }
+        aims = resolve_keys({labels.get(str(k), str(k)): goal[k] for k in goal}, names)
     elif isinstance(goal, str) and goal == "learn":
         return {}
     elif model.is_classifier and len(names) > 2:

@@ -9,8 +9,9 @@ from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from credenet._arrays import BoolArray, FloatArray, in_order_of
+from credenet._checks import is_missing
 from credenet._errors import CredenetError, CredenetWarning, warn
-from credenet._row_fields import CONDITIONS, FIELDS, given_fields, takes_fields
+from credenet._row_fields import CONDITIONS, given_fields, takes_fields
 from credenet.decision._checks import (
     distinct_labels,
     find_label,
@@ -153,11 +154,11 @@ def nll_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields: 
     are those of ``fit``, for these rows.
     """
     if is_classifier(model):
-        proba = _true_class_proba(model, X, y)
+        y, proba, sample_weight = without_gaps(y, np.asarray(model.predict_proba(X)), sample_weight)
+        proba = _true_class_proba(model, proba.astype(float), y)
         return float(_average(np.log(proba.clip(SMALLEST_PROBABILITY)), True, sample_weight))
-    distribution, seen = _predict_distribution(model, X, y, fields)
+    distribution, y, seen = _predict_distribution(model, X, y, sample_weight, fields)
     targets, measured = _read_targets(y, distribution)
-    seen = {name: _read_seen(name, values, measured) for name, values in seen.items()}
     scores = distribution._log_likelihood(targets, **seen) if seen else distribution.logpdf(targets)
     return float(_average(scores, measured, sample_weight))
 
@@ -172,7 +173,7 @@ def crps_scorer(model: Any, X: Any, y: Any, sample_weight: Any = None, **fields:
     """
     if is_classifier(model):
         raise CredenetError("CRPS is for regression. Score a classifier with nll_scorer.")
-    distribution, seen = _predict_distribution(model, X, y, fields)
+    distribution, y, seen = _predict_distribution(model, X, y, sample_weight, fields)
     for name in (name for name, values in seen.items() if np.any(values)):
         raise CredenetError(f"CRPS takes exact values, and so no {name}. Use nll_scorer.")
     targets, measured = _read_targets(y, distribution)
@@ -196,20 +197,20 @@ def _average(
         return np.sum(weights * values, axis, where=weights > 0) / weights.sum(axis)
 
 
-def _read_seen(name: str, given: Any, measured: BoolArray) -> FloatArray:
-    """A field that says what was seen. It is for each value, or for each row."""
-    values = float_array(given, name)
-    if values.shape[:1] != measured.shape[:1] or values.size not in (len(measured), measured.size):
-        raise CredenetError(f"{name} has shape {values.shape}, but y has shape {measured.shape}.")
-    values = np.where(measured, values.reshape(len(values), *[-1] * (measured.ndim - 1)), np.nan)
-    if not FIELDS[name].is_valid(values[measured]).all():
-        raise CredenetError(f"{name} holds an impossible value. {FIELDS[name].remedy}")
-    return np.where(measured, values, 0.0)
+def without_gaps(y: Any, results: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    """Leave out the rows that have no label, as a fit does."""
+    labels = np.asarray(y, object).ravel()
+    weights = np.ones(len(results)) if sample_weight is None else np.ravel(sample_weight)
+    kept = ~np.array([*map(is_missing, labels)], bool)
+    if kept.all() or not len(labels) == len(results) == len(weights):
+        return y, results, sample_weight
+    if not kept.any():
+        raise CredenetError("y has no labels to score.")
+    return labels[kept].tolist(), results[kept], weights[kept]
 
 
-def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
+def _true_class_proba(model: Any, proba: FloatArray, y: Any) -> FloatArray:
     labels, codes = distinct_labels(y, "y")
-    proba = np.asarray(model.predict_proba(X), dtype=float)
     if len(proba) != len(codes):
         raise CredenetError(f"y has {len(codes)} rows, but X has {len(proba)}.")
     found = [find_label(label, plain_labels(model.classes_)) for label in labels]
@@ -224,9 +225,9 @@ def _true_class_proba(model: Any, X: Any, y: Any) -> FloatArray:
 
 
 def _predict_distribution(
-    model: Any, X: Any, y: Any, fields: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    """The distribution, and those of the ``fields`` that a prediction does not take."""
+    model: Any, X: Any, y: Any, sample_weight: Any, fields: dict[str, Any]
+) -> tuple[Any, Any, dict[str, Any]]:
+    """The distribution, the targets, and the ``fields`` that a prediction does not take."""
     if not hasattr(model, "predict_distribution"):
         model, X = innermost(model, X)
     if not hasattr(model, "predict_distribution"):
@@ -235,11 +236,11 @@ def _predict_distribution(
             "Score point predictions with sklearn.metrics."
         )
     seen = given_fields(fields)
-    if hasattr(model, "_fitted"):
-        warn_of_absent_fields(model._fitted.likelihood.fields, seen)
-        seen = {name: in_order_of(model._fitted.targets.names, seen[name], y) for name in seen}
+    if hasattr(model, "_rows_to_score"):
+        rows = model._rows_to_score(X, y, sample_weight, seen)
+        y, seen = rows.y, rows.fields
     conditions = {name: seen.pop(name) for name in CONDITIONS if name in seen}
-    return model.predict_distribution(X, **conditions), seen
+    return model.predict_distribution(X, **conditions), y, seen
 
 
 def _read_targets(y_true: Any, distribution: Any) -> tuple[FloatArray, BoolArray]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from credenet._arrays import FloatArray, floats
 from credenet._errors import CredenetError
-from credenet._io.names import resolve_column
+from credenet._io.names import resolve_keys
 from credenet._tracing import is_traced
 
 
@@ -38,9 +38,9 @@ def read_limits(given: Any, open_end: float, names: Sequence[str], n_rows: int) 
     # A pandas series or frame that is labelled by the targets goes by name, as a mapping does.
     if isinstance(given, Mapping) or (hasattr(given, "keys") and {*given.keys()} <= {*names}):
         limits: FloatArray = np.full((n_rows, len(names)), np.nan)
-        for name, own in given.items():
-            at = names.index(resolve_column(name, names)) if name or len(names) > 1 else 0
-            limits[:, [at]] = read_limits(own, np.nan, [name], n_rows)
+        named = {key if key or len(names) > 1 else 0: own for key, own in given.items()}
+        for at, own in resolve_keys(named, names).items():
+            limits[:, [at]] = read_limits(own, np.nan, [names[at]], n_rows)
     else:
         limits = _numbers(np.nan if given is None else given, "A limit")
         if limits.shape == (len(names),):

@@ -59,6 +59,8 @@ class RegressionDistribution(ScoresObservations):
     """
 
     _watched: FollowUp | None = None  # Only one that goes to a user has it, and warns.
+    # If the rows' groups were named, the same distribution with an effect drawn for each new one.
+    _in_drawn_groups: Callable[[np.random.Generator], "RegressionDistribution"] | None = None
 
     def __init__(
         self,
@@ -105,11 +107,13 @@ class RegressionDistribution(ScoresObservations):
     @property
     def noise_std(self) -> FloatArray:
         """The part of ``std`` that more training rows would not remove."""
+        self._warn_of_tail()
         return self._as_distances(np.sqrt(self._variances[0]))
 
     @property
     def model_std(self) -> FloatArray:
         """The uncertainty of the mean, which grows away from the training rows."""
+        self._warn_of_tail()
         return self._as_distances(np.sqrt(self._variances[1]))
 
     @property
@@ -241,8 +245,8 @@ class RegressionDistribution(ScoresObservations):
             The number of draws.
         joint : bool
             If true, each draw uses one function for all rows, so the model's errors are
-            correlated as they should be in a total or a difference. Otherwise rows are
-            independent.
+            correlated as they should be in a total or a difference. Rows of one group also
+            share that group's effect. Otherwise rows are independent.
         noise : bool
             If false, a draw is the mean under one plausible function, so the draws scatter by
             ``model_std`` alone.
@@ -250,6 +254,8 @@ class RegressionDistribution(ScoresObservations):
         """
         n = whole_number("The number of draws", n)
         rng = np.random.default_rng(random_state)
+        if joint and noise and self._in_drawn_groups:
+            return self._in_drawn_groups(rng).sample(n, joint=True, random_state=rng)
         seed = int(rng.integers(2**31))
         n_functions = n if joint else max(n, FEWEST_FUNCTIONS)
         n_points, result = self._predictor.n_points, np.empty((n, *self._shape))

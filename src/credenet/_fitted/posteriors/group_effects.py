@@ -80,6 +80,15 @@ class Spread:
         )
         return replace(self, offsets=self.offsets[networks], known=known)
 
+    def with_new_groups(self, place: int, n_groups: int, rng: np.random.Generator) -> Self:
+        """As if so many groups were known. Those that are not have effects from the prior."""
+        n_networks, n_axes, _ = self.offsets.shape
+        effects = rng.standard_normal((n_networks, n_groups, n_axes), np.float32)
+        if self.known:
+            effects[:, : self.known.effects.shape[1]] = self.known.effects
+        roots = np.broadcast_to(np.eye(n_axes), (*effects.shape, n_axes))
+        return replace(self, known=KnownGroups(place, effects, roots) if n_groups else None)
+
     def drawn(self, n_pairs: int) -> "Spread":
         """Sizes for pairs of networks, in place of a point estimate, as one-way ANOVA has them."""
         assert self.n_groups
