@@ -146,7 +146,7 @@ def test_the_public_names_are_the_intended_ones_and_are_documented(name):
     [
         ("BayesianMLPRegressor", METHODS | {"score"}),
         ("BayesianRBFRegressor", METHODS | {"score"}),
-        ("BayesianMLPClassifier", METHODS | {"predict_proba", "estimate_priors"}),
+        ("BayesianMLPClassifier", METHODS | {"score", "predict_proba", "estimate_priors"}),
     ],
 )
 def test_the_estimators_add_only_the_intended_methods(name, methods):

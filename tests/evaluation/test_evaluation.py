@@ -312,3 +312,12 @@ def test_a_surveys_respondents_count_once_each(rng):
     model, weights = BayesianMLPRegressor(**LINEAR).fit(X[:30], y[:30]), rng.integers(99, 999, 60)
     for truth in (y, y.round()):
         assert evaluate(model, X, truth, sample_weight=weights).to_dict()["rows"] == 60
+
+
+def test_timid_probabilities_are_not_called_too_sure(rng):
+    X = rng.normal(size=(600, 1))
+    model = BayesianMLPClassifier(**LINEAR).fit(X[:300], X[:300, 0] > rng.logistic(0, 2, 300))
+    [warning] = evaluate(model, X[300:], X[300:, 0] > rng.logistic(0, 0.3, 300)).to_dict()[
+        "warnings"
+    ]
+    assert "probabilities of 'y' are clearly off" in warning

@@ -107,6 +107,13 @@ def test_a_known_error_adds_in_variance(name):
     assert_allclose([known.mean, known.model_std], [plain.mean, plain.model_std])
 
 
+def test_summing_over_many_trials_gives_the_crps_that_integration_does(rng, monkeypatch):
+    d = Case("binomial", rng, trials=np.array([0, 1, 40, 1500, 5000])).d
+    summed = [d.crps(y) for y in (-3, 700.5, 9000)]
+    monkeypatch.setattr("credenet._fitted.distributions.crps._MOST_TRIALS", -1)
+    assert_allclose(summed, [d.crps(y) for y in (-3, 700.5, 9000)], rtol=1e-4)
+
+
 def test_twice_the_exposure_is_twice_the_mean_and_none_is_zero():
     exposure = np.array([0, 0.5, 1, 2, 1000])
     unit, d = (Case("count", np.random.default_rng(0), exposure=e).d for e in (None, exposure))

@@ -107,6 +107,8 @@ def _of_moved_process(result: Validation) -> Iterator[Notice]:
         fault = in_quotes(describe_bias(part, target))
         if not fault and judge_trust(part, target).tone == "bad":
             fault = f"On these rows, the model is surer of {quote(name)} than it should be."
+            if result.targets.classes:  # Probabilities can also fail by being too timid.
+                fault = f"On these rows, the probabilities of {quote(name)} are clearly off."
         if fault:
             yield Notice.of(
                 f"{fault} The process may have moved since training, even if the inputs show no "

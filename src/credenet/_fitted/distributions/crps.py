@@ -15,6 +15,8 @@ _NEGLIGIBLE = 1e-12
 _MOST_PAIRED = 200
 # Counts are summed one by one this far. A CDF that is still rising then is smooth enough.
 _MOST_COUNTS = 1024
+# If the counts end by here, summing them all is quicker than even finding the quantiles.
+_MOST_TRIALS = 20_000
 _FIRST_BREAKS = (-3.5, -1.75, 0.0, 1.75, 3.5)
 # The error allowed to the coarser of two rules on one panel, relative to the row's integral. The
 # finer rule, whose result is kept, does far better.
@@ -40,6 +42,9 @@ def crps(mixture: PredictiveMixture, y: FloatArray, least: FloatArray, most: Flo
     is_small = len(mixture.weights) <= _MOST_PAIRED
     if mixture.components.is_gaussian and is_small and np.isinf([least, most]).all():
         return _gaussian(mixture, y)
+    if np.max(largest := mixture.components.largest()) <= _MOST_TRIALS:
+        high = np.broadcast_to(np.max(largest, axis=0), len(mixture))
+        return _summed(mixture, y, 0 * high, high) + np.abs(y - np.clip(y, 0, high))
     low, high = quantiles(mixture, np.array([[_NEGLIGIBLE], [1 - _NEGLIGIBLE]]))
     low, high = np.clip(low, least, most), np.clip(high + mixture.is_discrete, least, most)
     if mixture.is_discrete:
@@ -135,9 +140,9 @@ def _summed(
     scores = np.zeros(len(mixture))
     for row in np.flatnonzero(high > low):
         one = mixture[..., row : row + 1]
-        counts = np.arange(low[row], high[row])
-        masses = one.components.map(np.transpose).probabilities(counts[:, None])
-        cdf = np.cumsum(masses @ one.weights)
+        counts, turned = np.arange(low[row], high[row]), one.components.map(np.transpose)
+        pieces = (counts[some, None] for some in chunks(len(counts), _MOST_COUNTS))
+        cdf = np.cumsum(np.hstack([turned.probabilities(piece) @ one.weights for piece in pieces]))
         cdf += one.cdf(counts[:1] - 1)  # What a bound has gathered from below.
         below_target = np.clip(y[row] - counts, 0, 1)
         scores[row] = np.sum(below_target * cdf**2 + (1 - below_target) * (1 - cdf) ** 2)

@@ -165,6 +165,9 @@ class BetaBinomial(CountComponents):
         value = (self.trials > 0) * _log_probability(counts, n, self.a, self.b)
         return np.where(counts == x, value, -np.inf)
 
+    def largest(self) -> Array:
+        return self.trials
+
     def ratio(self, count: Array) -> Array:
         left = np.maximum(self.trials - count, 0)
         return left / (count + 1) * (count + self.a) / (np.maximum(left - 1, 0) + self.b)

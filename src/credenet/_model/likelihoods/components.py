@@ -71,6 +71,10 @@ class Components(ABC):
         """The density, or the probability, at consecutive counts along the first axis."""
         return np.exp(self.log_density(counts))
 
+    def largest(self) -> Array:
+        """The most that a value can be."""
+        return np.inf
+
     def rough_quantile(self, score: Array) -> Array:
         """A cheap guess at the quantile that a standard normal ``score`` stands for."""
         mean, variance = self.moments()
