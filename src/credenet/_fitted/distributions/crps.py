@@ -142,7 +142,7 @@ def _summed(
         one = mixture[..., row : row + 1]
         counts, turned = np.arange(low[row], high[row]), one.components.map(np.transpose)
         pieces = (counts[some, None] for some in chunks(len(counts), _MOST_COUNTS))
-        cdf = np.cumsum(np.hstack([turned.probabilities(piece) @ one.weights for piece in pieces]))
+        cdf = np.cumsum(np.vstack([turned.probabilities(piece) @ one.weights for piece in pieces]))
         cdf += one.cdf(counts[:1] - 1)  # What a bound has gathered from below.
         below_target = np.clip(y[row] - counts, 0, 1)
         scores[row] = np.sum(below_target * cdf**2 + (1 - below_target) * (1 - cdf) ** 2)
