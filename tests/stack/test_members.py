@@ -221,3 +221,27 @@ def test_a_constant_target_is_predicted_without_a_warning_of_bias(rng, value):
     X = rng.normal(size=(60, 2))
     model = BayesianMLPRegressor(effort=0.1).fit(X, np.full(60, value))
     assert_allclose(model.predict(X), value, atol=1e-6)
+
+
+@pytest.mark.parametrize(("noise", "depths"), [(0.02, {2}), (2.0, {1})])
+def test_with_little_noise_only_chains_that_warmed_up_longer_go_on(rng, monkeypatch, noise, depths):
+    finals, run_jobs = [], course.run_jobs
+
+    def spy(members, jobs, *rest):
+        finals.extend((members[job.member].sampler, job.chain.sampler) for job in jobs if job.chain)
+        return run_jobs(members, jobs, *rest)
+
+    monkeypatch.setattr(course, "run_jobs", spy)
+    X = rng.normal(size=(60, 2))
+    model = BayesianMLPRegressor(noise="constant", hidden_layer_sizes=(4,), effort=0.7, n_jobs=1)
+    model.fit(X, X[:, 0] + noise * rng.normal(size=60))
+    assert {own.n_gradients / planned.n_gradients for planned, own in finals} == depths
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_weights_of_the_members_do_not_depend_on_the_targets_unit(rng, unit):
+    X = rng.normal(size=(50, 30))
+    y = X[:, 0] + 0.1 * rng.normal(size=50)
+    model = BayesianMLPRegressor(effort=0.1, n_jobs=1).fit(X, y * unit)
+    assert model.members_["sparse linear model"] > 0.5

@@ -36,9 +36,9 @@ def test_a_target_that_one_member_knows_exactly_does_not_choose_for_the_others(r
     normals = rng.normal(size=(2, 2, 200))
     scores = HeldOut(-(normals**2) / 2 - np.log(stds + 1e-9), stds * normals, np.ones((2, 200)))
     assert stack(scores, np.ones(2))[0] < 0.6
-    assert stack(scores.balanced(np.ones(2)), np.ones(2))[0] > 0.9
+    assert stack(scores.balanced(), np.ones(2))[0] > 0.9
     alone = HeldOut(*(array[..., 1:, :] for array in scores))
-    assert_allclose(alone.balanced(np.ones(1)).weights, 1)
+    assert_allclose(alone.balanced().weights, 1)
 
 
 def test_the_slope_of_the_score_matches_finite_differences(rng):

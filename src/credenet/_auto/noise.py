@@ -78,13 +78,13 @@ def _score_heads(
     pilot = "student" if "student" in candidates else usual
     held, means, scales = _predict_held_out(candidates[pilot], options, is_thorough)
     are_whole = any(problem.likelihood.is_discrete for problem in candidates.values())
+    scaling = candidates[pilot].scaling
+    assert scaling is not None
     described = {
-        name: _describe(problem._replace(rows=held), means, scales, are_whole)
+        name: _describe(problem._replace(rows=held), means, scales, are_whole, scaling.scale)
         for name, problem in candidates.items()
     }
     # A wild value is for a tail to absorb. A component of its own would drag the mean along.
-    scaling = candidates[pilot].scaling
-    assert scaling is not None
     misses = abs(held.plausible_y - means.mean(axis=0)) / scaling.scale
     is_wild = (misses.T > _WILD) & (not candidates[pilot].likelihood.is_discrete)
     most = np.where(is_wild, described[pilot].log_densities, np.inf)
@@ -141,8 +141,10 @@ def _predict_held_out(
     return held_out_rows(problem.rows, folds), in_units, np.hstack(scales)
 
 
-def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole: bool) -> HeldOut:
-    """Fit the ``problem``'s noise around the pilot's predictions, and score it."""
+def _describe(
+    problem: Problem, means: FloatArray, scales: FloatArray, are_whole: bool, units: FloatArray
+) -> HeldOut:
+    """Fit the ``problem``'s noise around the pilot's predictions, and score it in common units."""
     noise, rows, data = problem.likelihood.as_noise(), problem.rows, problem.observe()
     assert problem.scaling is not None
     plain = noise.at_rows(data.targets).plain
@@ -160,6 +162,7 @@ def _describe(problem: Problem, means: FloatArray, scales: FloatArray, are_whole
         key=lambda outputs: np.sum(data.weights * problem.log_likelihoods(outputs, data)),
     )
     held_out = HeldOut.of(problem, outputs, data)
+    held_out = held_out._replace(misses=held_out.misses * (problem.scaling.scale / units)[:, None])
     if not are_whole or noise.is_discrete:
         return held_out
 

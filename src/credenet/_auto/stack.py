@@ -34,6 +34,9 @@ _TRIAL_NETWORKS, _FEWEST_NETWORKS = 24, 48
 _CHAIN_SHARES = (0.3, 1.25)  # the least and the most of a lone member's chain that one runs for
 # An error of this share of a prediction's spread costs 0.002 nats, which is not worth more draws.
 _SETTLED = 0.06
+# Where the noise is under this share of the target's variance, a chain takes long to get down to
+# it, and a few long warm-ups predict better than many short ones.
+_LITTLE_NOISE, _DEEP = 0.125, 2
 
 
 class Trial(NamedTuple):
@@ -41,6 +44,7 @@ class Trial(NamedTuple):
 
     member: int
     fold: int
+    depth: int
     fit: Fit
 
 
@@ -76,14 +80,16 @@ class Course:
         others = [index for index in self.weights if index not in sampled]
         # A network that is left alone takes the chains of the one that it beat.
         sampled *= max(_CHAINS_PER_FOLD // max(len(sampled), 1), 1)
+        depth = _DEEP if self._has_little_noise() else 1
         for chosen, progress in ((sampled, 0.2), (others, 0.05)):
             places = [(member, fold) for fold in folds for member in chosen]
             jobs = [
                 Job(member, self._seed(at), _TRIAL_NETWORKS, self.folds[fold], self._guides(fold))
                 for at, (member, fold) in enumerate(places)
             ]
+            jobs = [job._replace(depth=depth) for job in jobs]
             fits = run_jobs(self.shared, jobs, self.options, progress)
-            self.trials += [Trial(*place, fit) for place, fit in zip(places, fits, strict=True)]
+            self.trials += [Trial(*at, depth, fit) for at, fit in zip(places, fits, strict=True)]
 
         self.scores = [self._score(fold) for fold in range(folds.stop)]
         self.prior = np.array([self.members[index].prior for index in self.weights])
@@ -125,13 +131,16 @@ class Course:
     def _final_jobs(self) -> list[Job]:
         """The draws and the kept networks are shared out by weight. Slow jobs come first."""
         plan, jobs = self.plan, list[Job]()
+        depth = max((trial.depth for trial in self.trials), default=1)
+        deepest = [trial for trial in self.trials if trial.depth == depth]
         for index in sorted(self.weights, key=lambda index: self.members[index].is_sampled):
-            chains = [t.fit.chain for t in self.trials if t.member == index and t.fit.chain]
+            chains = [t.fit.chain for t in deepest if t.member == index and t.fit.chain]
             guides = () if chains else self._guides()
             starts: Sequence[Chain | None] = chains or [None] * (1 if self.folds else plan.n_chains)
             for chain in starts:
                 share = self.weights[index] * plan.n_chains / len(starts)
-                length = float(np.clip(share, *_CHAIN_SHARES)) if len(plan.lengths) > 1 else 1.0
+                length = float(np.clip(share / depth, *_CHAIN_SHARES))
+                length = length if len(plan.lengths) > 1 else 1.0
                 n_networks = math.ceil(share * plan.n_kept)
                 if chains:  # However short the chains, there are enough networks for an interval.
                     fewest = 1 + _FEWEST_NETWORKS * share / plan.n_chains
@@ -142,6 +151,15 @@ class Course:
                     Job(index, self._seed(len(jobs)), n_networks, None, guides, chain, length)
                 )
         return jobs
+
+    def _has_little_noise(self) -> bool:
+        """Whether the folds so far show that, and enough exact chains can go on from the rest."""
+        problem, likelihood = self.problem, self.problem.likelihood
+        go_on = self.options.method == "hmc" and problem.rows.groups is None
+        if len(self.scores) < 2 or not (go_on and likelihood.is_numeric) or likelihood.is_censored:
+            return False
+        variances = likelihood.values(problem.observe().targets).var(axis=1)
+        return bool(np.all(HeldOut.joined(self.scores).least_squares() < _LITTLE_NOISE * variances))
 
     def _score(self, fold: int) -> HeldOut:
         """What each of the members that are left said of one fold."""
@@ -157,7 +175,7 @@ class Course:
                 outputs, _ = smoothed(noise, outputs, SMOOTHING)
             forecasters.append(HeldOut.of(held, outputs, data))
         scores = HeldOut.side_by_side(forecasters)
-        return scores if held.scaling is None else scores.balanced(held.scaling.scale)
+        return scores if held.scaling is None else scores.balanced()
 
     def _held(self, folds: list[FloatArray]) -> Problem:
         return self.problem._replace(rows=held_out_rows(self.problem.rows, folds))

@@ -20,7 +20,7 @@ _FINEST = 0.01  # of a target's spread
 class HeldOut(NamedTuple):
     """What some forecasters said of held-out values. The last two axes are (targets, rows).
 
-    ``misses`` are the errors of their means, or zero where a value is a class or only a limit.
+    ``misses`` are their means' standardised errors, or zero where a value is a class or a limit.
     """
 
     log_densities: FloatArray
@@ -29,7 +29,7 @@ class HeldOut(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, outputs: FloatArray, data: Data) -> Self:
-        """One forecaster, from the outputs of its networks. Units are the targets' own."""
+        """One forecaster, from the outputs of its networks. Densities are in the targets' units."""
         likelihood = problem.likelihood
         with np.errstate(all="ignore"):
             each = np.nan_to_num(problem.log_likelihoods(outputs, data), nan=-np.inf)
@@ -37,7 +37,7 @@ class HeldOut(NamedTuple):
             misses = np.zeros_like(log_densities)
             if problem.scaling is not None and not likelihood.is_censored:
                 means = likelihood.at_rows(data.targets).expectations(outputs).mean(axis=0)
-                misses = (likelihood.values(data.targets) - means) * problem.scaling.scale[:, None]
+                misses = likelihood.values(data.targets) - means
         misses = np.nan_to_num(misses, nan=np.inf).clip(-1e100, 1e100)
         return cls(log_densities[None], misses[None], data.weights)
 
@@ -50,15 +50,19 @@ class HeldOut(NamedTuple):
     def joined(cls, folds: Sequence[Self]) -> Self:
         return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*folds, strict=True)))
 
-    def balanced(self, spreads: FloatArray) -> Self:
+    def balanced(self) -> Self:
         """Give less say to a target that some forecaster knows almost exactly, as it might a total.
 
         All targets share the members' weights, and its gain would outweigh any harm to the others.
         """
-        squares = np.sum(self.weights * self.misses**2, axis=2).min(axis=0) / spreads**2
-        squares = squares / (self.weights.sum(axis=1) + 1e-200) + 1e-16
+        squares = self.least_squares() + 1e-16
         says = squares / (squares + _FINEST**2)
         return self._replace(weights=self.weights * (says / says.max())[:, None])
+
+    def least_squares(self) -> FloatArray:
+        """Each target's mean squared miss, under the forecaster that knows it best."""
+        squares = np.sum(self.weights * self.misses**2, axis=2).min(axis=0)
+        return np.asarray(squares / (self.weights.sum(axis=1) + 1e-200))
 
     def blended(self, shares: FloatArray) -> FloatArray:
         return np.asarray(special.logsumexp(self.log_densities, 0, b=shares[:, None, None]))

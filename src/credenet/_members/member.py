@@ -24,6 +24,8 @@ class Job(NamedTuple):
         Networks that have seen no more than this fit may, and show which columns matter.
     chain, length
         A chain to continue, and for how many times its planned draws, or with a fold its warm-up.
+    depth : int
+        How many times its member's planned gradients a new chain has.
     """
 
     member: int
@@ -33,6 +35,7 @@ class Job(NamedTuple):
     guides: tuple[Networks, ...] = ()
     chain: Chain | None = None
     length: float = 1.0
+    depth: int = 1
 
     def longer(self, factor: float) -> Self:
         return self._replace(length=self.length * factor)

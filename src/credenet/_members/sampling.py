@@ -13,7 +13,9 @@ from credenet._data.inputs import Inputs
 from credenet._fitted.posteriors.sampled import Networks
 from credenet._inference.compiled.model import CompiledModel
 from credenet._inference.parallel import Progress
-from credenet._inference.sampling.chain import Chain, Sampler, Target, admit_rows, draw, warm_up
+from credenet._inference.sampling.chain import Chain, Target, admit_rows, draw, warm_up
+from credenet._inference.sampling.hmc import HMC
+from credenet._inference.sampling.minibatch import Minibatch
 from credenet._members.groups import for_new_groups, with_group_effects
 from credenet._members.member import Fit, Job
 from credenet._members.monotone import monotone_prior
@@ -42,7 +44,7 @@ class Sampled:
     name: str
     prior: float
     design: Design
-    sampler: Sampler
+    sampler: HMC | Minibatch
     target: Target
     rows: IntArray
     problem: Problem
@@ -51,7 +53,8 @@ class Sampled:
 
     def fit(self, job: Job, tick: Progress) -> Fit:
         """Warm a chain up without a fold, or else draw from the posterior given all the rows."""
-        chain, target, seen = job.chain or Chain(self.sampler, job.seed), self.target, self.problem
+        sampler = replace(self.sampler, n_gradients=job.depth * self.sampler.n_gradients)
+        chain, target, seen = job.chain or Chain(sampler, job.seed), self.target, self.problem
         if job.fold is None:
             share = 0.0 if job.chain else 0.5
             if job.chain and not chain.energy_changes:

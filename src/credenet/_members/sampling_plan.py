@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from credenet._inference.sampling.chain import Sampler, Target
+from credenet._inference.sampling.chain import Target
 from credenet._inference.sampling.hmc import HMC
 from credenet._inference.sampling.minibatch import Minibatch
 from credenet._problem.options import Options
@@ -87,9 +87,9 @@ def _count_ramps(n_rows: int, n_numeric: int, options: Options) -> int:
 
 def plan_samplers(
     plan: Plan, targets: list[Target], options: Options, is_stack: bool
-) -> list[Sampler]:
+) -> list[HMC | Minibatch]:
     """A sampler for each target, such that the chains of all networks take about equally long."""
-    is_hmc, samplers = options.method == "hmc", list[Sampler]()
+    is_hmc, samplers = options.method == "hmc", list[HMC | Minibatch]()
     costs = [
         _gradient_cost(one, one.compiled.data.n_rows if is_hmc else _BATCH_ROWS) for one in targets
     ]
