@@ -22,6 +22,7 @@ from credenet._model.model import Data, Model
 from credenet._model.priors import Prior
 
 _MOST_DAMPING_TRIES = 12
+_LEAST_VARIANCE = 0.01  # A unit that reads next to nothing must not start with huge weights.
 
 
 class Iterate(NamedTuple):
@@ -74,10 +75,28 @@ class Objective:
                 is_hidden = block.kind == "hidden"
                 matrix[:, :-1] *= (1.0 if is_hidden else 0.3) / np.sqrt(block.shape[1])
                 matrix[:, -1] *= 0.5 if is_hidden else 0.0
+        if len(network.hidden_layer_sizes) > 1:
+            self._awaken_units(weights)
         noise_variance = None if self.noise_prior is None else self.noise_prior.start(looseness)
         typical = self.prior.typical
         precisions = np.where(self.prior.is_learned, typical / looseness**2, typical)
         return Iterate(weights, precisions, noise_variance)
+
+    def _awaken_units(self, weights: FloatArray) -> None:
+        """Give each unit's summed input a variance of one and a positive mean, layer by layer.
+
+        Otherwise the signal fades with depth, and a ReLU that is off on every row never learns.
+        After Mishkin and Matas (2016).
+        """
+        network, shares = self.model.network, self.data.weights.sum(axis=0)
+        hidden = network.matrices(weights)[: len(network.hidden_layer_sizes)]
+        for layer, matrix in enumerate(hidden):
+            sums = matrix[:, :-1] @ network.forward(weights, self.data.inputs).sources[layer]
+            mean = np.average(sums, axis=1, weights=shares)
+            variance = np.average((sums - mean[:, None]) ** 2, axis=1, weights=shares)
+            std = np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
+            matrix[:, :-1] /= std[:, None]
+            matrix[:, -1] = abs(matrix[:, -1]) - mean / std
 
     def model_at(self, state: Iterate) -> Model:
         if state.noise_variance is None:
