@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from estimators.cheap import EVIDENCE, LINEAR, NOISE, SAMPLER, curve, make_curve, rms
+from estimators.cheap import EVIDENCE, LINEAR, NOISE, SAMPLER, curve, even_levels, make_curve, rms
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -137,7 +137,9 @@ def test_a_lines_new_slope_is_reported_even_where_its_column_has_a_twin(n_copies
     model = BayesianMLPRegressor(**LINEAR).fit(X, 3 * x + rng.normal(size=60))
     found = model.update(X[::2], 4 * x[::2] + rng.normal(size=30)).changes_
     sizes = [float(size) for size in re.findall(r"changed by (\S+) for each unit", found)]
-    assert sum(sizes) == pytest.approx(1, abs=0.06) or (n_copies > 1 and "about 11." in found)
+    if n_copies > 1 and not sizes:  # A tilt is the slope times the column's standard deviation.
+        sizes = [float(re.search(r"tilted by about (\S+),", found)[1]) / x[::2].std()]
+    assert sum(sizes) == pytest.approx(1, abs=0.06)  # three standard errors
 
 
 def test_updates_add_up_and_follow_a_second_move():
@@ -166,9 +168,9 @@ def test_more_noise_widens_the_bars_and_another_shape_asks_for_a_refit(rng):
 @pytest.mark.parametrize("order", [None, [0, 1, 2], "binary"])
 def test_a_classifier_moves_to_a_place_with_other_odds(order, rng):
     def rows(n_rows, shift):
-        X = rng.normal(size=(n_rows, 2))
-        cuts = [0] if order == "binary" else [-1, 1]
-        return X, np.digitize(2 * X[:, 0] + shift + rng.logistic(size=n_rows), cuts)
+        levels = even_levels(rng, 3, n_rows)
+        X, cuts = special.ndtri(levels[1:].T), [0] if order == "binary" else [-1, 1]
+        return X, np.digitize(2 * X[:, 0] + shift + special.logit(levels[0]), cuts)
 
     model = BayesianMLPClassifier(order=None if order == "binary" else order, **LINEAR)
     updated, (X, y) = model.fit(*rows(400, 0)).update(*rows(200, -2)), rows(2000, -2)
@@ -177,6 +179,19 @@ def test_a_classifier_moves_to_a_place_with_other_odds(order, rng):
     assert "The chance of class" in updated.changes_
     with pytest.raises(CredenetError, match=r"and not .?7"):
         model.update(X[:2], [0, 7])
+
+
+@pytest.mark.parametrize("settings", [EVIDENCE, LINE], ids=["evidence", "hmc"])
+def test_an_update_follows_one_class_that_has_become_easier_to_tell(settings, rng):
+    def rows(n_rows, gain):
+        level, *others = even_levels(rng, 3, n_rows)
+        X = special.ndtri(others).T
+        chances = special.softmax(X @ [[gain, -1, 0], [gain, 0, -1]], axis=1)
+        return X, np.sum(level[:, None] > chances.cumsum(axis=1), axis=1), chances
+
+    model = BayesianMLPClassifier(**settings).fit(*rows(400, 1)[:2])
+    X, y, chances = rows(400, 3)
+    assert rms((model.update(X, y).predict_proba(X) - chances).ravel()) < 0.05
 
 
 @pytest.mark.parametrize("noise", ["positive", "count", "mixture", "varying"])

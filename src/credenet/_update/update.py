@@ -64,6 +64,9 @@ def _update(
     # A few networks could not hold enough draws of the effects.
     n_copies = max(N_DRAWN // posterior.n_members, 1)
     posterior = posterior.only(np.arange(posterior.n_members).repeat(n_copies))
+    if likelihood.is_shift_invariant and fitted.update is None:
+        # What the logits have in common is arbitrary, and a gain on one class would bring it out.
+        posterior = replace(posterior, chains=tuple(one.centered() for one in posterior.chains))
     fitted = replace(fitted, posterior=posterior)
     with single_threaded_blas(), np.errstate(over="ignore", under="ignore"):
         if groups is None:

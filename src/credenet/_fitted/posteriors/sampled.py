@@ -114,6 +114,20 @@ class Networks:
         places = np.eye(outputs.shape[2], network.n_outputs, dtype=inputs.dtype)
         return outputs + places @ shifts[:, :, n_first:]
 
+    def centered(self) -> Self:
+        """The same networks, with each one's mean over its outputs taken off them all."""
+        network = self.model.network
+
+        def center(weights: FloatArray) -> FloatArray:
+            weights = weights.copy()
+            for block, matrix in zip(network.blocks, network.matrices(weights), strict=True):
+                if block.kind != "hidden":
+                    matrix -= matrix.mean(axis=-2, keepdims=True)
+            return weights
+
+        tangent_at = None if self.tangent_at is None else center(self.tangent_at)
+        return replace(self, weights=center(self.weights), tangent_at=tangent_at)
+
     def take(self, networks: IntArray) -> Self:
         spreads = tuple(spread.take(networks) for spread in self.spreads)
         moves = self.moves and self.moves.take(networks)
