@@ -116,7 +116,11 @@ def test_thousands_of_groups_fit_and_no_label_is_saved(rng, tmp_path):
         BayesianMLPRegressor(**settings).fit(X, y, groups=labels).save(tmp_path / "m")
         with zipfile.ZipFile(tmp_path / "m") as archive:
             assert b"patient" not in archive.read("model.json")
-        assert (tmp_path / "m").stat().st_size < 100_000
+        # The size depends on which networks are kept, but nothing may be kept for each group.
+        with np.load(tmp_path / "m") as saved:
+            shapes = [saved[name].shape for name in saved if name != "model.json"]
+            assert max(itertools.chain(*shapes)) < 1000
+            assert len(saved["model.json"]) < 30_000
 
 
 def test_unusable_groups_are_refused_with_the_reason():
@@ -170,6 +174,18 @@ def test_the_variance_components_are_those_of_the_mixed_model(method, is_nested,
     share, lower, upper = fitted_model(model).groups.levels[1].share
     assert lower < expected[1] / expected.sum() < upper
     assert lower < share - 0.05
+
+
+def test_the_interval_of_a_levels_share_is_that_of_a_ratio_of_variances(rng):
+    """With next to no noise, two crossed levels' variances have the ratio of an F distribution."""
+    levels = pd.DataFrame({"part": np.arange(400) // 20, "site": np.arange(400) % 20})
+    X, (of_part, of_site) = rng.normal(size=(400, 1)), stats.zscore(rng.normal(size=(20, 2))).T
+    y = X[:, 0] + of_part[levels.part] + of_site[levels.site] + rng.normal(0, 0.05, 400)
+    model = BayesianMLPRegressor(**LINEAR).fit(X, y, groups=levels)
+    ratios = stats.f(19, 19).ppf([0.5, 0.05, 0.95])
+    for level in fitted_model(model).groups.levels:
+        # The ends rest on 64 draws, which gives them a standard error of 0.03.
+        assert_allclose(level.share, ratios / (1 + ratios), atol=0.06)
 
 
 @pytest.mark.parametrize("method", ["evidence", "hmc"])

@@ -89,12 +89,15 @@ class Spread:
         roots = np.broadcast_to(np.eye(n_axes), (*effects.shape, n_axes))
         return replace(self, known=KnownGroups(place, effects, roots) if n_groups else None)
 
-    def drawn(self, n_pairs: int) -> "Spread":
-        """Sizes for pairs of networks, in place of a point estimate, as one-way ANOVA has them."""
+    def drawn(self, n_pairs: int, level: int) -> "Spread":
+        """Sizes for pairs of networks, in place of a point estimate, as one-way ANOVA has them.
+
+        Each ``level`` has draws of its own, or the doubt would cancel from the levels' shares.
+        """
         assert self.n_groups
         assert self.reliability
-        levels = special.ndtr(normal_points(n_pairs, 1)[:, 0]).repeat(2)
-        of_means = (self.n_groups - 1) / special.chdtri(self.n_groups, levels)
+        chances = special.ndtr(normal_points(n_pairs, level + 1)[:, level]).repeat(2)
+        of_means = (self.n_groups - 1) / special.chdtri(self.n_groups, chances)
         factors = np.sqrt(np.maximum(1 + (of_means - 1) / self.reliability, 0))
         return Spread(factors[:, None, None] * self.offsets, self.sources)
 

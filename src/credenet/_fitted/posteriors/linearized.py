@@ -74,7 +74,10 @@ class LinearizedNetwork:
             network = replace(network, n_constants=network.n_outputs)
             center = np.append(center, likelihood.scale_output(self.noise_variance))
         weights = center + np.pad(moves, [(0, 0), (0, len(center) - len(self.center))])
-        spreads = tuple(s if steps is None else s.drawn(len(steps) // 2) for s in self.spreads)
+        spreads = tuple(
+            spread if steps is None else spread.drawn(len(steps) // 2, level)
+            for level, spread in enumerate(self.spreads)
+        )
         tangent_at = center if network.hidden_layer_sizes else None
         return Networks(Model(network, likelihood), weights, spreads, tangent_at=tangent_at)
 
