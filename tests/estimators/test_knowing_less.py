@@ -9,6 +9,7 @@ from scipy import special
 
 from credenet import BayesianMLPClassifier, BayesianMLPRegressor
 from credenet._auto.column_effects import walk_variance
+from credenet._estimators.base import fitted_model
 
 ENGINES = pytest.mark.parametrize(
     "settings", [LINEAR, EVIDENCE, SAMPLER], ids=["linear", "evidence", "hmc"]
@@ -122,11 +123,18 @@ def test_a_walks_pace_is_told_from_white_noise(step, noise, rng):
 
 
 def test_a_column_that_does_not_matter_adds_no_doubt_beyond_its_range(rng):
-    X = rng.uniform(-1, 1, (150, 2))
-    model = BayesianMLPRegressor(**EVIDENCE).fit(X, np.sin(2 * X[:, 0]) + rng.normal(0, 0.1, 150))
-    inside, idle, active = model.predict_distribution([[0, 0], [0, 3.0], [3.0, 0]]).std
+    # Units that go on straight. With tanh, a bend too faint for the rows to rule out can grow large
+    # out there, and that doubt of the network's own would hide what is added for the column.
+    model, stds = BayesianMLPRegressor(activation="silu", **EVIDENCE), []
+    for X in rng.uniform(-1, 1, (5, 150, 2)):  # In one table of forty, it seems to matter a little.
+        model.fit(X, np.sin(2 * X[:, 0]) + rng.normal(0, 0.1, 150))
+        stds.append(model.predict_distribution([[0, 0], [0, 3.0], [3.0, 0]]).std)
+    inside, idle, active = np.median(stds, axis=0)
     assert idle < 1.5 * inside
     assert active > 10 * inside
+    # The networks' own doubt could account for that, so look at what is added too, standardised.
+    added = fitted_model(model).extrapolation.variance(np.array([[3.0, 0]]))
+    assert added.item() == pytest.approx(6 * 2 * np.arcsinh(1) ** 2, rel=0.4)
 
 
 @pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"effort": 0.1}], ids=["evidence", "hmc"])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from estimators.cheap import NOISE, SAMPLER, curve, make_curve, rms
+from estimators.cheap import NOISE, SAMPLER, curve, even_levels, make_curve, rms
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -93,18 +93,21 @@ def test_the_noise_stays_above_the_rounding_error_of_a_grid(X):
 
 
 PLANTED = {
-    "constant": lambda rng, x: rng.normal(x, 0.3),
-    "varying": lambda rng, x: rng.normal(x, 0.3 * np.exp(0.5 * x)),
-    "student": lambda rng, x: x + 0.2 * rng.standard_t(1.5, len(x)),
-    "mixture": lambda rng, x: rng.normal(x + rng.choice([-1, 1], len(x)), 0.15),
-    "positive": lambda rng, x: rng.lognormal(0.5 * x, 1.0),
+    "constant": lambda x, level: stats.norm.ppf(level, x, 0.3),
+    "varying": lambda x, level: stats.norm.ppf(level, x, 0.3 * np.exp(0.5 * x)),
+    "student": lambda x, level: stats.t.ppf(level, 1.5, x, 0.2),
+    "mixture": lambda x, level: stats.norm.ppf(2 * level % 1, x + np.sign(level - 0.5), 0.15),
+    "positive": lambda x, level: stats.lognorm.ppf(level, 1.0, scale=np.exp(0.5 * x)),
 }
 
 
 @pytest.mark.parametrize("noise", PLANTED)
 @pytest.mark.filterwarnings("ignore::credenet.CredenetWarning")
-def test_auto_finds_a_clearly_planted_noise(noise, X, rng):
-    model = fit("auto", X, PLANTED[noise](rng, X[:, 0]), hidden_layer_sizes=(2,), effort=0.01)
+def test_auto_finds_a_clearly_planted_noise(noise, rng):
+    # One random Gaussian sample in thirty has tails heavy enough to pass for Student's.
+    across, level = even_levels(rng, 2, 300)
+    x = 4 * across - 2
+    model = fit("auto", x[:, None], PLANTED[noise](x, level), hidden_layer_sizes=(2,), effort=0.01)
     assert model.noise_ == noise
 
 
