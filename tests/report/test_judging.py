@@ -189,12 +189,20 @@ def test_few_events_earn_no_tick(rng):
     assert judge_trust(risks(rng, rng.normal(0, 2, 2000)), 0).tone == "good"
 
 
-def test_a_rare_class_among_several_is_judged_too(rng):
-    truth = rng.choice(3, 3000, p=[0.6, 0.37, 0.03])
+@pytest.mark.parametrize("counts", [(1800, 1110, 90), (2050, 860, 90)], ids=["alone", "worst"])
+def test_a_rare_class_among_several_is_judged_too(counts):
+    truth = np.repeat([0, 1, 2], counts)
     said = ClassForecast(np.tile([0.6, 0.385, 0.015], (3000, 1)))
     finding = judge_trust(validation_of(truth, {"model": said}, ("a", "b", "rare")), 0)
     assert is_alarm(finding)
     assert "rare" in finding.detail
+
+
+def test_one_probability_for_all_rows_has_no_slope_to_be_at_fault():
+    every = np.arange(10_000)
+    for chance in np.linspace(0.3, 0.7, 9):
+        happened, said = every < 10_000 * (chance + 0.03), np.full(10_000, chance)
+        assert not judging.judge_calibration(happened, said, np.ones(10_000), every).fault
 
 
 def test_no_tick_outlives_a_doubt_about_the_folds(rng):

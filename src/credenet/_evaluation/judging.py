@@ -63,9 +63,13 @@ class Calibration(NamedTuple):
     is_precise: bool
 
     @property
+    def gap(self) -> float:
+        """In log odds."""
+        return float(abs(special.logit(self.observed) - special.logit(self.predicted)))
+
+    @property
     def is_gross(self) -> bool:
-        in_odds = abs(special.logit(self.observed) - special.logit(self.predicted))
-        return bool(in_odds > 0.9 * _TWOFOLD and self.fault == "level") or abs(self.slope - 1) > 0.5
+        return (self.gap > 0.9 * _TWOFOLD and self.fault == "level") or abs(self.slope - 1) > 0.5
 
 
 def lead_over(part: Validation, rival: str, target: int, score: str) -> Lead:
@@ -160,15 +164,17 @@ def judge_calibration(
     bins = np.searchsorted(np.quantile(chance, np.arange(1, n_bins) / n_bins), chance)
     groups = [(bins == number).astype(float) for number in np.unique(bins)]
     groups.sort(key=lambda rows: -abs(weights @ (rows * residuals)) * error(rows))
-    if is_clear(tilt) and not abs(np.log(max(slope, 1e-9))) < np.log(1 + _TOLERATED_LOG_ODDS):
+    varies = np.ptp(tilt) > 0  # If not, the tilt is mere rounding error, and there is no slope.
+    is_near_one = abs(np.log(max(slope, 1e-9))) < np.log(1 + _TOLERATED_LOG_ODDS)
+    if varies and is_clear(tilt) and not is_near_one:
         return Calibration("slope", *shares(groups[0]), slope, False)
     for rows in groups:
-        gap = abs(np.diff(special.logit(shares(rows))))[0]
-        if is_clear(rows, n_bins) and gap > _TOLERATED_LOG_ODDS_IN_A_BIN:
-            return Calibration("bin", *shares(rows), slope, False)
+        in_bin = Calibration("bin", *shares(rows), slope, False)
+        if is_clear(rows, n_bins) and in_bin.gap > _TOLERATED_LOG_ODDS_IN_A_BIN:
+            return in_bin
 
     is_precise = abs(intercept) + 2 * error(level) < _TWOFOLD
-    is_precise &= bool(np.ptp(tilt) > 0 and 0.5 + 2 * error(tilt) < slope < 2 - 2 * error(tilt))
+    is_precise &= bool(varies and 0.5 + 2 * error(tilt) < slope < 2 - 2 * error(tilt))
     return Calibration("", *shares(level), slope, bool(is_precise))
 
 

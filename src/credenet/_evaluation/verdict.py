@@ -170,7 +170,7 @@ def _trust_in_error_bars(part: Validation, target: int) -> Finding:
 
 
 def _trust_in_probabilities(part: Validation, target: int) -> Finding:
-    """Of several classes, the chosen one is judged, and then each that is clearly at fault."""
+    """Of several classes, the one most at fault is named, or else the chosen one."""
     proba, true, classes = part.forecasts["model"].proba, part.rows.y[:, 0], part.targets.classes
     indices = range(len(classes)) if part.positive is None else [part.positive]
     events = [(named(class_name(classes[k])), true == k, proba[:, k]) for k in indices]
@@ -182,7 +182,8 @@ def _trust_in_probabilities(part: Validation, target: int) -> Finding:
         )
         for name, happened, chance in events
     }
-    event = next((name for name in results if results[name].fault), events[0][0])
+    faults = {name: (one.is_gross, one.gap) for name, one in results.items() if one.fault}
+    event = max(faults, key=lambda name: faults[name], default=events[0][0])
     result = results[event]
     where = "In the group of rows most at fault," if result.fault in ("slope", "bin") else "Overall"
     detail = (
