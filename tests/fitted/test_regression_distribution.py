@@ -182,6 +182,13 @@ def test_a_row_alone_gives_the_same_numbers(name, rng):
         assert_allclose(ask(alone)[0], ask(batch)[4], rtol=1e-14)
 
 
+def test_no_rows_mode_turns_on_the_rows_beside_it(rng):
+    """The last bit of a density can decide a step of the search, in about one row of 15."""
+    model, outputs, batch = case("fixed", rng, (20, 2, 40), size=1)
+    alone = [distribution(model, outputs[..., [row]]).mode[0] for row in range(40)]
+    assert_allclose(alone, batch.mode, rtol=1e-14)
+
+
 @every_model
 def test_extreme_outputs_give_finite_answers(name, rng):
     *_, d = case(name, rng, (4, 2, 5), size=30)

@@ -46,7 +46,7 @@ class PredictiveMixture:
 
     def __getitem__(self, key: Any) -> Self:
         """``[..., rows]`` is the mixture of some of the rows, which may repeat."""
-        components = self.components.map(lambda field: field[key] if field.shape[1] > 1 else field)
+        components = self.components.map(lambda one: one[key] if one.shape[1] == len(self) else one)
         return type(self)(components, self.weights[key])
 
     @property
