@@ -45,7 +45,9 @@ def fill(rng: np.random.Generator, schema: Schema, space: Space, n_runs: int) ->
     def crowding(run: Any) -> FloatArray:
         gaps = np.where(is_category, pool != pool[run], abs(pool - pool[run]) / spans)
         # Each factor is about 1, so that a product of many stays within range.
-        return np.asarray(np.prod((np.e * (gaps + nearest)) ** -2, axis=1))
+        factors = (np.e * (gaps + nearest)) ** -2
+        # With the product alone, a single column is left with holes nearly as wide as chance's.
+        return np.asarray(factors.prod(axis=1) + factors.mean(axis=1) / 2)
 
     chosen = np.arange(min(n_runs, len(pool)))
     crowded = np.array([crowding(run) for run in chosen])
