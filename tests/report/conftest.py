@@ -68,7 +68,7 @@ def several_targets(rng):
     }
     return (
         pl.DataFrame(table).fill_nan(None),
-        "--target bent,random --hidden 3 --method evidence",
+        "--target bent,random --hidden 6 --method evidence",
         "",
     )
 

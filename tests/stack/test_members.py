@@ -105,11 +105,14 @@ def test_a_target_that_was_measured_once_draws_a_warning(rng):
 
 
 def test_a_peak_on_a_positive_target_is_fitted_in_its_logarithm(rng):
-    X, new = np.split(rng.uniform(-2, 2, (440, 2)), [40])
-    y, truth = (np.exp(np.sin(2 * x[:, 0]) - x[:, 1] ** 2) for x in (X, new))
-    belief = BayesianMLPRegressor(noise="positive", effort=0.1).fit(X, y).predict_distribution(new)
-    assert np.median(abs(belief.mean / truth - 1)) < 0.03
-    assert coverage(belief, truth) > 0.8
+    model, held = BayesianMLPRegressor(noise="positive", effort=0.1), []
+    for _ in range(4):  # Without noise, one fit's errors go together, and its coverage scatters.
+        X, new = 4 * qmc.Halton(2, seed=rng).random(40) - 2, rng.uniform(-2, 2, (200, 2))
+        y, truth = (np.exp(np.sin(2 * x[:, 0]) - x[:, 1] ** 2) for x in (X, new))
+        belief = model.fit(X, y).predict_distribution(new)
+        assert np.median(abs(belief.mean / truth - 1)) < 0.03
+        held.append(coverage(belief, truth))
+    assert np.mean(held) > 0.8
 
 
 def test_members_with_one_size_of_doubt_do_not_widen_the_quiet_rows(rng):

@@ -155,7 +155,9 @@ def test_a_computed_column_follows_its_sources_to_its_own_decimals(rng):
 
 def test_runs_keep_away_from_those_that_failed(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
-    X = pl.DataFrame(rng.uniform(0, 100, (30, 3)).round(1), ["heat", "b", "c"])
+    # Each failure has a success at the same b and c, so that only the heat can be to blame.
+    settings = rng.uniform(0, 100, (27, 3)).round(1)
+    X = pl.DataFrame(np.vstack([settings, settings[[26, 25, 24]]]), ["heat", "b", "c"])
     X = X.with_columns(heat=np.r_[np.linspace(0, 70, 27).round(1), 85, 92, 100])
     made = X["heat"] + pl.Series(rng.normal(size=30))
     for mark, said in (None, "3 runs without a result"), ("Failed", "from 3 runs that failed"):

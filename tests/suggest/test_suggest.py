@@ -138,10 +138,12 @@ def test_learning_fills_the_gap_and_a_batch_finds_a_peak(rng):
     assert runs["x0"][0] == pytest.approx(np.pi / 4, abs=0.15)
 
 
-def test_a_classifier_is_led_towards_a_class(blend, rng):
+def test_a_classifier_is_led_towards_a_class(blend):
     X, y, _ = blend
+    # Every run meets the same five errors, so the classes overlap as much as they are meant to.
+    costs = y["cost"].to_numpy() + stats.norm(0, 12).ppf([[0.1], [0.3], [0.5], [0.7], [0.9]])
     model = BayesianMLPClassifier(**LINEAR).fit(
-        X[:, 1:3], np.where(y["cost"].to_numpy() + rng.normal(0, 12, 40) > 30, "dear", "cheap")
+        pl.concat([X[:, 1:3]] * 5), np.where(costs.ravel() > 30, "dear", "cheap")
     )
     assert suggest(model, X, 1, goal={"cheap": "max"})["p_cheap"][0] > 0.9
     doubt = [
