@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from estimators.cheap import even_levels
 from lifelines import KaplanMeierFitter, LogNormalAFTFitter
 from numpy.testing import assert_allclose
 from scipy import special, stats
@@ -42,13 +43,15 @@ def assert_nothing_is_amiss(model, X, y, **fields):
 
 
 def test_independent_trials_agree_with_a_binomial_regression(rng):
-    X, n = inputs(rng, 200), rng.integers(0, 2000, 200)
-    y = rng.binomial(n, special.expit(-1 + X @ [1.5, -0.4]))
+    X, n = inputs(rng, 200), np.r_[0, rng.integers(1, 2000, 199)]
+    # Random draws can scatter more than a binomial by chance, which the model would rightly learn.
+    y = stats.binom.ppf(even_levels(rng, 1, 200)[0], n, special.expit(-1 + X @ [1.5, -0.4]))
     model = BayesianMLPRegressor(**LINEAR).fit(X, y, trials=n)
-    peer = sm.GLM(np.c_[y, n - y], sm.add_constant(X), sm.families.Binomial()).fit()
+    # A row of no trials says nothing, and statsmodels cannot take it.
+    peer = sm.GLM(np.c_[y, n - y][1:], sm.add_constant(X)[1:], sm.families.Binomial()).fit()
     assert model.noise_ == "binomial"
     assert_allclose([model.intercept_, *model.coef_], peer.params, atol=0.005)
-    assert_allclose(model.predict(X), peer.predict(), atol=0.002)
+    assert_allclose(model.predict(X), peer.predict(sm.add_constant(X)), atol=0.002)
     belief, chance = model.predict_distribution(X, trials=n), model.predict(X)
     assert_allclose(belief.mean, n * chance)
     assert_allclose(belief.noise_std, np.sqrt(n * chance * (1 - chance)), rtol=0.15)

@@ -76,14 +76,17 @@ def test_the_mixture_is_a_sum_of_student_densities(rng):
         (lambda t: (t, t), [1, 1], [1, -1]),
         (lambda t: (t, t**2), [1, 1], [0, 4]),
         (lambda t: (np.cos(t), np.sin(t)), [1, 0], [0, 0]),
-        (lambda t: (t + np.sign(t), np.cos(500 * t)), [2, 0], [0, 0]),
+        (lambda t: (t + np.sign(t), 500 * t % 2 - 1), [2, 0], [0, 0]),
     ],
     ids=["line", "parabola", "ring", "gap"],
 )
 def test_an_unusual_combination_of_ordinary_values(rng, curve, on, off, n_unrelated):
-    points = np.transpose(curve(rng.uniform(-np.pi, np.pi, 600))) + rng.normal(0, 0.04, (600, 2))
-    model = fit(np.hstack([points, rng.normal(size=(600, n_unrelated))]))
-    usual, unusual = model.score(np.hstack([[on, off], np.zeros((2, n_unrelated))]))
+    # Where the density is even, a row's rank is down to chance, and passes 0.9 one time in ten.
+    rows, scores = np.hstack([[on, off], np.zeros((2, n_unrelated))]), []
+    for t in rng.uniform(-np.pi, np.pi, (5, 600)):
+        points = np.transpose(curve(t)) + rng.normal(0, 0.04, (600, 2))
+        scores.append(fit(np.hstack([points, rng.normal(size=(600, n_unrelated))])).score(rows))
+    usual, unusual = np.median(scores, axis=0)
     assert usual < 0.9
     assert unusual > 0.99
 

@@ -40,7 +40,7 @@ def test_mackays_five_classifiers(table, percentages, bits):
 
 
 def test_information_agrees_with_scikit_learn_and_its_bias_is_removed(rng):
-    tables = rng.multinomial(200, np.full(12, 1 / 12), 200).reshape(-1, 3, 4)
+    tables = rng.multinomial(200, np.full(12, 1 / 12), 500).reshape(-1, 3, 4)
     expected = mutual_info_score(None, None, contingency=tables[0]) / np.log(2)
     assert_allclose(metrics.mutual_information(tables[0] / 200), expected)
     assert np.mean([metrics.mutual_information(table) for table in tables]) > 0.02
@@ -83,7 +83,7 @@ def test_error_tradeoff_is_a_rescaled_roc_curve(forecasts):
 
 def test_prior_check_knows_its_sampling_error(rng):
     p = rng.random(200)
-    checks = [metrics.prior_check(rng.random(200) < p, two_columns(p)) for _ in range(400)]
+    checks = [metrics.prior_check(rng.random(200) < p, two_columns(p)) for _ in range(800)]
     spread = np.std([check.class_fraction[1] for check in checks])
     assert_allclose(checks[0].standard_error, spread, rtol=0.1)
     assert 0.06 < np.mean([check.p_value < 0.1 for check in checks]) < 0.14
@@ -99,14 +99,15 @@ def test_reliability_curve_and_its_bands(forecasts):
     assert_allclose([top.predicted, top.observed, top.n_rows], [[0.6], [0.5], [4]])
 
 
-def test_calibration_line_finds_a_planted_distortion(forecasts):
-    y, proba = forecasts
-    log_odds = np.log(proba[:, 1] / proba[:, 0])
+def test_calibration_line_finds_a_planted_distortion(rng):
+    # Systematic sampling: each run of forecasts has the events that it promises, to within one.
+    log_odds = np.sort(rng.normal(-0.5, 1.5, 4000))
+    y = np.diff(expit(log_odds).cumsum().round(), prepend=0).astype(int)
     assert_allclose(
-        metrics.calibration_line(y, two_columns(expit(2 * log_odds)))[0], 0.5, atol=0.04
+        metrics.calibration_line(y, two_columns(expit(2 * log_odds)))[0], 0.5, atol=0.01
     )
     shifted = two_columns(expit(log_odds + 1))
-    assert_allclose(metrics.calibration_line(y, shifted), [1, -1], atol=0.1)
+    assert_allclose(metrics.calibration_line(y, shifted), [1, -1], atol=0.02)
     with pytest.warns(CredenetWarning, match="undefined"):
         assert np.isnan(metrics.calibration_line([0, 1], two_columns([0.2, 0.8])).slope)
 
