@@ -65,9 +65,11 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
     scores = _score_heads(candidates, usual, options, is_thorough=False)
     best = candidates[max(scores, key=scores.__getitem__)].likelihood
     if best.is_multimodal or has_role(best, "skew").any():
-        # What a pilot has not fitted yet looks like lumpy or lopsided noise. The better decides.
+        # What a pilot has not fitted yet looks like lumpy or lopsided noise. So a longer one
+        # decides if it is the better, and has an equal say if not.
         again = _score_heads(candidates, usual, options, is_thorough=True)
-        scores = max(scores, again, key=lambda each: max(each.values()))
+        is_better = max(again.values()) > max(scores.values())
+        scores = again if is_better else {name: scores[name] + again[name] for name in scores}
     return max(scores, key=scores.__getitem__)
 
 
