@@ -20,7 +20,6 @@ NAMES = [
     "W" * 150,
     "bell\x07\u202e{{7*7}}$\\oops{$",
 ]
-QUICK = "--effort 0.1 --jobs 1"
 
 
 def run(line):
@@ -94,7 +93,9 @@ def made(tmp_path_factory):
             table, fitting, reporting = CASES[name](np.random.default_rng(0))
             table[::2].write_csv("train.csv")
             table[1::2].write_csv("new.csv")
-            run(f"fit train.csv {QUICK} {fitting}")
+            # With less effort there are two starts, and both may flatten the curve into a line.
+            effort = 0.3 if name == "several_targets" else 0.1
+            run(f"fit train.csv --effort {effort} --jobs 1 {fitting}")
             run(f"report train.credenet new.csv -o report.html {reporting}")
         return folder
 
