@@ -21,6 +21,7 @@ NAMES = ("yacht", "energy", "concrete", "wine", "power", "glass", "german_credit
 def in_c(model, given, new, n_answers):
     """The compiled export's answers, (answers, rows), its size in kB, and whether it warned."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
         export(model, source := Path(folder, "m.c"), given)
         subprocess.run(
             ["cc", "-shared", "-fPIC", "m.c", "-lm", "-o", "m.so"], cwd=folder, check=True
