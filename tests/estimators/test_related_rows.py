@@ -85,11 +85,14 @@ def test_an_outcome_that_only_the_group_decides_is_a_toss_up_for_a_new_one(setti
 @pytest.mark.parametrize("settings", [EVIDENCE, SAMPLER | {"effort": 0.2}], ids=["evidence", "hmc"])
 @pytest.mark.parametrize("reading_error", [0.1, 1e-3])
 def test_replicates_are_noticed_and_the_bars_hold_for_new_specimens(settings, reading_error, rng):
-    specimens, values, _ = in_groups(rng, 40, 1)
-    X, y = specimens.repeat(3, axis=0), values.repeat(3) + reading_error * rng.normal(size=120)
-    with pytest.warns(CredenetWarning, match="only 40 different sets of inputs"):
-        model = BayesianMLPRegressor(**settings).fit(X, y)
-    assert standardized_errors(model, *in_groups(rng, 400, 1)[:2]) == pytest.approx(1, abs=0.25)
+    errors = []
+    for _ in range(3):  # Forty specimens tell their own scatter only to within a ninth.
+        specimens, values, _ = in_groups(rng, 40, 1)
+        X, y = specimens.repeat(3, axis=0), values.repeat(3) + reading_error * rng.normal(size=120)
+        with pytest.warns(CredenetWarning, match="only 40 different sets of inputs"):
+            model = BayesianMLPRegressor(**settings).fit(X, y)
+        errors.append(standardized_errors(model, *in_groups(rng, 400, 1)[:2]))
+    assert np.mean(errors) == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize(

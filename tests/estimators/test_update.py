@@ -53,7 +53,7 @@ def coverage(distribution, y):
 
 def test_the_moves_follow_their_exact_posterior(rng):
     """With a level alone, the posterior is a mixture of eight Gaussians in closed form."""
-    y, n_draws = np.full((1, 9), 0.8), 1000
+    y, n_draws = np.full((1, 9), 0.8), 5000
     terms = np.stack([np.ones(9), np.zeros(9)])[None]
     [draws] = sample_moves(
         FixedGaussian(np.ones((1, 1))),

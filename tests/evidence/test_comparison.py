@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.preprocessing import PolynomialFeatures
 
 from credenet import BayesianMLPRegressor, CredenetError, compare_models, datasets
 from credenet._estimators import comparison as comparing
@@ -31,7 +32,9 @@ def test_a_curve_needs_hidden_units(curve):
 
 def test_a_line_needs_none_and_its_occam_factor_is_what_the_likelihood_leaves(rng):
     X = rng.normal(size=(100, 3))
-    y = X @ [1.0, -2.0, 0.5] + rng.normal(size=100)
+    # The noise has no part that could pass for a curve by chance.
+    curves, noise = PolynomialFeatures(3).fit_transform(X), rng.normal(size=100)
+    y = X @ [1.0, -2.0, 0.5] + noise - curves @ np.linalg.lstsq(curves, noise)[0]
     best = compare_models(X, y, [(6,), (), (3, 3)], effort=0.1).best
     assert best.hidden_layer_sizes == ()
     fitted = best.model.predict_distribution(X)

@@ -68,7 +68,9 @@ def test_weights_are_repeated_rows(seed, name):
 @pytest.mark.parametrize(("step", "spread"), [(1, 3), (0.01, 0.1), (5, 40), (1 / 3, 2)])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_floor_is_the_rounding_error_of_the_grid(n_rows, step, spread, dtype, rng):
-    y = (np.round(rng.normal(300, spread, n_rows) / step) * step).astype(dtype)
+    steps = np.round(rng.normal(300, spread, n_rows) / step)
+    steps[1] = steps[0] + 1  # Eight values may by chance all lie on a coarser grid.
+    y = (steps * step).astype(dtype)
     assert_allclose(setup(y)[2], step / 12**0.5, rtol=1e-2)
 
 
