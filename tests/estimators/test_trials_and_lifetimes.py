@@ -161,3 +161,13 @@ def test_impossible_input_is_refused_by_name(arguments, y, fields, words):
 def test_a_classifier_sends_successes_and_proportions_on_to_trials(y):
     with pytest.raises(CredenetError, match="trials=n"):
         BayesianMLPClassifier().fit(np.eye(5), y, np.full(5, 5))
+
+
+@pytest.mark.parametrize("step", [1e-6, 1.0])
+def test_lifetimes_that_entered_late_get_no_noise_that_hides_mass_below_zero(rng, step):
+    """The rows that are seen do look normal, but they cannot show what lies below their entries."""
+    life, entry = np.ceil(rng.normal(20, 20, 900) / step) * step, rng.uniform(0, 30, 900).round()
+    life, entry = life[life > entry], entry[life > entry]
+    X = rng.normal(size=(len(life), 1))
+    model = BayesianMLPRegressor(**LINEAR).fit(X, life, entry=entry)
+    assert model.predict_distribution(X[:5]).cdf(-0.5).max() < 0.01

@@ -54,12 +54,18 @@ def choose_noise(schema: Schema, rows: Rows[FloatArray], options: Options) -> st
         with suppress(CredenetError):  # It could not have made these rows.
             problem = Problem(schema, rows, *set_up_noise(name, rows, options))
             candidates[name] = problem.subsample(n_rows, options.seed)
-    if rows.entry is not None:  # A component could hide below the first entry, where no row is.
-        candidates = {k: one for k, one in candidates.items() if not one.likelihood.is_multimodal}
     # Times and concentrations are what gets censored, and no prediction of them should be negative.
     is_amount = rows.is_lifetime and "positive" in candidates
+    if rows.entry is not None:
+        # No row is seen below its entry. A component could hide there, or negative amounts.
+        candidates = {
+            name: one
+            for name, one in candidates.items()
+            if not one.likelihood.is_multimodal
+            if not (is_amount and one.likelihood.as_noise().plain.support[0] < 0)
+        }
     usual = "positive" if is_amount else "constant" if rows.exposure is None else "count"
-    if count_cases(rows).sum() < _FEWEST_ROWS or usual not in candidates:
+    if count_cases(rows).sum() < _FEWEST_ROWS or usual not in candidates or len(candidates) == 1:
         return usual
 
     scores = _score_heads(candidates, usual, options, is_thorough=False)
