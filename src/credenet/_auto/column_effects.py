@@ -25,10 +25,12 @@ _CYCLE_DOUBT = 0.05  # Weeks and seasons come round again, so little of their ef
 
 def column_effects(
     problem: Problem, outcome: Outcome, marginals: Marginals, options: Options
-) -> tuple[FloatArray, Extrapolation]:
+) -> tuple[FloatArray, Extrapolation | None]:
     sample = problem.subsample(_MOST_ROWS, options.seed)
     outcome = outcome._replace(posterior=outcome.posterior.thinned(_N_NETWORKS))
     relevance, changes = _swap_effects(problem, sample, outcome)
+    if options.is_linear:  # A line does not level off, so its own doubt keeps growing.
+        return relevance, None
     # Doubt that grows in both directions would let a function turn back in a monotone column.
     is_free = [column not in options.monotonic for column in range(len(relevance))]
     columns = np.flatnonzero((marginals.high > marginals.low) & is_free)
@@ -81,7 +83,8 @@ def _lasting_changes(sample: Problem, outcome: Outcome, column: int) -> FloatArr
     if not len(order):
         return np.zeros(1)
     data = sample._replace(rows=sample.rows.take(order)).encode(outcome.encoding)
-    inputs, frozen = np.asarray(data.inputs), np.array(data.inputs)
+    inputs = np.asarray(data.inputs)
+    frozen = inputs.copy()
     for part, places in outcome.encoding.places():
         if part.column == column and not isinstance(part, Season | Month):
             frozen[places] = inputs[places, -1:]

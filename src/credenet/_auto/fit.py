@@ -105,7 +105,7 @@ def fit_model(
         groups=groups,
         members=outcome.members,
         stand_ins=StandIns.learn(schema, rows, np.random.default_rng(options.seed)),
-        extrapolation=None if options.is_linear else extrapolation,
+        extrapolation=extrapolation,
     )
     return with_correlation(fitted, rows, options.seed)
 
